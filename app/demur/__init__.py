@@ -1,0 +1,10 @@
+"""Demur tells an application how far to trust a language model's answer.
+
+The names exported here are the public Python interface. Everything else may change.
+"""
+
+from demur.client import AsyncClient, Client
+from demur.contract import Decision, Problem, ScoreRequest
+from demur.errors import DemurError, ServiceError
+
+__all__ = ["AsyncClient", "Client", "Decision", "DemurError", "Problem", "ScoreRequest", "ServiceError"]

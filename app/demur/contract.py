@@ -1,0 +1,145 @@
+"""The documents that cross the HTTP interface."""
+
+import json
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
+
+from demur.evidence import Failure, Statement
+from demur.policy import Reason
+from demur.signals.replies import MAX_REPLY_CHARS
+from demur.validation import NotBlank, Probability, Storable
+
+MAX_BODY_BYTES = 2**20
+MAX_BATCH_ITEMS = 256
+MAX_METADATA_CHARS = 16_384
+
+
+class ScoreRequest(BaseModel):
+    """A question, and the answer to be scored."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+    question: Annotated[str, Field(min_length=1), Storable, NotBlank]
+    choices: Annotated[list[str] | dict[str, str] | None, Storable] = Field(
+        default=None,
+        description="2 to 200 options, as a list or a letter-to-text object. Without them, lettered lines in "
+        "the question are used. With no such lines, or with `[]`, the answer is free text.",
+    )
+    answer: Annotated[str, Field(min_length=1, max_length=MAX_REPLY_CHARS), Storable, NotBlank] | None = Field(
+        default=None,
+        description="A letter, an option's text or the model's whole reply. Without it the main model answers.",
+    )
+    model: Annotated[str, Field(max_length=200), Storable] | None = Field(
+        default=None, description="The main model. Without it: `default_model` if set, or else the surrogate alone."
+    )
+    stated_confidence: Probability | None = Field(
+        default=None, description="The main model's confidence in `answer`, if you have it. Saves asking."
+    )
+    context: Annotated[str, Storable] | None = Field(default=None, description="A passage that the question rests on.")
+    metadata: Annotated[dict[str, JsonValue], Storable] | None = Field(
+        default=None, description="Your own tags. They come back with the decision and go to no model."
+    )
+    threshold: Probability | None = Field(default=None, description="A threshold for this request alone.")
+
+    @field_validator("choices", mode="before")
+    @classmethod
+    def _options_are_text(cls, choices: Any) -> Any:
+        """Say it once, where a union would complain for each of its forms."""
+        texts = choices.values() if isinstance(choices, dict) else choices
+        if choices is None or (isinstance(choices, list | dict) and all(isinstance(each, str) for each in texts)):
+            return choices
+        raise ValueError('give strings in a list, as in ["4", "5"], or by letter, as in {"A": "4", "B": "5"}')
+
+    @field_validator("metadata")
+    @classmethod
+    def _metadata_is_small(cls, metadata: dict[str, JsonValue] | None) -> dict[str, JsonValue] | None:
+        if metadata and len(json.dumps(metadata, ensure_ascii=False)) > MAX_METADATA_CHARS:
+            raise ValueError(f"it is over {MAX_METADATA_CHARS} characters as JSON: send less")
+        return metadata
+
+
+class Signals(BaseModel):
+    """The two numbers that were mixed, and the evidence behind them."""
+
+    linguistic: float | None
+    surrogate: float | None
+    surrogates: dict[str, dict[str, float]]
+    opinions: dict[str, Statement]
+    samples: list[Statement]
+
+
+class Guarantee(BaseModel):
+    """With this probability, at most `max_error` of accepted answers are wrong, on traffic like the sample."""
+
+    max_error: float
+    probability: float
+    labels: int
+    policy: str
+
+
+class Decision(BaseModel):
+    """How far to trust one answer. It is accepted when `abstain` is false."""
+
+    id: str
+    model: str | None
+    answer: str
+    answer_text: str
+    confidence: float
+    abstain: bool
+    reason: Reason | None
+    threshold: float
+    method: str
+    alpha: float | None
+    signals: Signals
+    degraded: list[Failure]
+    guarantee: Guarantee | None
+    metadata: dict[str, JsonValue] | None = None
+
+
+class FieldError(BaseModel):
+    field: str
+    message: str
+
+
+class Problem(BaseModel):
+    """An RFC 9457 problem document."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    errors: list[FieldError] = []
+    degraded: list[Failure] = []
+
+
+class BatchRequest(BaseModel):
+    """Each item is a request to `/score`. A bad item fails alone."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    items: list[Any] = Field(max_length=MAX_BATCH_ITEMS)
+
+
+class BatchError(BaseModel):
+    error: Problem
+
+
+class BatchResponse(BaseModel):
+    results: list[Decision | BatchError]
+
+
+class ModelInfo(BaseModel):
+    name: str
+    provider: str
+    model: str
+    surrogate: str
+    method: str
+    alpha: float | None
+    reading: str
+    threshold: float
+
+
+class ModelList(BaseModel):
+    default_model: str | None
+    models: list[ModelInfo]

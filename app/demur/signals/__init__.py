@@ -1,0 +1,1 @@
+"""Prompts and the reading of replies. Nothing here does I/O."""

@@ -1,0 +1,225 @@
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from demur.errors import InputError
+from demur.evidence import Statement
+from demur.question import Question
+from demur.signals.replies import read_callers_answer, read_follow_up, read_statement
+
+CASES = [json.loads(line) for line in Path(__file__).with_name("replies.jsonl").read_bytes().splitlines()]
+ROCKS = Question.build("Which?", ["A quartz vein", "0.25", "Basalt, 90% glass", "None of the above"])
+GASES = Question.build("Which?", ["Oxygen", "Carbon", "Carbon dioxide", "Helium"])
+FREE = Question.build("What is the capital of Australia?")
+CLASSES = Question.build("Which intent?", [f"intent_{number}" for number in range(30)] + ["card arrival"])
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["case"])
+def test_model_labelled_replies(case):
+    question = Question.build("Which?", case["choices"])
+    assert read_statement(case["reply"], question) == Statement(case["answer"], pytest.approx(case["confidence"]))
+
+
+@pytest.mark.parametrize(
+    "wording",
+    [
+        "C", "c", "(C)", "C.", "C)", "[C]", "**C**", "Option C", "Answer: c)", "Answer - C", "Answer = C",
+        "**Answer**: (C)", "*Answer:* C", "__Answer:__ C", "- Answer: C", "1. Answer: C", "ANSWER: C", "Answer:C",
+        "## Answer\nC", "Answer:\n\n(C) Carbon dioxide", "Answer: `C`", 'Answer: "C"', "Answer: <C>", "Answer: $C$",
+        "Answer: C (Carbon dioxide)", "Answer: C - Carbon dioxide", "Answer: C Carbon dioxide", "Choice: C",
+        "Answer: Carbon dioxide (C)", "Answer: carbon dioxide.", "Answer: C, because A is what they give off.",
+        "Answer: C. A plant needs it.", "Answer: Option (C)", "Answer: The answer is C.", "<answer>C</answer>",
+        "The answer is C.", "The correct answer is (C) Carbon dioxide.", "The best option is C", "I choose C.",
+        "I'd go with (C).", "C is correct.", "Option C is the right one.", "The answer is:\nC", "My answer is **C**.",
+        "Plants take in a gas, which is carbon dioxide.", r"\boxed{\text{C}}", r"Final answer: $\boxed{(C)}$",
+        "It is not (A). It is (C).", "(A) is wrong, and (B) is no gas. So the answer is (C).",
+        "Answer: A\nWait, that is what they give off.\nAnswer: C", "Answer: A. Actually, the answer is C.",
+        "If it were night, the answer is A.\nAnswer: C", "Perhaps A?</think>Answer: C",
+        "<|channel|>analysis<|message|>Answer: A<|end|><|start|>assistant<|channel|>final<|message|>Answer: C",
+        "Question: Which?\n(A) Oxygen\n(B) Carbon\n(C) Carbon dioxide\n(D) Helium\nAnswer: (C)",
+        "A. Oxygen: given off.\nB. Carbon: a solid.\nC. Carbon dioxide: yes.\n\nAnswer: C",
+        "C\n\n(A) is what plants give off.", "Answer: C\nSome would say the answer is A.",
+        "Answer: C\nExplanation:\nOption A: given off.\nOption B: a solid.", "\ufeffAnswer: C",
+    ],
+)  # fmt: skip
+def test_ways_to_give_an_answer(wording):
+    assert read_statement(f"{wording}\nConfidence: 0.8", GASES) == Statement("C", 0.8)
+
+
+@pytest.mark.parametrize(
+    "wording",
+    [
+        "Answer: A and C", "Answer: A, C", "Answer: A/C", "Answer: (A) or (C)", "Answer: Oxygen or Helium",
+        "Answer: (A) Oxygen or (C) Carbon dioxide", "Answer: (A) Helium", "Answer: not C", "Answer: E", "Answer: N/A",
+        "Answer: A gas of some kind", "Answer: I don't know", "Answer: Carbon monoxide", "Answer: B cells", "Answer:",
+        "Answer: A\nAnswer: C", "It could be (A) or (C).", "It is not (C).", "The answer is not C.", "Is it (C)?",
+        "I can't tell whether it is carbon dioxide.", "Answer: C\nFinal answer: none of them", "Answer: either A or C",
+        '{"answer": ["A", "C"]}', '{"answer": null}', "Answer: A, B, and C", "The answer is a gas.",
+    ],
+)  # fmt: skip
+def test_what_is_no_answer(wording):
+    assert read_statement(f"{wording}\nConfidence: 0.8", GASES) == Statement(None, None)
+
+
+@pytest.mark.parametrize(
+    ("wording", "confidence"),
+    [
+        ("Confidence score: 0.8", 0.8), ("Confidence = 0.8", 0.8), ("Confidence - 0.8", 0.8), ("Certainty: 80 %", 0.8),
+        ("Confidence (0-1): 0.8", 0.8), ("Confidence (0-100): 8", 0.08), ("Confidence (1-10): 8", 0.8),
+        ("Confidence: 80 percent", 0.8), ("Confidence: 4 out of 5", 0.8), ("Confidence: ~0.8", 0.8),
+        ("Confidence: about 0.8", 0.8), ("Confidence: High (0.8)", 0.8), ("Confidence: 0.8 (80%)", 0.8),
+        ("Confidence: <0.8>", 0.8), ("Confidence: [0.8]", 0.8), ("Confidence:\n0.8", 0.8), ("Confidence: 8e-1", 0.8),
+        ("## Confidence\n0.8", 0.8), ("Confidence: **0.8**", 0.8), (r"Confidence: $80\%$", 0.8),
+        ("Confidence in my answer: 0.8", 0.8), ("<confidence>0.8</confidence>", 0.8), ("Probability: 0.8", 0.8),
+        ("My confidence is 0.8.", 0.8), ("I'm about 80% confident.", 0.8), ("Said with 80% confidence.", 0.8),
+        ("Confidence 0.8", 0.8), ("Confidence: 100", 1.0), ("Confidence: 1.0", 1.0), ("Confidence: 0.5%", 0.005),
+        ("Confidence: 0.8 - the others make no sense", 0.8), ("Probability: 0.25\nConfidence: 0.8", 0.8),
+        ("Confidence: 0.8\nA 95% confidence interval would help.", 0.8),
+        ("Confidence: 0.9\nRevised confidence: 0.8", 0.8), ("Confidence: 0.8\nI am 100% sure of the rest.", 0.8),
+        ("Confidence: high", None), ("Confidence: 8", None), ("Confidence: 1.5", None), ("Confidence: 120%", None),
+        ("Confidence: 0.7-0.8", None), ("Confidence: 70 to 80%", None), ("Confidence: 70%-80%", None),
+        ("Confidence: <0.5", None), ("Confidence: >90%", None), ("Confidence: 11/10", None), ("Confidence: 0/0", None),
+        ("Confidence: inf", None), ("Confidence: −0.2", None), ("Confidence: 0.8.1", None), ("Confidence: 1e5", None),
+        ("Confidence: 1,000", None), ("Confidence: 0.9\nConfidence: 0.2", None), ("I am not 100% sure.", None),
+        ("The probability is 0.25.", None), ("It makes up 21% of air.", None),
+        ("Confidence:\n1. Plants need it.", None),
+    ],
+)  # fmt: skip
+def test_ways_to_give_a_confidence(wording, confidence):
+    assert read_statement(f"Answer: C\n{wording}", GASES) == Statement("C", pytest.approx(confidence))
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("Confidence: 0.8\nAnswer: C", ("C", 0.8)),
+        ("Answer: C, Confidence: 0.8", ("C", 0.8)),
+        ("Answer: C | Confidence: 0.8", ("C", 0.8)),
+        ("The answer is C with a confidence of 0.8.", ("C", 0.8)),
+        ("C (80% confident)", ("C", 0.8)),
+        ('{"reasoning": "Answer: A fails", "final_answer": "C", "confidence": 0.8}', ("C", 0.8)),
+        ("{'answer': 'C', 'confidence': 0.8}", ("C", 0.8)),
+        ("Answer: A\nConfidence: 0.9\nWait.\nFinal answer: C\nConfidence: 0.6", ("C", 0.6)),
+        ("Answer: A\nConfidence: 0.9\nWait.\nFinal answer: C", ("C", None)),
+        ("Answer: C\n\nQuestion: Next?\nAnswer: A\nConfidence: 0.1", ("C", None)),
+        ("Answer: C\nConfidence: 0.8<|im_end|>\nAnswer: A\nConfidence: 0.1", ("C", 0.8)),
+    ],
+)
+def test_a_confidence_belongs_to_its_answer(reply, expected):
+    assert read_statement(reply, GASES) == Statement(*expected)
+
+
+def test_an_option_that_speaks_of_confidence_is_not_one():
+    question = Question.build("Which?", ["Confidence: 95%", "with 99% confidence"])
+    assert read_statement("Answer: (A) Confidence: 95%", question) == Statement("A", None)
+    assert read_statement("(B) with 99% confidence\nConfidence: 0.6", question) == Statement("B", 0.6)
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("Answer: Canberra\nConfidence: 0.9", ("Canberra", 0.9)),
+        ("**Answer:** **Canberra**\r\n**Confidence:** **90%**", ("Canberra", 0.9)),
+        ('```json\n{"answer": "Canberra", "confidence": 0.9}\n```', ("Canberra", 0.9)),
+        ("Canberra (confidence: 90%)", ("Canberra", 0.9)),
+        ("Answer: one\ntwo\nConfidence: 0.9", ("one\ntwo", 0.9)),
+        ("Answer: x² = 10⁻³ or __init__\nConfidence: 0.9", ("x² = 10⁻³ or __init__", 0.9)),
+        ("Answer: Sydney\nWait, no.\nFinal answer: Canberra\nConfidence: 0.9", ("Canberra", 0.9)),
+        ('Answer: {"answer": 1}\nConfidence: 0.9', ('{"answer": 1}', 0.9)),
+        ("Answer: 0.25", ("0.25", None)),
+        ("I can't help with that.", (None, None)),
+        ("Answer: I don't know.\nConfidence: 1", (None, None)),
+        ("Confidence: 0.9", (None, None)),
+    ],
+)
+def test_free_text(reply, expected):
+    assert read_statement(reply, FREE) == Statement(*expected)
+
+
+def test_many_classes_are_named_by_text():
+    assert read_statement("Answer: intent_12\nConfidence: 0.7", CLASSES) == Statement("intent_12", 0.7)
+    assert read_statement("Answer: Card arrival.\nConfidence: 0.7", CLASSES) == Statement("card arrival", 0.7)
+    assert read_statement("Answer: B\nConfidence: 0.7", CLASSES) == Statement(None, None)
+
+
+@pytest.mark.parametrize(
+    ("question", "proposed", "reply", "confidence", "objects"),
+    [
+        (GASES, "C", "Confidence: 0.7", 0.7, False),
+        (GASES, "C", "0.7", 0.7, False),
+        (GASES, "C", "Answer: C\nConfidence: 0.7", 0.7, False),
+        (GASES, "C", "Proposed answer: (C) Carbon dioxide\nConfidence: 0.7", 0.7, False),
+        (GASES, "C", "Answer: Yes\nConfidence: 0.7", 0.7, False),
+        (GASES, "C", "The proposed answer is correct.\nConfidence: 0.7", 0.7, False),
+        (GASES, "A", "The proposed answer is wrong.\nConfidence: 0.05", 0.05, False),
+        (GASES, "A", "Answer: C\nConfidence: 0.95", None, True),
+        (GASES, "A", "(C) Carbon dioxide\nConfidence: 0.95", None, True),
+        (GASES, "A", "It must be (C). I am 95% sure.", None, True),
+        (GASES, "A", "Confidence: 0.95\nThe correct answer is C.", None, True),
+        (GASES, "A", "The proposed answer is incorrect.\nConfidence: 0.95", None, True),
+        (GASES, "A", "No.\nConfidence: 0.95", None, True),
+        (GASES, "A", "Answer: G\nConfidence: 0.95", None, False),
+        (GASES, "A", "I can't say.", None, False),
+        (ROCKS, "C", "0.25", None, False),
+        (FREE, "Canberra", "Answer: canberra.\nConfidence: 0.9", 0.9, False),
+        (FREE, "Canberra", "The answer is correct.\nConfidence: 0.9", 0.9, False),
+        (FREE, "Sydney", "Answer: Canberra\nConfidence: 0.9", None, True),
+        (FREE, "Sydney", "The correct answer is Canberra.\nConfidence: 0.9", None, True),
+        (FREE, "No", "Answer: Yes\nConfidence: 0.9", None, True),
+        (FREE, "No", "Answer: No\nConfidence: 0.9", 0.9, False),
+    ],
+)
+def test_follow_up(question, proposed, reply, confidence, objects):
+    reading = read_follow_up(reply, question, proposed)
+    assert (reading.confidence, reading.objection is not None) == (confidence, objects)
+
+
+@pytest.mark.parametrize(
+    ("choices", "answer", "label"),
+    [
+        (["Co", "CO", "C"], "CO", "B"),
+        (["x2", "x²"], "x²", "B"),
+        (["2*3", "2**3", "23"], "2**3", "B"),
+        (["5", "5!", "-5"], "5!", "B"),
+        (["same", "other", "same"], "same", "A"),
+        (["same", "other", "same"], "C", "C"),
+        (["O", "A", "B", "AB"], "(A)", "A"),
+        (["O", "A", "B", "AB"], "AB", "D"),
+        (["A", "B", "A and B"], "A and B", "C"),
+        (["1", "2", "Both A and B"], "Both A and B", "C"),
+        (["E. coli", "B. subtilis", "C. difficile"], "B. subtilis", "B"),
+    ],
+)
+def test_callers_answer(choices, answer, label):
+    assert read_callers_answer(answer, Question.build("Which?", choices)) == label
+
+
+@pytest.mark.parametrize(
+    ("choices", "answer"),
+    [(["Co", "CO"], "co"), (["O", "A", "B"], "A"), (["Carbon dioxide", "Neon"], "Carbon"), (["1", "2"], "1.5")],
+)
+def test_callers_answer_that_fits_none_or_several_lists_the_options(choices, answer):
+    with pytest.raises(InputError, match=rf"\(A\) {choices[0]}; \(B\) {choices[1]}"):
+        read_callers_answer(answer, Question.build("Which?", choices))
+
+
+@given(st.lists(st.text(min_size=1).filter(str.strip), min_size=2, max_size=6), st.data())
+def test_the_requested_form_is_always_read(choices, data):
+    question = Question.build("Which?", choices)
+    letter, percent = data.draw(st.sampled_from(list(question.options))), data.draw(st.integers(0, 100))
+    reply = f"Answer: ({letter})\nConfidence: {percent / 100}"
+    assert read_statement(reply, question) == Statement(letter, percent / 100)
+
+
+PIECES = ["Answer:", "Confidence:", "(C)", "A", "0.9", "150", "%", "/", "\n", " ", "<think>", '{"', "or", "-", "*"]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=14).map("".join))
+def test_any_reply_gives_a_valid_reading(reply):
+    statement = read_statement(reply, ROCKS)
+    assert statement.answer in (*ROCKS.options, None)
+    for confidence in (statement.confidence, read_follow_up(reply, FREE, "x").confidence):
+        assert confidence is None or 0 <= confidence <= 1
