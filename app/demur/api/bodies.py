@@ -1,0 +1,55 @@
+"""Reading and writing JSON bodies.
+
+FastAPI's own parsing would read a body of any size, and would fail a whole batch for one bad item.
+"""
+
+import json
+from collections import Counter
+from typing import Any
+
+from fastapi import HTTPException, Request, Response
+from pydantic import BaseModel
+from starlette.requests import ClientDisconnect
+
+from demur.contract import MAX_BODY_BYTES
+from demur.errors import InputError
+from demur.validation import printable
+
+
+async def read_json(request: Request) -> object:
+    body = await _read_limited(request)
+    try:
+        return json.loads(body, object_pairs_hook=_without_repeats)
+    except RecursionError:
+        raise InputError("body", "it is nested too deeply: flatten it") from None
+    except ValueError as error:
+        raise InputError("body", f"it is not valid JSON ({error}): send one JSON object, in UTF-8") from None
+
+
+def json_response(document: BaseModel, status: int = 200) -> Response:
+    return Response(document.model_dump_json(), status, media_type="application/json")
+
+
+async def _read_limited(request: Request) -> bytearray:
+    _refuse_over_limit(int(request.headers.get("content-length", 0)))
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            _refuse_over_limit(len(body))
+    except ClientDisconnect:
+        raise HTTPException(400, "body: the connection closed before it was all sent") from None
+    return body
+
+
+def _refuse_over_limit(size: int) -> None:
+    if size > MAX_BODY_BYTES:
+        raise HTTPException(413, f"body: it is over 1 MiB ({MAX_BODY_BYTES} bytes): send less, or smaller batches")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        ((repeated, _),) = Counter(name for name, _ in pairs).most_common(1)
+        raise InputError(printable(repeated), "it appears twice in one object: keep one")
+    return fields

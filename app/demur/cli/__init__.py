@@ -1,0 +1,20 @@
+"""The `demur` command. Each command imports what it needs when it runs, so that the others start fast."""
+
+import typer
+
+from demur.cli import doctor, score, serve
+from demur.cli.common import reporting_errors
+
+app = typer.Typer(
+    help="Tells an application how far to trust a language model's answer.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (serve.serve, score.score, doctor.doctor):
+    app.command()(command)
+
+
+def main() -> None:
+    with reporting_errors():
+        app(prog_name="demur")

@@ -1,0 +1,81 @@
+"""`demur doctor`"""
+
+import asyncio
+import time
+from contextlib import aclosing
+from typing import TYPE_CHECKING
+
+import typer
+
+from demur.cli.common import ConfigOption, local_scorer
+from demur.contract import ScoreRequest
+from demur.errors import InputError, UnavailableError, UpstreamError
+from demur.evidence import Cause, Failure
+
+if TYPE_CHECKING:
+    from demur.scoring.scorer import Scorer
+
+_PROBE = {"question": "Which planet is closest to the Sun?", "choices": ["Venus", "Mercury", "Mars", "Earth"]}
+_ADVICE: dict[str, str] = {
+    Cause.TIMEOUT: "Check the server's load, or raise timeout_s.",
+    Cause.UNREACHABLE: "Check the address, and that the server is running.",
+    Cause.THROTTLED: "Wait, or raise the account's rate limit.",
+    Cause.QUOTA_EXHAUSTED: "Add credit, or raise the account's spending limit.",
+    Cause.UNAUTHORIZED: "Check the key in the variable that api_key_env names.",
+    Cause.REJECTED: "Check the model's name, the address (base_url usually ends in /v1) and the profile.",
+    Cause.SERVER_ERROR: "Read the server's own log.",
+    Cause.BAD_RESPONSE: "Check that the address is that of the right kind of server.",
+    Cause.TRUNCATED: "Raise profile.max_tokens.",
+}
+
+
+def doctor(config: ConfigOption = None) -> None:
+    """Check the configuration against the live upstreams. Each model is asked one short question."""
+    scorer = local_scorer(config)
+    print("ok    configuration")
+    if not asyncio.run(_examine(scorer)):
+        raise typer.Exit(1)
+
+
+async def _examine(scorer: "Scorer") -> bool:
+    async with aclosing(scorer.catalogue) as catalogue:
+        checks = [(f"surrogate {name}", _check_surrogate(scorer, name)) for name in catalogue.surrogates]
+        checks += [(f"model {name}", _check_model(scorer, name)) for name in catalogue.routes]
+        healthy = True
+        for subject, check in checks:
+            started = time.perf_counter()
+            failures = await check
+            print(f"{'FAIL' if failures else 'ok':<6}{subject} ({time.perf_counter() - started:.1f} s)")
+            for failure in failures:
+                print(f"      {failure.cause}: {failure.detail}")
+                print(f"      {_ADVICE.get(failure.cause, 'Try a stronger model, or other instructions.')}")
+            healthy &= not failures
+    return healthy
+
+
+async def _check_surrogate(scorer: "Scorer", name: str) -> list[Failure]:
+    from demur.question import Question
+    from demur.signals import letters, prompts
+
+    surrogate = scorer.catalogue.surrogates[name].adapter
+    question = Question.build(str(_PROBE["question"]), _PROBE["choices"])
+    try:
+        async with asyncio.timeout_at(scorer.deadline()):
+            await surrogate.check()
+            scores = await surrogate.score_letters(prompts.choice_prompt(question, None), list(question.options))
+        letters.normalise(scores.log_probabilities)
+    except UpstreamError as error:
+        return [Failure("surrogate", error.cause, str(error))]
+    except TimeoutError:
+        return [Failure("surrogate", Cause.TIMEOUT, "no reply before the deadline")]
+    return []
+
+
+async def _check_model(scorer: "Scorer", name: str) -> list[Failure]:
+    try:
+        failures = (await scorer.score(ScoreRequest.model_validate({**_PROBE, "model": name}))).degraded
+    except UnavailableError as error:
+        failures = list(error.failures)
+    except InputError as error:
+        return [Failure("linguistic", Cause.REJECTED, str(error))]
+    return [failure for failure in failures if failure.signal != "surrogate"]

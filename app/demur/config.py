@@ -1,0 +1,203 @@
+"""The configuration: a TOML file, overridden by DEMUR_* variables."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, model_validator
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+
+from demur.errors import ConfigError
+from demur.policy import Reading
+from demur.upstreams.embedded import DEFAULT_MODEL
+from demur.upstreams.profiles import Profile
+from demur.validation import NotBlank, Probability, explain, suggest
+
+CONFIG_VARIABLE = "DEMUR_CONFIG"
+EMBEDDED = "embedded"
+HOSTED_PROVIDERS = ("openai", "anthropic")
+
+
+def _http_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError('give a whole address, such as "http://127.0.0.1:8000"')
+    if parts.password:
+        raise ValueError("secrets come only from the environment: take the password out and set api_key_env")
+    return url
+
+
+def _variable_name(name: str) -> str:
+    if not name.isidentifier():
+        raise ValueError('give the name of an environment variable, such as "OPENAI_API_KEY", not the secret')
+    return name
+
+
+Url = Annotated[str, AfterValidator(_http_url)]
+Variable = Annotated[str, AfterValidator(_variable_name)]
+Name = Annotated[str, NotBlank]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class SurrogateConfig(Section):
+    kind: Literal["vllm", "embedded"]
+    model: Name = DEFAULT_MODEL
+    url: Url | None = None
+    api_key_env: Variable | None = None
+    threshold: Probability | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        if self.kind == "vllm" and not (self.url and "model" in self.model_fields_set):
+            raise ValueError("a vLLM surrogate needs `url` and `model`, the name that the server gives it")
+        if self.kind == EMBEDDED and (self.url or self.api_key_env):
+            raise ValueError('an embedded surrogate takes no `url` or `api_key_env`; did you mean kind = "vllm"?')
+        return self
+
+
+class ModelConfig(Section):
+    provider: Literal["openai", "azure", "anthropic", "embedded"]
+    model: Name | None = None
+    base_url: Url | None = None
+    api_key_env: Variable | None = None
+    api_version: Name | None = None
+    profile: Profile = Profile()
+    instructions: str | None = None
+    surrogate: Name | None = None
+    method: Literal["mixture", "tiebreak"] = "mixture"
+    reading: Reading = "answer"
+    alpha: Probability | None = None
+    threshold: Probability | None = None
+    fallback_threshold: Probability | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_is_quoted(cls, table: Any) -> Any:
+        if isinstance(table, dict) and table and all(key[:1].isdigit() for key in table):
+            raise ValueError('a name with a dot needs quotes, as in [models."gpt-4.1"]')
+        return table
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        if self.method == "tiebreak" and self.alpha is not None:
+            raise ValueError('the tiebreak fixes α at 0.001: remove `alpha`, or use method = "mixture"')
+        if self.api_version and self.provider != "azure":
+            raise ValueError('`api_version` is for provider = "azure": remove it')
+        if self.provider == EMBEDDED and self.model_fields_set & {"base_url", "api_key_env", "profile"}:
+            raise ValueError("an embedded model takes no `base_url`, `api_key_env` or `profile`: remove them")
+        return self
+
+
+class Config(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="DEMUR_", env_nested_delimiter="__", env_ignore_empty=True)
+
+    default_model: Name | None = None
+    timeout_s: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    surrogates: dict[str, SurrogateConfig] = {}
+    models: dict[str, ModelConfig] = {}
+
+    _from_file: bool = PrivateAttr(default=True)
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+    @property
+    def takes_any_hosted_model(self) -> bool:
+        return not self._from_file
+
+    @property
+    def uses_embedded(self) -> bool:
+        kinds = [each.kind for each in self.surrogates.values()]
+        return EMBEDDED in (*kinds, *(each.provider for each in self.models.values()))
+
+    @property
+    def first_surrogate(self) -> str:
+        return next(iter(self.surrogates))
+
+    def model_named(self, name: str) -> ModelConfig | None:
+        if name in self.models:
+            return self.models[name]
+        provider, _, model = name.partition("/")
+        if self.takes_any_hosted_model and provider in HOSTED_PROVIDERS and model.strip():
+            return ModelConfig.model_validate({"provider": provider, "model": model})
+        return None
+
+    def model_names(self) -> list[str]:
+        patterns = [f"{provider}/NAME" for provider in HOSTED_PROVIDERS if self.takes_any_hosted_model]
+        return [*self.models, *patterns]
+
+
+def load_config(path: Path | None = None) -> Config:
+    """Without a file, or without a surrogate in it, the embedded surrogate is used."""
+    tables: dict[str, Any] = _read(path) if path else {"models": {EMBEDDED: {"provider": EMBEDDED}}}
+    tables.setdefault("surrogates", {EMBEDDED: {"kind": EMBEDDED}})
+    try:
+        config = Config(**tables)
+        config._from_file = path is not None
+        faults = _broken_references(config)
+    except ValidationError as error:
+        faults = [(key, _with_advice(key, message)) for key, message in explain(error, Config)]
+    except SettingsError as error:
+        faults = [("DEMUR_*", f"{error}. Name one key at a time, as in DEMUR_MODELS__EMBEDDED__ALPHA")]
+    if faults:
+        source = f"{path} (with DEMUR_* variables)" if path else "the DEMUR_* variables"
+        raise ConfigError("\n".join([f"mistakes in {source}:", *(f"  {key}: {fix}" for key, fix in faults)]))
+    return config
+
+
+def secret(variable: str, key: str) -> str:
+    """The value of the variable that a configuration key names."""
+    value = os.environ.get(variable, "").strip()
+    if not value:
+        raise ConfigError(f"{key}: the environment variable {variable} is not set; export it")
+    if not (value.isascii() and value.isprintable()):
+        raise ConfigError(f"{key}: {variable} holds characters that no key has; set it again")
+    return value
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise ConfigError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}") from None
+    # BaseSettings would take these as its own options.
+    if reserved := [key for key in tables if key.startswith("_")]:
+        raise ConfigError(f"{path}: unknown key {reserved[0]}; remove it")
+    return tables
+
+
+def _with_advice(key: str, message: str) -> str:
+    if key.endswith((".api_key", ".key")):
+        return f"secrets come only from the environment: name the variable in {key.rpartition('.')[2]}_env"
+    return message
+
+
+def _broken_references(config: Config) -> list[tuple[str, str]]:
+    faults = []
+    if not config.surrogates:
+        faults.append(("surrogates", "the table is empty: add a surrogate, or remove the table"))
+    if config.default_model and not config.model_named(config.default_model):
+        faults.append(("default_model", f"no such model; {suggest(config.default_model, config.model_names())}"))
+    for name, model in config.models.items():
+        if model.surrogate and model.surrogate not in config.surrogates:
+            faults.append(
+                (f"models.{name}.surrogate", f"no such surrogate; {suggest(model.surrogate, config.surrogates)}")
+            )
+    return faults

@@ -1,0 +1,1 @@
+"""The one path: question and answer → signals, asked side by side → policy → decision."""

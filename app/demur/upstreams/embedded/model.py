@@ -1,0 +1,98 @@
+"""The embedded model as a surrogate and as a main model."""
+
+import asyncio
+import logging
+import re
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import torch
+from transformers import Cache
+
+from demur.errors import ConfigError, PromptTooLongError, UpstreamError
+from demur.evidence import Cause
+from demur.signals.prompts import Prompt
+from demur.upstreams.base import Completion, LetterScores, Usage
+from demur.upstreams.embedded.network import Network
+from demur.upstreams.embedded.vocabulary import Encoded, Vocabulary
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+# Work goes to the model's thread in short steps. Sequences thus take turns, and a cancelled one stops.
+STEP_TOKENS = 256
+# Each sequence under way holds its attention cache in memory.
+MAX_SEQUENCES = 4
+MAX_REPLY_TOKENS = 160
+
+_FINISHED = re.compile(r"confidence:.*\S.*\n", re.IGNORECASE)
+
+
+class EmbeddedModel:
+    def __init__(self, name: str) -> None:
+        logger.info("Loading %s. The first run downloads it.", name)
+        self._name = name
+        try:
+            self._vocabulary = Vocabulary(name)
+            self._network = Network(name)
+        except (OSError, ValueError, UpstreamError) as error:
+            raise ConfigError(
+                f"the embedded model {name!r} could not be loaded. "
+                f"Name a causal language model on the Hugging Face hub, or a folder that holds one. ({error})"
+            ) from None
+        logger.info("%s runs on %s in %s.", name, self._network.device, self._network.precision)
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="embedded")
+        self._sequences = asyncio.Semaphore(MAX_SEQUENCES)
+
+    def close(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)
+
+    async def check(self) -> None:
+        """A model that has loaded is ready."""
+
+    async def score_letters(self, prompt: Prompt, letters: Sequence[str]) -> LetterScores:
+        encoded = await self._encode(self._vocabulary.as_text, prompt, reserve=0)
+        async with self._sequences:
+            _, log_probabilities = await self._prefill(encoded)
+        ids = self._vocabulary.letter_ids
+        return LetterScores({each: float(log_probabilities[ids[each]]) for each in letters}, Usage(len(encoded), 1))
+
+    async def complete(self, prompt: Prompt, temperature: float = 0.0) -> Completion:
+        encoded = await self._encode(self._vocabulary.as_chat, prompt, reserve=MAX_REPLY_TOKENS)
+        reply: list[int] = []
+        async with self._sequences:
+            state, log_probabilities = await self._prefill(encoded)
+            while True:
+                reply.append(_pick(log_probabilities, temperature))
+                text = prompt.reply_start + self._vocabulary.decode(reply)
+                finished = reply[-1] == self._vocabulary.end_id or _FINISHED.search(text)
+                if finished or len(reply) == MAX_REPLY_TOKENS:
+                    return Completion(text, Usage(len(encoded), len(reply)), truncated=not finished)
+                log_probabilities = await self._step(self._network.advance, state, reply[-1:])
+
+    async def _encode(self, encode: Callable[[Prompt], Encoded], prompt: Prompt, reserve: int) -> Encoded:
+        encoded = await asyncio.to_thread(encode, prompt)
+        if len(encoded) > (room := self._network.context_length - reserve):
+            raise PromptTooLongError(self._name, f"{len(encoded)} tokens, where {room} fit")
+        return encoded
+
+    async def _prefill(self, encoded: Encoded) -> tuple[Cache, torch.Tensor]:
+        state = await self._step(self._network.start, encoded.fixed)
+        for start in range(0, len(encoded.variable), STEP_TOKENS):
+            step = encoded.variable[start : start + STEP_TOKENS]
+            log_probabilities = await self._step(self._network.advance, state, step)
+        return state, log_probabilities
+
+    async def _step(self, work: Callable[..., T], *arguments: object) -> T:
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
+        except (RuntimeError, MemoryError) as error:
+            raise UpstreamError(Cause.SERVER_ERROR, f"the embedded model failed: {error}") from error
+
+
+def _pick(log_probabilities: torch.Tensor, temperature: float) -> int:
+    if temperature == 0:
+        return int(log_probabilities.argmax())
+    return int(torch.multinomial((log_probabilities / temperature).softmax(-1), 1))

@@ -1,0 +1,39 @@
+"""Which parameters a model takes. The operator overrides any of it under `[models.NAME.profile]`."""
+
+import re
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+
+class Profile(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    supports_temperature: bool = True
+    supports_store: bool = True
+    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    max_tokens: int = Field(default=512, gt=0)
+    extra_body: dict[str, JsonValue] = Field(default_factory=dict)
+
+
+# Hidden reasoning counts against the limit, and a reply that runs out is lost.
+_THINKS = {"max_tokens": 8192}
+
+# Matched against "provider:model". Every row that matches applies, later over earlier.
+_QUIRKS: list[tuple[str, dict[str, Any]]] = [
+    (r"^azure:|[:/](gpt-\d|chatgpt-|o\d)", {"max_tokens_field": "max_completion_tokens"}),
+    (r"^azure:", {"max_tokens": 4096}),  # a deployment's name need not say whether the model reasons
+    (r"[:/]gpt-(3|4)", {"max_tokens": 512}),
+    (r"[:/](o\d|gpt-([5-9]|[1-2]\d))", {**_THINKS, "supports_temperature": False}),
+    (r"gpt-oss|deepseek-r|qwen3|qwq|magistral|think|reason|claude|gemini", _THINKS),
+    (r"gemini", {"supports_store": False}),
+    (r"^anthropic:", {"supports_temperature": False}),
+]
+
+
+def profile_for(provider: str, model: str, overrides: Profile) -> Profile:
+    settings: dict[str, Any] = {}
+    for pattern, quirks in _QUIRKS:
+        if re.search(pattern, f"{provider}:{model}", re.IGNORECASE):
+            settings |= quirks
+    return Profile(**settings | overrides.model_dump(exclude_unset=True))

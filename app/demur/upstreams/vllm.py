@@ -1,0 +1,155 @@
+"""A surrogate on a vLLM server: every letter's exact probability from one prefill."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any
+
+import aiohttp
+import httpx
+from httpx_aiohttp import AiohttpTransport
+from pydantic import BaseModel, Field, NonNegativeInt
+
+from demur.errors import PromptTooLongError, UpstreamError
+from demur.evidence import Cause
+from demur.question import LETTERS
+from demur.signals.letters import letter_ids
+from demur.signals.prompts import LETTER_CUE, Prompt
+from demur.upstreams import faults
+from demur.upstreams.base import LetterScores, Usage
+from demur.upstreams.special_tokens import TOKEN_SHAPED, cut_inside
+
+# vLLM closes an idle connection after 5 s. Letting go first avoids writing to a closed one.
+LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=4.0)
+
+
+def connect(url: str, api_key: str | None) -> httpx.AsyncClient:
+    return httpx.AsyncClient(
+        base_url=url.rstrip("/").removesuffix("/v1"),
+        headers={"Authorization": f"Bearer {api_key}"} if api_key else None,
+        transport=AiohttpTransport(limits=LIMITS),
+        timeout=None,
+    )
+
+
+class _Tokens(BaseModel):
+    tokens: list[int] = Field(min_length=1)
+    token_strs: list[str] | None = None
+    max_model_len: int | None = None
+
+
+class _Logprobs(BaseModel):
+    top_logprobs: list[dict[str, float]] = Field(min_length=1)
+
+
+class _Choice(BaseModel):
+    logprobs: _Logprobs
+
+
+class _Usage(BaseModel):
+    prompt_tokens: NonNegativeInt = 0
+    completion_tokens: NonNegativeInt = 0
+
+
+class _Reply(BaseModel):
+    choices: list[_Choice] = Field(min_length=1)
+    usage: _Usage = Field(default_factory=_Usage)
+
+    def log_probability(self, token_id: int) -> float | None:
+        return self.choices[0].logprobs.top_logprobs[0].get(f"token_id:{token_id}")
+
+
+class _Model(BaseModel):
+    id: str
+
+
+class _Models(BaseModel):
+    data: list[_Model]
+
+
+class VllmSurrogate:
+    def __init__(self, client: httpx.AsyncClient, model: str) -> None:
+        self._client = client
+        self._model = model
+        self._letter_ids: dict[str, int] = {}
+        self._learning = asyncio.Lock()
+
+    async def check(self) -> None:
+        # /v1/models is behind the API key, and /health knows whether the engine lives.
+        served = [model.id for model in faults.parse(_Models, await self._request("/v1/models")).data]
+        if self._model not in served:
+            raise UpstreamError(Cause.REJECTED, f"the server has {', '.join(served)}, not {self._model}")
+        await self._request("/health")
+        await self._learn_letters()
+
+    async def score_letters(self, prompt: Prompt, letters: Sequence[str]) -> LetterScores:
+        known = await self._learn_letters()
+        ids = [known[letter] for letter in letters]
+        request = {
+            "prompt": await self._as_plain_text(prompt.text),
+            "max_tokens": 1,
+            "temperature": 0,
+            "logprobs": 20,
+            "logprob_token_ids": ids,
+            "return_tokens_as_token_ids": True,
+        }
+        replies = [await self._complete(request)]
+        # A server before 0.26 ignores logprob_token_ids. Made to sample a letter, it reports that one.
+        missing = [each for each in ids if replies[0].log_probability(each) is None]
+        replies += await asyncio.gather(*(self._complete(request | {"allowed_token_ids": [each]}) for each in missing))
+        reply_for = dict(zip(missing, replies[1:], strict=True))
+        scores = {}
+        for letter, token_id in zip(letters, ids, strict=True):
+            if (value := reply_for.get(token_id, replies[0]).log_probability(token_id)) is None:
+                raise UpstreamError(Cause.BAD_RESPONSE, f"the server gave no probability for letter {letter}")
+            scores[letter] = value
+        return LetterScores(
+            scores,
+            Usage(
+                sum(reply.usage.prompt_tokens for reply in replies),
+                sum(reply.usage.completion_tokens for reply in replies),
+            ),
+        )
+
+    async def _learn_letters(self) -> dict[str, int]:
+        async with self._learning:
+            if not self._letter_ids:
+                cue = await self._tokenize(LETTER_CUE)
+                cued = await asyncio.gather(*(self._tokenize(LETTER_CUE + letter) for letter in LETTERS))
+                self._letter_ids = letter_ids(cue.tokens, [each.tokens for each in cued])
+        return self._letter_ids
+
+    async def _as_plain_text(self, text: str) -> str | list[int]:
+        """The text itself or, if it spells a special token, ids that spell the same in ordinary tokens.
+
+        vLLM has no switch for this, so the text is tokenised in pieces, cut inside each such token.
+        """
+        if not (suspects := set(TOKEN_SHAPED.findall(text))):
+            return text
+        whole = await self._tokenize(text, return_token_strs=True)
+        if whole.max_model_len and len(whole.tokens) >= whole.max_model_len:
+            raise PromptTooLongError(self._model, f"{len(whole.tokens)} tokens of {whole.max_model_len}")
+        first, *rest = cut_inside(text, suspects.intersection(whole.token_strs or suspects))
+        if not rest:
+            return text
+        ids = (await self._tokenize(first, add_special_tokens=True)).tokens
+        tokens_of = {piece: (await self._tokenize(piece)).tokens for piece in set(rest)}
+        return ids + [token for piece in rest for token in tokens_of[piece]]
+
+    async def _tokenize(self, text: str, **options: bool) -> _Tokens:
+        body = {"prompt": text, "add_special_tokens": False, **options}
+        return faults.parse(_Tokens, await self._request("/tokenize", body))
+
+    async def _complete(self, body: dict[str, Any]) -> _Reply:
+        return faults.parse(_Reply, await self._request("/v1/completions", body))
+
+    async def _request(self, path: str, body: dict[str, Any] | None = None) -> bytes:
+        try:
+            if body is None:
+                response = await self._client.get(path)
+            else:
+                response = await self._client.post(path, json={"model": self._model, **body})
+        except (httpx.RequestError, aiohttp.ClientError) as error:
+            raise faults.unreachable(error) from None
+        if not response.is_success:
+            raise faults.error_for(self._model, response.status_code, response.headers, response.text)
+        return response.content

@@ -1,0 +1,128 @@
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+import httpx
+import pytest
+from hypothesis import settings
+
+from demur.api.app import create_app
+from demur.cli import main
+from demur.config import load_config
+from tests.doubles.chat import ChatDouble
+from tests.doubles.vllm import SMALL_MODEL, VllmDouble
+from tests.servers import serving
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.load_profile("seeded")
+
+GASES = {"question": "Which gas do plants take in?", "choices": ["Oxygen", "Nitrogen", "Carbon dioxide", "Helium"]}
+
+
+def need(condition, reason):
+    """Skip for want of a real part, except in CI, which must have them all."""
+    if not condition:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder of third-party recordings, which the repository may not hold."""
+    folder = Path(os.environ.get("REFERENCE_DATA", Path(__file__).parents[2] / "shared"))
+    need((folder / "data").is_dir(), "needs the reference data: set REFERENCE_DATA")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _clean_surroundings(monkeypatch, tmp_path):
+    """No test may reach a vendor with the developer's own key, or leave files in the checkout."""
+    for name in list(os.environ):
+        if name.startswith(("DEMUR_", "OPENAI_", "ANTHROPIC_", "AZURE_")):
+            monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def _doubles():
+    chat, vllm = ChatDouble(), VllmDouble()
+    with serving(chat) as chat.url, serving(vllm) as vllm.url:
+        yield chat, vllm
+
+
+@pytest.fixture
+def chat(_doubles):
+    yield _doubles[0]
+    _doubles[0].reset()
+
+
+@pytest.fixture
+def vllm(_doubles):
+    yield _doubles[1]
+    _doubles[1].reset()
+
+
+@pytest.fixture
+def configure(tmp_path, chat, vllm):
+    """Write a configuration with the surrogate `llama` and the model `main`. `more` continues that model's table."""
+
+    def write(more="alpha = 0.4", top="", provider="openai", model="some-model"):
+        path = tmp_path / "demur.toml"
+        path.write_text(f"""{top}
+            [surrogates.llama]
+            kind = "vllm"
+            url = "{vllm.url}"
+            model = "{SMALL_MODEL}"
+
+            [models.main]
+            provider = "{provider}"
+            model = "{model}"
+            base_url = "{chat.url}/v1"
+            {more}
+            """)
+        return path
+
+    return write
+
+
+class Gateway(httpx.Client):
+    def score(self, expect=200, **fields):
+        response = self.post("/score", json={**GASES, "model": "main", **fields})
+        assert response.status_code == expect, response.text
+        return response.json()
+
+
+@pytest.fixture
+def serve():
+    """Start a gateway from a configuration file, or from none."""
+    with ExitStack() as stack:
+
+        def start(path):
+            url = stack.enter_context(serving(create_app(load_config(path))))
+            return stack.enter_context(Gateway(base_url=url, timeout=120))
+
+        yield start
+
+
+@pytest.fixture
+def start(serve, configure):
+    return lambda *arguments, **options: serve(configure(*arguments, **options))
+
+
+@pytest.fixture
+def gateway(start):
+    return start()
+
+
+@pytest.fixture
+def demur(monkeypatch, capsys):
+    """Run the `demur` command in this process, and give what it printed."""
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr("sys.argv", ["demur", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        printed = capsys.readouterr()
+        assert stopped.value.code == status, printed
+        return printed
+
+    return run

@@ -1,0 +1,1 @@
+"""Stand-ins for upstream servers, served on loopback so that the real client code runs."""

@@ -1,0 +1,57 @@
+"""Starts what tests talk to, on loopback, and stops it again."""
+
+import socket
+import subprocess
+import threading
+import time
+from contextlib import contextmanager
+
+import httpx
+import uvicorn
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, seconds=120):
+    give_up = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < give_up, "gave up waiting"
+        time.sleep(0.01)
+    return result
+
+
+def answers(url):
+    try:
+        return httpx.get(url).is_success
+    except httpx.TransportError:
+        return False
+
+
+@contextmanager
+def serving(app, port=0):
+    """Serve an ASGI application from a thread, and give its address."""
+    server = uvicorn.Server(uvicorn.Config(app, port=port, log_level="critical", timeout_graceful_shutdown=0))
+    thread = threading.Thread(target=server.run, daemon=True)
+    thread.start()
+    wait_until(lambda: server.started or not thread.is_alive())
+    try:
+        yield f"http://127.0.0.1:{server.servers[0].sockets[0].getsockname()[1]}"
+    finally:
+        server.should_exit = True
+        thread.join()
+
+
+@contextmanager
+def running(command, ready, **options):
+    """Run a program until the block ends. `ready` is an address that must answer, or a condition."""
+    with subprocess.Popen([str(part) for part in command], **options) as process:
+        try:
+            wait_until(lambda: process.poll() is not None or (ready() if callable(ready) else answers(ready)))
+            assert process.poll() is None, f"{command[0]} exited with {process.returncode}"
+            yield process
+        finally:
+            process.terminate()
