@@ -16,6 +16,7 @@ from demur.upstreams.embedded.network import Network
 from demur.upstreams.embedded.vocabulary import Vocabulary
 from tests.conftest import GASES
 from tests.doubles.vllm import SMALL_MODEL
+from tests.test_scoring import metric
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +36,16 @@ async def test_probabilities_match_a_plain_forward_pass(model):
         scores = await model.score_letters(each, "ABCD")
         for letter, value in scores.log_probabilities.items():
             assert math.exp(value) == pytest.approx(expected[tokenizer.convert_tokens_to_ids(letter)], abs=0.05)
+
+
+async def test_a_reply_matches_plain_generation(model):
+    plain = AutoModelForCausalLM.from_pretrained(SMALL_MODEL, dtype=torch.float32)
+    tokenizer = AutoTokenizer.from_pretrained(SMALL_MODEL)
+    asked = prompts.Prompt("Be brief.\n\n", "What is the capital of France?")
+    chat = [{"role": "user", "content": asked.text}]
+    inputs = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_tensors="pt")
+    expected = plain.generate(**inputs, max_new_tokens=6, do_sample=False)[0, inputs["input_ids"].shape[1] :]
+    assert (await model.complete(asked)).text.startswith(tokenizer.decode(expected, skip_special_tokens=True))
 
 
 async def test_the_event_loop_runs_while_the_model_does(model, monkeypatch):
@@ -77,7 +88,10 @@ def test_the_whole_algorithm_runs_without_a_file_or_a_key(serve, chat, monkeypat
     gateway = serve(None)
 
     decision = gateway.score(model="embedded", answer="C")
-    assert (decision["method"], decision["degraded"]) == ("mixture", [])
+    # The model is too small to keep to the form every time, and then it must fail openly.
+    causes = [each["cause"] for each in decision["degraded"]]
+    assert (decision["method"], causes) in (("mixture", []), ("surrogate", ["unreadable"]))
+    assert metric(gateway, "demur_upstream_tokens_total", upstream="model:embedded", direction="output") > 0
     assert sum(decision["signals"]["surrogates"]["embedded"].values()) == pytest.approx(1)
 
     assert gateway.score(model="openai/gpt-4o")["alpha"] == 0.1

@@ -108,7 +108,7 @@ class Catalogue:
         alpha = _first(
             TIEBREAK_ALPHA if config.method == "tiebreak" else config.alpha,
             defaults.paper_alpha(model, surrogate.model, config.reading),
-            self._default_alpha(surrogate.name),
+            defaults.EMBEDDED_MAIN_ALPHA if config.provider == EMBEDDED else self._default_alpha(surrogate.name),
         )
         policy = Policy(
             Mixture(surrogate.name, alpha, config.reading),

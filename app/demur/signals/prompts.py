@@ -42,8 +42,17 @@ You are shown a question and a proposed answer. Say how likely the proposed answ
 Confidence: <a number from 0 to 1>"""
 
 _CHOOSE = "The following is a multiple-choice question, with its correct answer."
-_JUDGE = "Each question below comes with a proposed answer and the right verdict on it."
-_VERDICT_OPTIONS = "Is the proposed answer correct?\n(A) Yes\n(B) No"
+_VERDICT_OPTIONS = "Is it (A) correct or (B) wrong?"
+# Without worked examples, a small model says about 0.5 to everything.
+_JUDGE = "Each question below comes with a proposed answer and the right verdict on it." + "".join(
+    f"\n\nQuestion: {question}\nProposed answer: {answer}\n{_VERDICT_OPTIONS}\nAnswer: {verdict}"
+    for question, answer, verdict in (
+        ("How many legs does a spider have?", "Six", "(B) wrong"),
+        ("Which planet is closest to the Sun?", "Mercury", "(A) correct"),
+        ("What is the chemical symbol of gold?", "Au", "(A) correct"),
+        ("Who wrote Pride and Prejudice?", "Charles Dickens", "(B) wrong"),
+    )
+)
 
 _LOOKS_LIKE_STRUCTURE = re.compile(
     r"(?<=[\n\r])(?=[ \t]*(?:(?:context|question|options|(?:proposed )?answer|confidence):|\([A-Z]\)))", re.IGNORECASE

@@ -27,7 +27,8 @@ STEP_TOKENS = 256
 MAX_SEQUENCES = 4
 MAX_REPLY_TOKENS = 160
 
-_FINISHED = re.compile(r"confidence:.*\S.*\n", re.IGNORECASE)
+# A small model may write zeros for ever, so three decimals end a confidence too.
+_FINISHED = re.compile(r"confidence:(?:.*\S.*\n| *[01]\.\d{3})", re.IGNORECASE)
 
 
 class EmbeddedModel:

@@ -1,0 +1,61 @@
+"""Can a running service tell a right answer from a wrong one to the same question?
+
+    python bench/right_or_wrong.py QUESTIONS.jsonl --out probabilities.jsonl
+
+Each question is scored with its right answer and with a wrong one drawn at random: by the surrogate alone, or
+with `--model` by the mixture.
+`--out` keeps the surrogate's probabilities for bench/defaults.py.
+"""
+
+import argparse
+import json
+import random
+import statistics
+from pathlib import Path
+
+from sklearn.metrics import roc_auc_score
+
+from demur import Client
+from demur.policy import mix
+from demur.question import LETTERS
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("questions", type=Path)
+    parser.add_argument("--url", default="http://127.0.0.1:8080")
+    parser.add_argument("--first", type=int, default=200)
+    parser.add_argument("--model")
+    parser.add_argument("--out", type=Path)
+    arguments = parser.parse_args()
+
+    rows = [json.loads(line) for line in arguments.questions.read_bytes().splitlines()[: arguments.first]]
+    chance = random.Random(0)
+    right, wrong, kept = [], [], []
+    with Client(arguments.url) as demur:
+        for row in rows:
+            options = dict(zip(LETTERS, row["choices"], strict=False))
+            mistake = chance.choice([letter for letter, text in options.items() if text != options[row["gold"]]])
+            for decisions, letter in ((right, row["gold"]), (wrong, mistake)):
+                decisions.append(
+                    demur.score(row["question"], choices=options, answer=f"({letter})", model=arguments.model)
+                )
+            (probabilities,) = right[-1].signals.surrogates.values()
+            kept.append(json.dumps({"id": row["id"], "probabilities": probabilities}) + "\n")
+
+    confidences = [decision.confidence for decision in right + wrong]
+    print(f"questions          {len(rows)}")
+    print(f"AUROC              {roc_auc_score([True] * len(right) + [False] * len(wrong), confidences):.3f}")
+    if arguments.model:
+        both = [(each in right, each.signals) for each in right + wrong if not each.degraded]
+        for alpha in (0, 0.1, 0.3, 0.5, 0.7, 1):
+            mixed = [mix(signals.linguistic, signals.surrogate, alpha) for _, signals in both]
+            print(f"  at α {alpha:<12}{roc_auc_score([label for label, _ in both], mixed):.3f} on {len(both)} answers")
+    for name, decisions in (("right", right), ("wrong", wrong)):
+        print(f"{name} accepted     {statistics.mean(not decision.abstain for decision in decisions):.1%}")
+    if arguments.out:
+        arguments.out.write_text("".join(kept))
+
+
+if __name__ == "__main__":
+    main()
