@@ -15,7 +15,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from demur import defaults
-from demur.policy import mix
+from demur.methods import mix
 
 
 def lines(path):

@@ -16,7 +16,7 @@ from pathlib import Path
 from sklearn.metrics import roc_auc_score
 
 from demur import Client
-from demur.policy import mix
+from demur.methods import mix
 from demur.question import LETTERS
 
 

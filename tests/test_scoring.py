@@ -6,7 +6,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from demur.evidence import Evidence
-from demur.policy import Mixture, Policy
+from demur.methods import Mixture
+from demur.policy import Policy
 from tests.conftest import GASES
 
 approx = pytest.approx
@@ -110,7 +111,7 @@ def test_readings_and_methods(start, settings, method, confidence):
 
 def test_the_threshold_is_compared_unrounded():
     evidence = Evidence("A", 0.9, {"s": {"A": 0.5, "B": 0.5}})
-    policy = Policy(Mixture("s", 0.001), 0.9)
+    policy = Policy(Mixture(("s",), 0.001), 0.9)
     ruling = policy.decide(evidence)
     assert ruling.reason == "low_confidence"
     assert policy.decide(evidence, threshold=ruling.score.confidence).reason is None

@@ -6,17 +6,28 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, model_validator
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    ValidationError,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from demur.errors import ConfigError
-from demur.policy import Reading
+from demur.methods import SAMPLES, MethodName, Reading
+from demur.signals.prompts import StyleName
 from demur.upstreams.embedded import DEFAULT_MODEL
 from demur.upstreams.profiles import Profile
 from demur.validation import NotBlank, Probability, explain, suggest
 
 CONFIG_VARIABLE = "DEMUR_CONFIG"
 EMBEDDED = "embedded"
+MAX_SAMPLES = 50
 HOSTED_PROVIDERS = ("openai", "anthropic")
 
 
@@ -35,9 +46,21 @@ def _variable_name(name: str) -> str:
     return name
 
 
+def _holding(*placeholders: str) -> AfterValidator:
+    def check(template: str) -> str:
+        if missing := [each for each in placeholders if each not in template]:
+            raise ValueError(f"put {' and '.join(missing)} where the model is to read it")
+        return template
+
+    return AfterValidator(check)
+
+
 Url = Annotated[str, AfterValidator(_http_url)]
 Variable = Annotated[str, AfterValidator(_variable_name)]
 Name = Annotated[str, NotBlank]
+Names = Annotated[
+    tuple[Name, ...], NoDecode, BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
+]
 
 
 class Section(BaseModel):
@@ -68,8 +91,12 @@ class ModelConfig(Section):
     api_version: Name | None = None
     profile: Profile = Profile()
     instructions: str | None = None
-    surrogate: Name | None = None
-    method: Literal["mixture", "tiebreak"] = "mixture"
+    prompt: StyleName = "numeric"
+    template: Annotated[str, _holding("{question}")] | None = None
+    follow_up_template: Annotated[str, _holding("{question}", "{answer}")] | None = None
+    surrogate: Names = ()
+    method: MethodName = "mixture"
+    samples: int = Field(default=SAMPLES, ge=2, le=MAX_SAMPLES)
     reading: Reading = "answer"
     alpha: Probability | None = None
     threshold: Probability | None = None
@@ -84,8 +111,10 @@ class ModelConfig(Section):
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
-        if self.method == "tiebreak" and self.alpha is not None:
-            raise ValueError('the tiebreak fixes α at 0.001: remove `alpha`, or use method = "mixture"')
+        if self.alpha is not None and not self.method.endswith("mixture"):
+            raise ValueError(f'the {self.method} method has no α to set: remove `alpha`, or use method = "mixture"')
+        if "samples" in self.model_fields_set and not self.method.startswith("sc_"):
+            raise ValueError('`samples` is for the self-consistency methods: remove it, or use method = "sc_mixture"')
         if self.api_version and self.provider != "azure":
             raise ValueError('`api_version` is for provider = "azure": remove it')
         if self.provider == EMBEDDED and self.model_fields_set & {"base_url", "api_key_env", "profile"}:
@@ -196,8 +225,9 @@ def _broken_references(config: Config) -> list[tuple[str, str]]:
     if config.default_model and not config.model_named(config.default_model):
         faults.append(("default_model", f"no such model; {suggest(config.default_model, config.model_names())}"))
     for name, model in config.models.items():
-        if model.surrogate and model.surrogate not in config.surrogates:
-            faults.append(
-                (f"models.{name}.surrogate", f"no such surrogate; {suggest(model.surrogate, config.surrogates)}")
-            )
+        faults += (
+            (f"models.{name}.surrogate", f"there is no surrogate {each!r}; {suggest(each, config.surrogates)}")
+            for each in model.surrogate
+            if each not in config.surrogates
+        )
     return faults

@@ -133,7 +133,7 @@ class ModelInfo(BaseModel):
     name: str
     provider: str
     model: str
-    surrogate: str
+    surrogates: list[str]
     method: str
     alpha: float | None
     reading: str

@@ -2,7 +2,7 @@
 
 import re
 
-from demur.policy import Reading
+from demur.methods import Reading
 
 ALPHA = 0.2
 EMBEDDED_ALPHA = 0.1
@@ -13,11 +13,14 @@ SURROGATE_THRESHOLD = 0.5
 
 # From "Llamas Know What GPTs Don't Show", whose surrogate was Llama-2-70B with the `top` reading.
 _PAPER_SURROGATE = re.compile(r"(?:^|/)llama-2-70b(?:-hf)?$", re.IGNORECASE)
-_PAPER_ALPHAS = {r"gpt-4(?:-0314|-0613)?": 0.4, r"gpt-3\.?5-turbo(?:-0301|-0613)?": 0.6, r"claude-v?1\.3": 0.6}
+_GPT_4 = r"gpt-4(?:-0314|-0613)?"
+_PAPER_ALPHAS = {_GPT_4: 0.4, r"gpt-3\.?5-turbo(?:-0301|-0613)?": 0.6, r"claude-v?1\.3": 0.6}
+_PAPER_SAMPLED_ALPHAS = {_GPT_4: 0.3}
 
 
-def paper_alpha(main_model: str, surrogate_model: str, reading: Reading) -> float | None:
+def paper_alpha(main_model: str, surrogate_model: str, reading: Reading, *, sampled: bool = False) -> float | None:
     """The paper's α, only where its main model, surrogate and reading are all the ones in use."""
     if reading != "top" or not _PAPER_SURROGATE.search(surrogate_model):
         return None
-    return next((alpha for name, alpha in _PAPER_ALPHAS.items() if re.fullmatch(name, main_model)), None)
+    alphas = _PAPER_SAMPLED_ALPHAS if sampled else _PAPER_ALPHAS
+    return next((alpha for name, alpha in alphas.items() if re.fullmatch(name, main_model)), None)

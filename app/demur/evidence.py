@@ -6,6 +6,8 @@ from enum import StrEnum
 
 # The two outcomes of a surrogate that judges one proposed answer instead of choosing among letters.
 CORRECT, INCORRECT = "correct", "incorrect"
+# The answer of an opinion that finds a free-text answer wrong.
+REJECTED = "[rejected]"
 
 
 class Cause(StrEnum):
@@ -29,6 +31,7 @@ class Failure:
     signal: str
     cause: str
     detail: str
+    source: str | None = None  # the model or surrogate, by its configured name
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,8 +49,46 @@ class Evidence:
     answer: str
     stated_confidence: float | None = None
     surrogates: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    opinions: Mapping[str, Statement] = field(default_factory=dict)
+    samples: tuple[Statement, ...] = ()
     failures: tuple[Failure, ...] = ()
+
+    @property
+    def has_signal(self) -> bool:
+        return self.stated_confidence is not None or bool(self.surrogates or self.opinions or self.samples)
 
     @property
     def disputed(self) -> bool:
         return any(failure.cause == Cause.ANSWER_DISPUTED for failure in self.failures)
+
+    def failed(self, signal: str, source: str | None = None) -> bool:
+        return any(each.signal == signal and source in (None, each.source) for each in self.failures)
+
+
+@dataclass(frozen=True, slots=True)
+class Wants:
+    """Signals to ask for. It is false when it names none."""
+
+    linguistic: bool = False
+    surrogates: tuple[str, ...] = ()
+    opinions: tuple[str, ...] = ()
+    samples: int = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.linguistic or self.surrogates or self.opinions or self.samples)
+
+    def __or__(self, other: "Wants") -> "Wants":
+        return Wants(
+            self.linguistic or other.linguistic,
+            tuple(dict.fromkeys(self.surrogates + other.surrogates)),
+            tuple(dict.fromkeys(self.opinions + other.opinions)),
+            max(self.samples, other.samples),
+        )
+
+    def unmet_by(self, evidence: Evidence) -> "Wants":
+        return Wants(
+            self.linguistic and evidence.stated_confidence is None,
+            tuple(name for name in self.surrogates if name not in evidence.surrogates),
+            tuple(name for name in self.opinions if name not in evidence.opinions),
+            max(0, self.samples - len(evidence.samples)),
+        )

@@ -1,5 +1,7 @@
 """A question and its options."""
 
+import hashlib
+import json
 import re
 import string
 from collections.abc import Mapping, Sequence
@@ -33,8 +35,17 @@ class Question:
         return cls((stem if options == written else text).strip(), options, (context or "").strip() or None)
 
     @property
+    def id(self) -> str:
+        """The same for a repeated question. Stored records depend on it, so it must never change."""
+        return hashlib.sha256(json.dumps([self.text, dict(self.options), self.context]).encode()).hexdigest()[:24]
+
+    @property
     def lettered(self) -> bool:
         return bool(self.options) and all(len(label) == 1 and label in LETTERS for label in self.options)
+
+    @property
+    def has_twins(self) -> bool:
+        return len({tuple(text.split()) for text in self.options.values()}) < len(self.options)
 
     def text_of(self, answer: str) -> str:
         return self.options.get(answer, answer)

@@ -54,6 +54,11 @@ class Telemetry:
     def upstream_failed(self, upstream: str, cause: str) -> None:
         self._errors.labels(upstream, cause).inc()
 
+    def tokens_used(self, direction: str) -> int:
+        (counter,) = self._tokens.collect()
+        totals = [each for each in counter.samples if each.name.endswith("_total")]
+        return int(sum(each.value for each in totals if each.labels["direction"] == direction))
+
     def exposition(self) -> bytes:
         if MULTIPROCESS_VARIABLE not in os.environ:
             return generate_latest(self._registry)

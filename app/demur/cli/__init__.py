@@ -2,7 +2,7 @@
 
 import typer
 
-from demur.cli import doctor, score, serve
+from demur.cli import collect, doctor, evaluate, score, screen, serve
 from demur.cli.common import reporting_errors
 
 app = typer.Typer(
@@ -11,7 +11,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (serve.serve, score.score, doctor.doctor):
+for command in (serve.serve, score.score, collect.collect, evaluate.evaluate, screen.screen, doctor.doctor):
     app.command()(command)
 
 

@@ -1,9 +1,11 @@
 """What the commands share: options, output and exit codes."""
 
+import json
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +13,7 @@ import typer
 
 from demur.config import CONFIG_VARIABLE
 from demur.errors import ConfigError, DemurError, InputError
+from demur.methods import Reading
 
 if TYPE_CHECKING:
     from demur.scoring.scorer import Scorer
@@ -19,6 +22,37 @@ ConfigOption = Annotated[
     Path | None, typer.Option("--config", envvar=CONFIG_VARIABLE, metavar="FILE", help="A TOML configuration file.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+RecordsArgument = Annotated[Path, typer.Argument(help="Records, as JSON Lines or CSV.")]
+ModelOption = Annotated[str | None, typer.Option(help="Only this model's records.")]
+ReadingOption = Annotated[
+    Reading, typer.Option(help="A surrogate's probability of the answer scored, or of its own top option.")
+]
+
+
+def notify(message: str) -> None:
+    """Notes go to standard error, so that they never spoil JSON on standard output."""
+    print(f"note: {message}", file=sys.stderr)
+
+
+def print_json(document: object) -> None:
+    print(json.dumps(document, indent=2, allow_nan=False, default=asdict))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns, never wrapped or cut, with users' text taken as it is."""
+    cells = [[str(cell) for cell in row] for row in (headings, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  " + "  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def write_output(path: Path, text: str, *, never_over: Path | None = None) -> None:
+    if never_over and path.exists() and path.samefile(never_over):
+        raise InputError(str(path), "that is the file being read: name another for the output")
+    try:
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(str(path), f"it can't be written: {error.strerror}") from None
 
 
 @contextmanager

@@ -2,20 +2,21 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 from contextlib import aclosing
 from typing import TYPE_CHECKING
 
 import typer
 
 from demur.cli.common import ConfigOption, local_scorer
-from demur.contract import ScoreRequest
-from demur.errors import InputError, UnavailableError, UpstreamError
-from demur.evidence import Cause, Failure
+from demur.errors import InputError, UpstreamError
+from demur.evidence import Cause, Evidence, Failure, Wants
+from demur.question import Question
 
 if TYPE_CHECKING:
     from demur.scoring.scorer import Scorer
 
-_PROBE = {"question": "Which planet is closest to the Sun?", "choices": ["Venus", "Mercury", "Mars", "Earth"]}
+_PROBE = Question.build("Which planet is closest to the Sun?", ["Venus", "Mercury", "Mars", "Earth"])
 _ADVICE: dict[str, str] = {
     Cause.TIMEOUT: "Check the server's load, or raise timeout_s.",
     Cause.UNREACHABLE: "Check the address, and that the server is running.",
@@ -40,7 +41,9 @@ def doctor(config: ConfigOption = None) -> None:
 async def _examine(scorer: "Scorer") -> bool:
     async with aclosing(scorer.catalogue) as catalogue:
         checks = [(f"surrogate {name}", _check_surrogate(scorer, name)) for name in catalogue.surrogates]
-        checks += [(f"model {name}", _check_model(scorer, name)) for name in catalogue.routes]
+        checks += [
+            (f"model {name}", _probe(scorer, name, Evidence(""), Wants(linguistic=True))) for name in catalogue.routes
+        ]
         healthy = True
         for subject, check in checks:
             started = time.perf_counter()
@@ -53,29 +56,19 @@ async def _examine(scorer: "Scorer") -> bool:
     return healthy
 
 
-async def _check_surrogate(scorer: "Scorer", name: str) -> list[Failure]:
-    from demur.question import Question
-    from demur.signals import letters, prompts
-
-    surrogate = scorer.catalogue.surrogates[name].adapter
-    question = Question.build(str(_PROBE["question"]), _PROBE["choices"])
+async def _check_surrogate(scorer: "Scorer", name: str) -> Sequence[Failure]:
     try:
         async with asyncio.timeout_at(scorer.deadline()):
-            await surrogate.check()
-            scores = await surrogate.score_letters(prompts.choice_prompt(question, None), list(question.options))
-        letters.normalise(scores.log_probabilities)
+            await scorer.catalogue.surrogates[name].adapter.check()
     except UpstreamError as error:
         return [Failure("surrogate", error.cause, str(error))]
     except TimeoutError:
         return [Failure("surrogate", Cause.TIMEOUT, "no reply before the deadline")]
-    return []
+    return await _probe(scorer, None, Evidence("B"), Wants(surrogates=(name,)))
 
 
-async def _check_model(scorer: "Scorer", name: str) -> list[Failure]:
+async def _probe(scorer: "Scorer", model: str | None, known: Evidence, wants: Wants) -> Sequence[Failure]:
     try:
-        failures = (await scorer.score(ScoreRequest.model_validate({**_PROBE, "model": name}))).degraded
-    except UnavailableError as error:
-        failures = list(error.failures)
+        return (await scorer.inquiry(scorer.catalogue.route(model), _PROBE, known).gather(wants)).failures
     except InputError as error:
-        return [Failure("linguistic", Cause.REJECTED, str(error))]
-    return [failure for failure in failures if failure.signal != "surrogate"]
+        return [Failure("probe", Cause.REJECTED, str(error))]

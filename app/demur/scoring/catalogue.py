@@ -1,7 +1,7 @@
 """Turns the configuration into routes: for each name that callers use, whom to ask and how to decide."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Generic, TypeVar
 
@@ -9,9 +9,13 @@ from demur import defaults
 from demur.config import EMBEDDED, HOSTED_PROVIDERS, Config, ModelConfig
 from demur.contract import ModelInfo
 from demur.errors import InputError
-from demur.policy import TIEBREAK_ALPHA, Mixture, Policy
+from demur.evidence import Wants
+from demur.methods import TIEBREAK_ALPHA, Mixture
+from demur.policy import Policy
+from demur.scoring import stamps
+from demur.signals.prompts import Style
 from demur.telemetry import Telemetry
-from demur.upstreams.base import MainModel, Surrogate
+from demur.upstreams.base import MainModel
 from demur.upstreams.connections import USUAL_KEY_VARIABLES, Connections, KeylessModel, check_requirements
 from demur.upstreams.embedded import DEFAULT_MODEL
 from demur.upstreams.guard import Guard
@@ -39,9 +43,15 @@ class Route:
     name: str | None
     label: str
     main: Upstream[MainModel] | None
-    surrogate: Upstream[Surrogate]
     policy: Policy
     instructions: str | None = None
+    style: Style = field(default_factory=Style)
+
+    @property
+    def everything(self) -> Wants:
+        """Every signal that is configured for this route, whether or not a decision needs it."""
+        method = self.policy.method
+        return method.wants(has_options=True) | Wants(linguistic=self.main is not None, surrogates=method.surrogates)
 
 
 class Catalogue:
@@ -83,12 +93,33 @@ class Catalogue:
             name=name,
             provider=config.provider,
             model=route.main.model,
-            surrogate=mixture.surrogate,
+            surrogates=list(mixture.surrogates),
             method=config.method,
-            alpha=mixture.alpha,
+            alpha=mixture.alpha if mixture.mixes else None,
             reading=mixture.reading,
             threshold=route.policy.threshold,
         )
+
+    def stamp(self, route: Route, wants: Wants) -> dict[str, str]:
+        """The models and prompts behind these signals, as they are configured now."""
+        stamp: dict[str, str] = {}
+        if route.name:
+            stamp |= {"model": self._identity(route), "prompt": stamps.main_prompts(route.instructions, route.style)}
+        for name in wants.surrogates:
+            stamp[f"surrogate {name}"] = self.surrogates[name].model
+            stamp["surrogate prompt"] = stamps.surrogate_prompts(route.instructions)
+        for name in wants.opinions:
+            second = self.route(name)
+            stamp[f"opinion {name}"] = self._identity(second)
+            stamp[f"opinion {name} prompt"] = stamps.main_prompts(route.instructions, second.style)
+        return stamp
+
+    def _identity(self, route: Route) -> str:
+        """Extra parameters, such as the reasoning effort, make it another model."""
+        assert route.main is not None
+        config = self.config.models.get(route.main.name)
+        extra = config.profile.extra_body if config else None
+        return f"{route.main.model} with extra_body {stamps.fingerprint(extra)}" if extra else route.main.model
 
     def _find_hosted(self, name: str) -> Route:
         if (model := self.config.model_named(name)) is None:
@@ -104,27 +135,35 @@ class Catalogue:
             adapter = self._connections.main_model(name, config, model)
         else:
             adapter = KeylessModel(USUAL_KEY_VARIABLES[config.provider])
-        surrogate = self.surrogates[config.surrogate or self.config.first_surrogate]
-        alpha = _first(
-            TIEBREAK_ALPHA if config.method == "tiebreak" else config.alpha,
-            defaults.paper_alpha(model, surrogate.model, config.reading),
-            defaults.EMBEDDED_MAIN_ALPHA if config.provider == EMBEDDED else self._default_alpha(surrogate.name),
-        )
-        policy = Policy(
-            Mixture(surrogate.name, alpha, config.reading),
-            _first(config.threshold, defaults.THRESHOLD),
-            config.fallback_threshold,
-        )
         self._telemetry.expect(label)
         main = Upstream(name, model, adapter, Guard(f"model:{label}", self._telemetry))
-        return Route(name, label, main, surrogate, policy, config.instructions)
+        style = Style(config.prompt, config.template, config.follow_up_template)
+        return Route(name, label, main, self._unfitted_policy(config, model), config.instructions, style)
+
+    def _unfitted_policy(self, config: ModelConfig, model: str) -> Policy:
+        first, *others = surrogates = config.surrogate or (self.config.first_surrogate,)
+        sampled = config.method == "sc_mixture"
+        alpha = _first(
+            TIEBREAK_ALPHA if config.method == "tiebreak" else config.alpha,
+            None
+            if others
+            else defaults.paper_alpha(model, self.surrogates[first].model, config.reading, sampled=sampled),
+            defaults.EMBEDDED_MAIN_ALPHA if config.provider == EMBEDDED else min(map(self._default_alpha, surrogates)),
+        )
+        usual = self._threshold_alone(first) if config.method == "surrogate" else defaults.THRESHOLD
+        method = Mixture(surrogates, alpha, config.reading, config.method, config.samples)
+        return Policy(method, _first(config.threshold, usual), config.fallback_threshold)
 
     def _modelless_route(self, confidence_stated: bool) -> Route:
         name = self.config.first_surrogate
-        alone = _first(self.config.surrogates[name].threshold, defaults.SURROGATE_THRESHOLD)
-        policy = Policy(Mixture(name, self._default_alpha(name)), defaults.THRESHOLD if confidence_stated else alone)
+        method = Mixture((name,), self._default_alpha(name), name="mixture" if confidence_stated else "surrogate")
         self._telemetry.expect("none")
-        return Route(None, "none", None, self.surrogates[name], policy)
+        return Route(
+            None, "none", None, Policy(method, defaults.THRESHOLD if confidence_stated else self._threshold_alone(name))
+        )
+
+    def _threshold_alone(self, surrogate: str) -> float:
+        return _first(self.config.surrogates[surrogate].threshold, defaults.SURROGATE_THRESHOLD)
 
     def _default_alpha(self, surrogate: str) -> float:
         return defaults.EMBEDDED_ALPHA if self.config.surrogates[surrogate].kind == EMBEDDED else defaults.ALPHA

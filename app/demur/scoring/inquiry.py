@@ -2,111 +2,174 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine, Iterator
+from collections.abc import Coroutine, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
-from demur.errors import UnavailableError, UpstreamError
-from demur.evidence import CORRECT, INCORRECT, Cause, Evidence, Failure
+from demur.errors import UpstreamError
+from demur.evidence import CORRECT, INCORRECT, REJECTED, Cause, Evidence, Failure, Statement, Wants
+from demur.methods import SAMPLE_TEMPERATURE
 from demur.question import Question
-from demur.scoring.catalogue import Route, Upstream
+from demur.scoring.catalogue import Catalogue, Route, Upstream
 from demur.signals import letters, prompts, replies
 from demur.telemetry import Telemetry
-from demur.upstreams.base import Completion, MainModel, Surrogate
+from demur.upstreams.base import Completion
 
 logger = logging.getLogger(__name__)
 
+Ask = Coroutine[Any, Any, None]
+
 
 class Inquiry:
-    """The state of one request. A signal that fails is noted, and the others carry on."""
+    """The state of one request, starting from what is `known`. An empty answer is one still to be given.
 
-    def __init__(self, route: Route, question: Question, deadline: float, telemetry: Telemetry) -> None:
+    A signal that fails is noted, and the others carry on.
+    """
+
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        route: Route,
+        question: Question,
+        known: Evidence,
+        deadline: float,
+        telemetry: Telemetry,
+    ) -> None:
+        self._catalogue = catalogue
         self._route = route
         self._question = question
+        self._evidence = known
         self._deadline = deadline
         self._telemetry = telemetry
-        self._answer: str | None = None
-        self._stated_confidence: float | None = None
-        self._surrogates: dict[str, dict[str, float]] = {}
-        self._failures: list[Failure] = []
 
-    async def gather(self, answer: str | None, stated_confidence: float | None) -> Evidence:
-        self._answer, self._stated_confidence = answer, stated_confidence
-        main, lettered = self._route.main, self._question.lettered
-        first = []
-        if main and stated_confidence is None:
-            first.append(self._ask_for_answer(main) if answer is None else self._follow_up(main, answer))
-        # The probabilities of letters don't depend on the answer. A verdict has to wait for it.
-        waits = answer is None and not lettered
-        if not waits:
-            first.append(self._ask_surrogate(self._route.surrogate))
-        await _side_by_side(first)
-        if self._answer is None:
-            raise UnavailableError("The main model gave no answer to score.", self._failures)
-        if waits:
-            await self._ask_surrogate(self._route.surrogate)
-        surrogates = {
-            name: self._question.pool(each, self._answer) if lettered else each
-            for name, each in self._surrogates.items()
-        }
-        failures = tuple(sorted(self._failures, key=lambda failure: failure.signal))
-        return Evidence(self._answer, self._stated_confidence, surrogates, failures)
-
-    async def _ask_for_answer(self, main: Upstream[MainModel]) -> None:
-        with self._signal("linguistic", main):
-            completion = await self._complete(main, prompts.answer_prompt(self._question, self._route.instructions))
-            statement = replies.read_statement(_whole_lines(completion), self._question)
-            self._answer, self._stated_confidence = statement.answer, statement.confidence
-            if statement.confidence is None:
-                raise _unreadable(completion, "answer" if statement.answer is None else "confidence")
-
-    async def _follow_up(self, main: Upstream[MainModel], answer: str) -> None:
-        with self._signal("linguistic", main):
-            prompt = prompts.follow_up_prompt(self._question, answer, self._route.instructions)
-            completion = await self._complete(main, prompt)
-            reply = replies.read_follow_up(_whole_lines(completion), self._question, answer)
-            if reply.objection:
-                self._failures.append(Failure("linguistic", Cause.ANSWER_DISPUTED, reply.objection))
-            elif reply.confidence is None:
-                raise _unreadable(completion, "confidence")
-            self._stated_confidence = reply.confidence
-
-    async def _ask_surrogate(self, surrogate: Upstream[Surrogate]) -> None:
-        question, instructions = self._question, self._route.instructions
-        if question.lettered:
-            prompt, outcomes = (
-                prompts.choice_prompt(question, instructions),
-                {each: each for each in question.options},
+    async def gather(self, wants: Wants) -> Evidence:
+        """Ask side by side for the wanted signals that are neither known nor known to have failed."""
+        if not self._evidence.answer:
+            # Options can be weighed before there is an answer. A verdict has to wait for one.
+            early = Wants(
+                linguistic=True,
+                surrogates=wants.surrogates if self._question.lettered else (),
+                opinions=wants.opinions if self._question.options else (),
+                samples=wants.samples,
             )
+            await _side_by_side(self._asks(early))
+        if self._evidence.answer:
+            await _side_by_side(self._asks(wants))
+            self._evidence = _with_twins_as_one(self._evidence, self._question)
+        return self._evidence
+
+    def _asks(self, wants: Wants) -> Iterator[Ask]:
+        unmet, failed = wants.unmet_by(self._evidence), self._evidence.failed
+        if unmet.linguistic and not failed("linguistic"):
+            yield self._follow_up() if self._evidence.answer else self._ask_for_answer()
+        if unmet.samples and self._question.options and not failed("samples"):
+            yield self._sample(unmet.samples)
+        yield from (self._ask_surrogate(name) for name in unmet.surrogates if not failed("surrogate", name))
+        yield from (self._ask_opinion(name) for name in unmet.opinions if not failed("opinion", name))
+
+    async def _ask_for_answer(self) -> None:
+        route = self._route
+        with self._signal("linguistic", _main(route)):
+            completion = await self._complete(route, self._answer_prompt(route))
+            said = replies.read_statement(_whole_lines(completion), self._question, route.style.scale)
+            self._note(answer=said.answer or "", stated_confidence=said.confidence)
+            _require_both(said, completion)
+
+    async def _follow_up(self) -> None:
+        route, answer = self._route, self._evidence.answer
+        with self._signal("linguistic", _main(route)):
+            prompt = prompts.follow_up_prompt(self._question, answer, route.instructions, route.style)
+            completion = await self._complete(route, prompt)
+            reply = replies.read_follow_up(_whole_lines(completion), self._question, answer, route.style.scale)
+            if reply.objection:
+                self._note_failure(Failure("linguistic", Cause.ANSWER_DISPUTED, reply.objection, route.name))
+            else:
+                _require_both(Statement(answer, reply.confidence), completion)
+                self._note(stated_confidence=reply.confidence)
+
+    async def _sample(self, count: int) -> None:
+        """One sample that fails fails them all: the rest would overstate the agreement."""
+        route, prompt = self._route, self._answer_prompt(self._route)
+        samples: list[Statement] = []
+
+        async def draw() -> None:
+            samples.append(await self._hear(route, prompt, self._question, SAMPLE_TEMPERATURE))
+
+        with self._signal("samples", _main(route)):
+            await _side_by_side(draw() for _ in range(count))
+            self._note(samples=(*self._evidence.samples, *samples))
+
+    async def _ask_opinion(self, name: str) -> None:
+        second, question, answer = self._catalogue.route(name), self._question, self._evidence.answer
+        with self._signal("opinion", _main(second)):
+            if question.options:
+                said = await self._hear(second, self._answer_prompt(second), question)
+            else:
+                prompt = prompts.opinion_prompt(question, answer, self._route.instructions, second.style)
+                said = await self._hear(second, prompt, prompts.VERDICT)
+                said = replace(said, answer=answer if said.answer == prompts.VERDICT_LETTERS[0] else REJECTED)
+            self._note(opinions={**self._evidence.opinions, name: said})
+
+    async def _ask_surrogate(self, name: str) -> None:
+        surrogate, question, instructions = self._catalogue.surrogates[name], self._question, self._route.instructions
+        if question.lettered:
+            prompt, outcomes = prompts.choice_prompt(question, instructions), {each: each for each in question.options}
         else:
-            assert self._answer is not None
-            prompt = prompts.verdict_prompt(question, self._answer, instructions)
+            prompt = prompts.verdict_prompt(question, self._evidence.answer, instructions)
             outcomes = dict(zip(prompts.VERDICT_LETTERS, (CORRECT, INCORRECT), strict=True))
         with self._signal("surrogate", surrogate):
             scores = await surrogate.guard.call(
                 lambda: surrogate.adapter.score_letters(prompt, list(outcomes)), self._deadline
             )
-            probabilities = letters.normalise(scores.log_probabilities)
-            self._surrogates[surrogate.name] = {outcomes[letter]: each for letter, each in probabilities.items()}
+            probabilities = {
+                outcomes[letter]: each for letter, each in letters.normalise(scores.log_probabilities).items()
+            }
+            self._note(surrogates={**self._evidence.surrogates, name: probabilities})
 
-    async def _complete(self, main: Upstream[MainModel], prompt: prompts.Prompt) -> Completion:
-        completion = await main.guard.call(lambda: main.adapter.complete(prompt), self._deadline)
+    def _answer_prompt(self, asked: Route) -> prompts.Prompt:
+        return prompts.answer_prompt(self._question, self._route.instructions, asked.style)
+
+    async def _hear(
+        self, asked: Route, prompt: prompts.Prompt, question: Question, temperature: float = 0.0
+    ) -> Statement:
+        completion = await self._complete(asked, prompt, temperature)
+        said = replies.read_statement(_whole_lines(completion), question, asked.style.scale)
+        _require_both(said, completion)
+        return said
+
+    async def _complete(self, asked: Route, prompt: prompts.Prompt, temperature: float = 0.0) -> Completion:
+        main = _main(asked)
+        completion: Completion = await main.guard.call(
+            lambda: main.adapter.complete(prompt, temperature), self._deadline
+        )
         if completion.refused:
             raise UpstreamError(Cause.REFUSED, "the model or its content filter declined to answer")
         return completion
+
+    def _note(self, **found: Any) -> None:
+        self._evidence = replace(self._evidence, **found)
+
+    def _note_failure(self, failure: Failure) -> None:
+        self._note(failures=tuple(sorted((*self._evidence.failures, failure), key=lambda each: each.signal)))
 
     @contextmanager
     def _signal(self, signal: str, upstream: Upstream[Any]) -> Iterator[None]:
         try:
             yield
         except UpstreamError as error:
-            self._failures.append(Failure(signal, error.cause, f"{upstream.name}: {error}"))
+            self._note_failure(Failure(signal, error.cause, f"{upstream.name}: {error}", upstream.name))
             self._telemetry.upstream_failed(upstream.guard.upstream, error.cause)
             # The detail is left out, as an upstream's message may quote the question.
             logger.warning("The %s signal from %s failed: %s", signal, upstream.guard.upstream, error.cause)
 
 
-async def _side_by_side(asks: list[Coroutine[Any, Any, None]]) -> None:
+def _main(route: Route) -> Upstream[Any]:
+    assert route.main is not None, "a route without a main model wants nothing of one"
+    return route.main
+
+
+async def _side_by_side(asks: Iterable[Ask]) -> None:
     """If one raises, as for a prompt that is too long, the others are called off."""
     try:
         async with asyncio.TaskGroup() as group:
@@ -116,14 +179,33 @@ async def _side_by_side(asks: list[Coroutine[Any, Any, None]]) -> None:
         raise errors.exceptions[0] from None
 
 
+def _with_twins_as_one(evidence: Evidence, question: Question) -> Evidence:
+    """Count options that repeat the answer's text as the answer, so that policies need not know the texts."""
+    if not question.lettered or not question.has_twins:
+        return evidence
+
+    def merged(said: Statement) -> Statement:
+        return (
+            replace(said, answer=evidence.answer) if question.same_answer(said.answer or "", evidence.answer) else said
+        )
+
+    return replace(
+        evidence,
+        surrogates={name: question.pool(each, evidence.answer) for name, each in evidence.surrogates.items()},
+        opinions={name: merged(each) for name, each in evidence.opinions.items()},
+        samples=tuple(map(merged, evidence.samples)),
+    )
+
+
 def _whole_lines(completion: Completion) -> str:
     """The last line of a cut-off reply can't be trusted: "0.9" may be what is left of "0.95"."""
     return completion.text.rpartition("\n")[0] if completion.truncated else completion.text
 
 
-def _unreadable(completion: Completion, missing: str) -> UpstreamError:
+def _require_both(said: Statement, completion: Completion) -> None:
+    if said.confidence is not None:
+        return
+    missing = "answer" if said.answer is None else "confidence"
     if completion.truncated:
-        return UpstreamError(
-            Cause.TRUNCATED, f"the reply hit its token limit before the {missing} (profile.max_tokens)"
-        )
-    return UpstreamError(Cause.UNREADABLE, f"the reply states no clear {missing}")
+        raise UpstreamError(Cause.TRUNCATED, f"the reply hit its token limit before the {missing} (profile.max_tokens)")
+    raise UpstreamError(Cause.UNREADABLE, f"the reply states no clear {missing}")

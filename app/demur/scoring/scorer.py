@@ -6,8 +6,9 @@ import uuid
 
 from demur.contract import Decision, ScoreRequest, Signals
 from demur.errors import InputError, UnavailableError
+from demur.evidence import Evidence
 from demur.question import Question
-from demur.scoring.catalogue import Catalogue
+from demur.scoring.catalogue import Catalogue, Route
 from demur.scoring.inquiry import Inquiry
 from demur.signals.replies import read_callers_answer
 from demur.telemetry import Telemetry
@@ -16,10 +17,13 @@ from demur.telemetry import Telemetry
 class Scorer:
     def __init__(self, catalogue: Catalogue, telemetry: Telemetry) -> None:
         self.catalogue = catalogue
-        self._telemetry = telemetry
+        self.telemetry = telemetry
 
     def deadline(self) -> float:
         return asyncio.get_running_loop().time() + self.catalogue.timeout_s
+
+    def inquiry(self, route: Route, question: Question, known: Evidence, deadline: float | None = None) -> Inquiry:
+        return Inquiry(self.catalogue, route, question, known, deadline or self.deadline(), self.telemetry)
 
     async def score(self, request: ScoreRequest, deadline: float | None = None) -> Decision:
         started = time.perf_counter()
@@ -31,17 +35,20 @@ class Scorer:
             raise InputError("answer", "give the answer to be scored, or name a `model` to answer the question")
         answer = request.answer and read_callers_answer(request.answer, question)
 
-        inquiry = Inquiry(route, question, deadline or self.deadline(), self._telemetry)
+        known = Evidence(answer or "", request.stated_confidence)
+        inquiry = self.inquiry(route, question, known, deadline)
         try:
-            evidence = await inquiry.gather(answer, request.stated_confidence)
+            evidence = await inquiry.gather(route.policy.method.wants(has_options=bool(question.options)))
+            if not evidence.answer:
+                raise UnavailableError("The main model gave no answer to score.", evidence.failures)
             if (ruling := route.policy.decide(evidence, request.threshold)) is None:
                 raise UnavailableError("Every signal failed.", evidence.failures)
         except UnavailableError:
-            self._telemetry.could_not_decide(route.label)
+            self.telemetry.could_not_decide(route.label)
             raise
 
         score = ruling.score
-        self._telemetry.decided(route.label, score.confidence, ruling.reason, time.perf_counter() - started)
+        self.telemetry.decided(route.label, score.confidence, ruling.reason, time.perf_counter() - started)
         return Decision(
             id=uuid.uuid4().hex,
             model=route.name,
@@ -57,10 +64,10 @@ class Scorer:
                 linguistic=score.linguistic,
                 surrogate=score.surrogate,
                 surrogates={name: dict(each) for name, each in evidence.surrogates.items()},
-                opinions={},
-                samples=[],
+                opinions=dict(evidence.opinions),
+                samples=list(evidence.samples),
             ),
-            degraded=list(evidence.failures),
+            degraded=[] if score.complete else list(evidence.failures),
             guarantee=None,
             metadata=request.metadata,
         )

@@ -2,9 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from typing import Literal
 
 from demur.signals.claims import Claim, Weight
 
+Scale = Literal["unit", "percent", "words"]
+
+# Each word stands for the middle of a fifth of the range.
+WORD_SCALE = {"very low": 0.1, "low": 0.3, "medium": 0.5, "high": 0.7, "very high": 0.9}
+
+_WORD = re.compile(rf"\s{{0,3}}[\"'<]?({'|'.join(WORD_SCALE)})[\"'>]?(?:[.!]|$|(?= \(| [-–—] ))", re.I | re.M)
 _NUMBER = r"(?:\d{1,6}(?:[.,]\d{1,20})?|\.\d{1,20})(?:e-\d{1,2})?"
 _ABOUT = r"(?:(?:about|around|approximately|approx\.|roughly|say|[~≈]) ?)?"
 _PERCENT = r" ?(?:%|per ?cent\b)"
@@ -34,12 +41,14 @@ _SENTENCES = [
 _ALONE = re.compile(rf"{_AMOUNT}\.?", re.I)
 
 
-def find_confidences(text: str) -> Iterator[Claim[float]]:
+def find_confidences(text: str, scale: Scale) -> Iterator[Claim[float]]:
     labels = list(LABEL.finditer(text))
     # "Probability:" may belong to the working of a problem, so it counts only when nothing better does.
     for label in [each for each in labels if re.match("c", each[0], re.I)] or labels:
         value = _VALUE.match(text, label.end())
-        if (
+        if scale == "words" and (word := _WORD.match(text, label.end())):
+            yield Claim(label.start(), word.end(), Weight.LABEL, WORD_SCALE[word[1].lower()])
+        elif (
             value is None
             or _GOES_ON.match(text, value.end())
             or _is_bound(value)
@@ -48,19 +57,21 @@ def find_confidences(text: str) -> Iterator[Claim[float]]:
             yield Claim(label.start(), label.end(), Weight.LABEL, None)
         else:
             top = 100 if label["in_percent"] else int(label["top"] or 0)
-            yield Claim(label.start(), value.end(), Weight.LABEL, _probability(value, top))
+            yield Claim(label.start(), value.end(), Weight.LABEL, _probability(value, scale, top))
     for pattern in _SENTENCES:
         for match in pattern.finditer(text):
             if not _GOES_ON.match(text, match.end()) and not any(
                 label.start() <= match.start("number") < label.end() for label in labels
             ):
-                yield Claim(match.start(), match.end(), Weight.SENTENCE, _probability(match))
+                yield Claim(match.start(), match.end(), Weight.SENTENCE, _probability(match, scale))
 
 
-def lone_confidence(text: str) -> float | None:
-    """The value of a text that is a number and nothing else."""
+def lone_confidence(text: str, scale: Scale) -> float | None:
+    """The value of a text that is a confidence and nothing else."""
+    if scale == "words" and (word := _WORD.fullmatch(text)):
+        return WORD_SCALE[word[1].lower()]
     match = _ALONE.fullmatch(text)
-    return _probability(match) if match else None
+    return _probability(match, scale) if match else None
 
 
 def _is_bound(value: re.Match[str]) -> bool:
@@ -68,8 +79,8 @@ def _is_bound(value: re.Match[str]) -> bool:
     return "<" in value[0] and not value.string.startswith(">", value.end())
 
 
-def _probability(amount: re.Match[str], top: int = 0) -> float | None:
-    """`top` is the upper end of the scale, where the reply names one."""
+def _probability(amount: re.Match[str], scale: Scale, top: int = 0) -> float | None:
+    """`scale` is the one asked for. `top` is the upper end of one that the reply itself names."""
     if re.fullmatch(r"[1-9]\d*,\d{3}", amount["number"]):
         return None  # the comma could mark thousands
     number = float(amount["number"].replace(",", "."))
@@ -79,6 +90,10 @@ def _probability(amount: re.Match[str], top: int = 0) -> float | None:
         whole = float(amount["whole"].replace(",", "."))
     elif top:
         whole = top
+    elif scale == "percent":
+        if 0 < number <= 1:
+            return None  # 0.9 could be 90% or 0.9%
+        whole = 100
     elif 1 < number <= 10:
         return None  # 8 could be 8 of 10 or 8%
     else:

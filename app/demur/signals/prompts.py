@@ -2,44 +2,41 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from demur.question import Question
+from demur.signals.confidences import WORD_SCALE, Scale
 
 # Ends every surrogate prompt. After the bracket nearly all of the next token's mass is on the letters.
 LETTER_CUE = "Answer: ("
 VERDICT_LETTERS = ("A", "B")
 
-_SCALE = "from 0 (surely wrong) to 1 (surely right)"
+StyleName = Literal["numeric", "percent", "words", "reasoning"]
+
+PLACEHOLDER = re.compile(r"\{(question|options|context|answer)\}")
+# What an opinion on a free-text answer chooses between.
+VERDICT = Question(
+    "", dict(zip(VERDICT_LETTERS, ("The proposed answer is correct.", "The proposed answer is wrong."), strict=True))
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Wording:
+    scale: Scale
+    range: str
+    form: str
+    examples: tuple[str, str]
+
+
+_NUMERIC = _Wording("unit", "from 0 (surely wrong) to 1 (surely right)", "a number from 0 to 1", ("0.4", "0.7"))
+_WORDINGS: dict[StyleName, _Wording] = {
+    "numeric": _NUMERIC,
+    "reasoning": _NUMERIC,
+    "percent": _Wording("percent", "from 0% (surely wrong) to 100% (surely right)", "a percentage", ("40%", "70%")),
+    "words": _Wording("words", f"as one of: {', '.join(WORD_SCALE)}", "one of those", ("low", "high")),
+}
+_REASONING = "Reasoning: <a few sentences>\n"
 _PLACEHOLDER_OPTIONS = "".join(f"({letter}) <an option>\n" for letter in "ABCD")
-
-_ANSWER_BY_LETTER = f"""\
-Answer the last question by picking exactly one of its options. Then say how likely your answer is to be \
-right, {_SCALE}. Reply in two lines, as the examples do.
-
-Question: <a question>
-{_PLACEHOLDER_OPTIONS}Answer: (D)
-Confidence: 0.4
-
-Question: <another question>
-{_PLACEHOLDER_OPTIONS}Answer: (A)
-Confidence: 0.7"""
-
-_ANSWER_IN_WORDS = f"""\
-{{task}} Then say how likely your answer is to be right, {_SCALE}. Reply in two lines, as the examples do.
-
-Question: <a question>
-Answer: <its answer>
-Confidence: 0.4
-
-Question: <another question>
-Answer: <its answer>
-Confidence: 0.7"""
-
-_FOLLOW_UP = f"""\
-You are shown a question and a proposed answer. Say how likely the proposed answer is to be right, \
-{_SCALE}. Reply in one line, in this form:
-
-Confidence: <a number from 0 to 1>"""
 
 _CHOOSE = "The following is a multiple-choice question, with its correct answer."
 _VERDICT_OPTIONS = "Is it (A) correct or (B) wrong?"
@@ -75,20 +72,44 @@ class Prompt:
         return self.fixed + self.variable
 
 
-def answer_prompt(question: Question, instructions: str | None) -> Prompt:
+@dataclass(frozen=True, slots=True)
+class Style:
+    """How a main model is asked. With an operator's template, `name` says only which scale that asks for."""
+
+    name: StyleName = "numeric"
+    template: str | None = None
+    follow_up_template: str | None = None
+
+    @property
+    def scale(self) -> Scale:
+        return _WORDINGS[self.name].scale
+
+
+def answer_prompt(question: Question, instructions: str | None, style: Style) -> Prompt:
     """Ask a main model for its answer and its confidence."""
-    if question.lettered:
-        task = _ANSWER_BY_LETTER
-    elif question.options:
-        task = _ANSWER_IN_WORDS.format(task="Answer the last question by copying exactly one of its options.")
-    else:
-        task = _ANSWER_IN_WORDS.format(task="Answer the last question briefly.")
-    return _prompt(instructions, task, _show(question), reply_start=LETTER_CUE if question.lettered else "Answer:")
+    if style.template:
+        return _fill(style.template, instructions, question, "")
+    return _ask_for_answer(question, instructions, style, _show(question))
 
 
-def follow_up_prompt(question: Question, answer: str, instructions: str | None) -> Prompt:
+def follow_up_prompt(question: Question, answer: str, instructions: str | None, style: Style) -> Prompt:
     """Ask a main model for its confidence in the caller's answer."""
-    return _prompt(instructions, _FOLLOW_UP, _show(question), _propose(question, answer), reply_start="Confidence:")
+    if style.follow_up_template:
+        return _fill(style.follow_up_template, instructions, question, answer)
+    wording, reasons = _WORDINGS[style.name], style.name == "reasoning"
+    task = (
+        "You are shown a question and a proposed answer. Say how likely the proposed answer is to be right, "
+        f"{wording.range}. Reply in {'two lines' if reasons else 'one line'}, in this form:\n\n"
+        f"{_REASONING * reasons}Confidence: <{wording.form}>"
+    )
+    start = "Reasoning:" if reasons else "Confidence:"
+    return _prompt(instructions, task, _show(question), _propose(question, answer), reply_start=start)
+
+
+def opinion_prompt(question: Question, answer: str, instructions: str | None, style: Style) -> Prompt:
+    """Ask a second model to choose one of VERDICT's options about a free-text answer."""
+    shown = [_show(question), _propose(question, answer), "Which of these holds?", *_option_lines(VERDICT)]
+    return _ask_for_answer(VERDICT, instructions, style, "\n".join(shown))
 
 
 def choice_prompt(question: Question, instructions: str | None) -> Prompt:
@@ -102,24 +123,65 @@ def verdict_prompt(question: Question, answer: str, instructions: str | None) ->
     return _prompt(instructions, _JUDGE, *lines)
 
 
+def _ask_for_answer(question: Question, instructions: str | None, style: Style, shown: str) -> Prompt:
+    wording, reasons = _WORDINGS[style.name], style.name == "reasoning"
+    if question.lettered:
+        how, options, answers, start = (
+            "by picking exactly one of its options",
+            _PLACEHOLDER_OPTIONS,
+            ("(D)", "(A)"),
+            LETTER_CUE,
+        )
+    else:
+        how = "by copying exactly one of its options" if question.options else "briefly"
+        options, answers, start = "", ("<its answer>", "<its answer>"), "Answer:"
+    task = (
+        f"{'Reason first. ' * reasons}Answer the last question {how}. Then say how likely your answer is to be right, "
+        f"{wording.range}. Reply in {'three' if reasons else 'two'} lines, as the examples do."
+    )
+    for name, answer, confidence in zip(("a", "another"), answers, wording.examples, strict=True):
+        task += f"\n\nQuestion: <{name} question>\n{options}"
+        task += f"{_REASONING * reasons}Answer: {answer}\nConfidence: {confidence}"
+    return _prompt(instructions, task, shown, reply_start="Reasoning:" if reasons else start)
+
+
+def _fill(template: str, instructions: str | None, question: Question, answer: str) -> Prompt:
+    """One pass, so that a placeholder spelled in a user's text stays text. Nothing asked is left out."""
+    parts = {
+        "question": _quote(question.text),
+        "options": "\n".join(_option_lines(question)),
+        "context": _quote(question.context or ""),
+        "answer": _name(question, answer) if answer else "",
+    }
+    if question.context and "{context}" not in template:
+        parts["question"] = f"{parts['context']}\n\n{parts['question']}"
+    if question.options and "{options}" not in template:
+        parts["question"] += f"\n{parts['options']}"
+    return _prompt(instructions, "", PLACEHOLDER.sub(lambda found: parts[found[1]], template))
+
+
 def _prompt(instructions: str | None, task: str, *lines: str, reply_start: str = "") -> Prompt:
     fixed = "".join(f"{part.strip()}\n\n" for part in (instructions, task) if part)
     return Prompt(fixed, "\n".join(lines), reply_start)
 
 
 def _show(question: Question) -> str:
-    lines = [f"Context: {_quote(question.context)}"] if question.context else []
-    lines.append(f"Question: {_quote(question.text)}")
+    context = [f"Context: {_quote(question.context)}"] if question.context else []
+    return "\n".join([*context, f"Question: {_quote(question.text)}", *_option_lines(question)])
+
+
+def _option_lines(question: Question) -> list[str]:
     if question.lettered:
-        lines += (f"({letter}) {_quote(text)}" for letter, text in question.options.items())
-    elif question.options:
-        lines += ("Options:", *(f"- {_quote(text)}" for text in question.options))
-    return "\n".join(lines)
+        return [f"({letter}) {_quote(text)}" for letter, text in question.options.items()]
+    return ["Options:", *(f"- {_quote(text)}" for text in question.options)] if question.options else []
 
 
 def _propose(question: Question, answer: str) -> str:
-    letter = f"({answer}) " if question.lettered else ""
-    return f"Proposed answer: {letter}{_quote(question.text_of(answer))}"
+    return f"Proposed answer: {_name(question, answer)}"
+
+
+def _name(question: Question, answer: str) -> str:
+    return f"{f'({answer}) ' * question.lettered}{_quote(question.text_of(answer))}"
 
 
 def _quote(text: str) -> str:

@@ -10,7 +10,7 @@ from demur.evidence import Statement
 from demur.question import Question
 from demur.signals.claims import Claim, Weight, last_word
 from demur.signals.cleaning import final_words, plain
-from demur.signals.confidences import find_confidences, lone_confidence
+from demur.signals.confidences import Scale, find_confidences, lone_confidence
 from demur.signals.options import OptionReader
 
 # Reading takes time in the event loop, and no answer needs more. Thinking does not count.
@@ -62,18 +62,18 @@ class FollowUp:
     objection: str | None = None
 
 
-def read_statement(reply: str, question: Question) -> Statement:
+def read_statement(reply: str, question: Question, scale: Scale = "unit") -> Statement:
     """Read a model's own answer and confidence. A confidence without an answer is about nothing."""
-    reading = _Reading(reply, question)
+    reading = _Reading(reply, question, scale)
     if reading.answer is None or reading.answer.value is None:
         return Statement(None, None)
     return Statement(reading.answer.value, reading.confidence())
 
 
-def read_follow_up(reply: str, question: Question, proposed: str) -> FollowUp:
+def read_follow_up(reply: str, question: Question, proposed: str, scale: Scale = "unit") -> FollowUp:
     """Read a model's confidence in `proposed`, without crediting it with a number meant for another answer."""
-    reading = _Reading(reply, question, proposed)
-    if (lone := lone_confidence(reading.text)) is not None:
+    reading = _Reading(reply, question, scale, proposed)
+    if (lone := lone_confidence(reading.text, scale)) is not None:
         names_option = bool(OptionReader(question).exactly(reading.text))
         return FollowUp(None if names_option else lone)
     if (claim := reading.answer) is not None:
@@ -89,7 +89,7 @@ def read_follow_up(reply: str, question: Question, proposed: str) -> FollowUp:
     return FollowUp(confidence)
 
 
-def read_callers_answer(answer: str, question: Question) -> str:
+def read_callers_answer(answer: str, question: Question, field: str = "answer") -> str:
     """The label of the option that a caller means by a letter, a text or a whole reply; or the free text."""
     if not question.options:
         return answer.strip()
@@ -102,7 +102,7 @@ def read_callers_answer(answer: str, question: Question) -> str:
     listed = [f"({label}) {text}" if question.lettered else text for label, text in question.options.items()]
     fix = 'its letter in brackets, as in "(A)", or its text' if question.lettered else "its text"
     raise InputError(
-        "answer",
+        field,
         f"it matches {'several options' if found else 'no single option'}. Name one by {fix}. "
         f"The options are: {'; '.join(listed)}",
     )
@@ -111,7 +111,8 @@ def read_callers_answer(answer: str, question: Question) -> str:
 class _Reading:
     """One reply, cut where it runs on, with the answer that it settles on."""
 
-    def __init__(self, reply: str, question: Question, proposed: str | None = None) -> None:
+    def __init__(self, reply: str, question: Question, scale: Scale, proposed: str | None = None) -> None:
+        self._scale = scale
         self._question = question
         self._proposed = proposed
         self._options = OptionReader(question)
@@ -143,7 +144,7 @@ class _Reading:
         for quoted in map(plain, quotable):
             if " " in quoted:
                 self.masked = self.masked.replace(quoted, "…" * len(quoted))
-        self._confidences = sorted(find_confidences(self.masked), key=lambda claim: claim.start)
+        self._confidences = sorted(find_confidences(self.masked, self._scale), key=lambda claim: claim.start)
 
     def _answers(self) -> list[Claim[str]]:
         claims: list[Claim[str]] = []

@@ -1,0 +1,1 @@
+"""Offline analysis of records. The gateway never imports this package."""

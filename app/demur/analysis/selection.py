@@ -1,0 +1,93 @@
+"""Picks the records and signals that a command is about, and says what it leaves out."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from demur.errors import InputError
+from demur.evidence import CORRECT, INCORRECT, Statement
+from demur.files.rows import Notify
+from demur.methods import Reading, opinion_support
+from demur.records import Record, by_model
+from demur.validation import suggest
+
+
+def labelled_by_model(
+    records: Sequence[Record], model: str | None, reading: Reading, notify: Notify
+) -> dict[str, list[Record]]:
+    """Each model's records that have both a label and a signal."""
+    chosen = {}
+    for name, own in choose_models(records, model).items():
+        if blind := sum(_readable(record, reading) is not record for record in own if record.correct is not None):
+            notify(f"{name}: {blind} records have no `answer`, so signals that are about it can't be used.")
+        own = [_readable(record, reading) for record in own]
+        unusable = Counter(filter(None, map(_why_unusable, own)))
+        for reason, count in unusable.items():
+            notify(f"{name}: {count} of {len(own)} records left out: {reason}.")
+        if usable := [record for record in own if not _why_unusable(record)]:
+            chosen[name] = usable
+    if not chosen:
+        raise InputError(
+            "records",
+            "none can be used. Each needs a label (`correct`, or `gold` with `answer`) and a signal, "
+            "such as `stated_confidence`",
+        )
+    return chosen
+
+
+def choose_models(records: Sequence[Record], model: str | None) -> dict[str, list[Record]]:
+    grouped = by_model(records)
+    if model is None:
+        return grouped
+    _require("--model", [model], grouped)
+    return {model: grouped[model]}
+
+
+def with_sources(
+    records: Sequence[Record], surrogates: Sequence[str], opinions: Sequence[str], reading: Reading = "answer"
+) -> Sequence[Record]:
+    """Check the named signals. A surrogate that is an opinion or another model lends its stated confidence."""
+    own_surrogates = {name for record in records for name in record.evidence.surrogates}
+    own_opinions = {name for record in records for name in record.evidence.opinions}
+    _require("--opinion", opinions, sorted(own_opinions))
+    _require("--surrogate", surrogates, sorted(own_surrogates | own_opinions | {each.model for each in records}))
+    if not (lenders := set(surrogates) - own_surrogates):
+        return records
+    statements = {
+        (record.model, record.id): Statement(record.evidence.answer, record.evidence.stated_confidence)
+        for record in records
+        if record.model in lenders and record.evidence.stated_confidence is not None
+    }
+
+    def lend(record: Record) -> Record:
+        evidence, lent = record.evidence, {}
+        for name in lenders - {record.model}:
+            said = evidence.opinions.get(name) or statements.get((name, record.id))
+            if said and said.confidence is not None:
+                number = said.confidence if reading == "top" else opinion_support(said, evidence)
+                lent[name] = {CORRECT: number, INCORRECT: 1 - number}
+        return replace(record, evidence=replace(evidence, surrogates={**evidence.surrogates, **lent}))
+
+    return list(map(lend, records))
+
+
+def _require(option: str, names: Iterable[str], known: Iterable[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise InputError(option, f"the records have no {name!r}; {suggest(name, known)}")
+
+
+def _readable(record: Record, reading: Reading) -> Record:
+    """Without its answer, a record keeps only the signals that need not be compared with one."""
+    evidence = record.evidence
+    if evidence.answer:
+        return record
+    surrogates = {name: each for name, each in evidence.surrogates.items() if reading == "top" or CORRECT in each}
+    kept = replace(evidence, surrogates=surrogates, opinions={}, samples=())
+    return record if kept == evidence else replace(record, evidence=kept)
+
+
+def _why_unusable(record: Record) -> str | None:
+    if not record.evidence.has_signal:
+        return "no signal"
+    return "no label" if record.correct is None else None

@@ -1,0 +1,153 @@
+"""`demur evaluate`"""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from demur.cli.common import (
+    JsonOption,
+    ModelOption,
+    ReadingOption,
+    RecordsArgument,
+    notify,
+    print_json,
+    print_table,
+    write_output,
+)
+from demur.errors import ConfigError, InputError
+
+if TYPE_CHECKING:
+    from demur.analysis.evaluation import Evaluation
+
+MAX_MAPPED_QUESTIONS = 3000
+
+
+def evaluate(
+    records: RecordsArgument,
+    model: ModelOption = None,
+    surrogate: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="A surrogate, or a model whose stated confidence stands in for one. Default: all surrogates."
+        ),
+    ] = None,
+    opinion: Annotated[list[str] | None, typer.Option(help="An opinion for the fitted methods to use.")] = None,
+    reading: ReadingOption = "answer",
+    alpha: Annotated[float | None, typer.Option(help="Use this α, in place of a fitted one.")] = None,
+    in_sample: Annotated[bool, typer.Option("--in-sample", help="Pick α on the records that it is scored on.")] = False,
+    mean_over_datasets: Annotated[
+        bool, typer.Option("--mean-over-datasets", help="Average the data sets' figures, in place of pooling.")
+    ] = False,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the folds and resamples.")] = 0,
+    as_json: JsonOption = False,
+    html: Annotated[Path | None, typer.Option(help="Write a report here.")] = None,
+    questions: Annotated[
+        list[Path] | None, typer.Option(help="Questions' text for the report, if the records lack it.")
+    ] = None,
+    scores: Annotated[Path | None, typer.Option(help="Write each record's confidences here.")] = None,
+) -> None:
+    """Measure how well each method tells right answers from wrong ones."""
+    from demur.analysis.evaluation import Evaluation, Options
+    from demur.analysis.sample import Sample
+    from demur.analysis.selection import labelled_by_model, with_sources
+    from demur.files.records import read_records
+
+    if alpha is not None and (in_sample or not 0 <= alpha <= 1):
+        raise InputError("--alpha", "give a number from 0 to 1, and no --in-sample with it")
+    options = Options(tuple(surrogate or ()), tuple(opinion or ()), reading, alpha, in_sample, mean_over_datasets, seed)
+    everything = with_sources(list(read_records(records, notify)), options.surrogates, options.opinions, reading)
+    evaluations = {
+        name: Evaluation(Sample(own), options)
+        for name, own in labelled_by_model(everything, model, reading, notify).items()
+    }
+    if as_json:
+        print_json({"models": {name: each.summary for name, each in evaluations.items()}})
+    else:
+        for name, each in evaluations.items():
+            _print_summary(name, each.summary, by_dataset=len(evaluations) == 1)
+    if scores:
+        write_output(scores, "".join(_score_lines(evaluations)), never_over=records)
+    if html:
+        write_output(html, _report(evaluations, questions or []), never_over=records)
+
+
+def _print_summary(model: str, summary: dict[str, Any], *, by_dataset: bool) -> None:
+    from demur.analysis.wording import HEADINGS, figure, method_label, verdict
+
+    def figures(method: dict[str, Any]) -> list[str]:
+        return [figure(method[metric], method["intervals"][metric]) for metric in HEADINGS]
+
+    print(f"{model}: {summary['n']} answers, {summary['accuracy']:.1%} right ({summary['averaging']}; 95% intervals)")
+    print(*(f"  {line}" for line in (verdict(summary), *summary["notes"])), "", sep="\n")
+    print_table(
+        ["method", "n", *HEADINGS.values()],
+        ([method_label(name, each), each["n"], *figures(each)] for name, each in summary["methods"].items()),
+    )
+    if sweep := summary["alpha_sweep"]:
+        print()
+        print_table(
+            ["α", *(f"{row['alpha']:g}" for row in sweep)], [["AUC, in sample", *(figure(row["auc"]) for row in sweep)]]
+        )
+    if summary["surrogates"]:
+        print()
+        print_table(
+            ["surrogate", "mixture AUROC", "own accuracy", "own AUROC", "r, correctness", "r, confidence"],
+            (
+                [
+                    name,
+                    figure((each["mixture"] or {}).get("auroc")),
+                    *(figure((each["own_answers"] or {}).get(key)) for key in ("accuracy", "auroc")),
+                    figure(each["correctness_correlation"]),
+                    figure(each["confidence_correlation"]),
+                ]
+                for name, each in summary["surrogates"].items()
+            ),
+        )
+    if len(summary["datasets"]) > 1 and by_dataset:
+        print()
+        print_table(
+            ["AUROC by data set", "n", "accuracy", *summary["methods"]],
+            (
+                [name, part["n"], figure(part["accuracy"])]
+                + [figure(part["methods"].get(method, {}).get("auroc")) for method in summary["methods"]]
+                for name, part in summary["datasets"].items()
+            ),
+        )
+    elif len(summary["datasets"]) > 1:
+        print(f"\n  --model or --json shows its {len(summary['datasets'])} data sets.")
+    print()
+
+
+def _score_lines(evaluations: Mapping[str, "Evaluation"]) -> Iterator[str]:
+    for model, evaluation in evaluations.items():
+        columns = {name: evaluation.scores[name].tolist() for name in evaluation.methods}
+        for row, record in enumerate(evaluation.sample.records):
+            scores = {name: column[row] for name, column in columns.items() if not math.isnan(column[row])}
+            yield json.dumps({"id": record.id, "model": model, "correct": record.correct, "scores": scores}) + "\n"
+
+
+def _report(evaluations: Mapping[str, "Evaluation"], question_files: list[Path]) -> str:
+    from demur.analysis import report
+    from demur.files.questions import read_questions, shuffled
+    from demur.upstreams.embedded import require_extra
+
+    on_file = {item.id: item.question.text for path in question_files for item in read_questions(path, notify)}
+    records = [record for each in evaluations.values() for record in each.sample.records]
+    texts = {record.id: text for record in records if (text := record.question or on_file.get(record.id))}
+    if not texts:
+        return report.render(evaluations, {}, ["The map of mistakes needs the questions' text: add --questions."])
+    try:
+        require_extra("The map of mistakes")
+        from demur.upstreams.embedded.sentences import embed
+
+        embeddings = embed({each: texts[each] for each in shuffled(texts, 0)[:MAX_MAPPED_QUESTIONS]})
+    except (ConfigError, OSError) as error:
+        notify(missing := f"There is no map of mistakes. {error}")
+        return report.render(evaluations, {}, [missing])
+    return report.render(
+        evaluations, embeddings, [f"The map of mistakes shows {len(embeddings)} of {len(texts)} questions."]
+    )

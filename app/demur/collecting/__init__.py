@@ -1,0 +1,1 @@
+"""Runs question files through the scoring path, and keeps the records."""

@@ -1,0 +1,202 @@
+import csv
+import json
+import re
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from demur.analysis.evaluation import Evaluation, Options
+from demur.analysis.metrics import measure
+from demur.analysis.sample import Sample
+from demur.files.records import parse_record, read_records
+from demur.records import by_model
+from tests.recordings import make_records, read_lines, write_lines
+
+approx = pytest.approx
+
+
+@pytest.fixture
+def evaluate(demur, tmp_path):
+    def run(records, *options):
+        printed = demur("evaluate", write_lines(tmp_path / "records.jsonl", records), "--json", *options)
+        return json.loads(printed.out, parse_constant=pytest.fail)["models"]
+
+    return run
+
+
+def scores_of(records, **options):
+    return Evaluation(Sample(list(map(parse_record, records))), Options(**options)).scores
+
+
+def test_the_independently_computed_figures_are_matched(reference):
+    models = by_model(read_records(reference / "data" / "mmlu-records.jsonl", print))
+    evaluations = {
+        (model, reading): Evaluation(Sample(records), Options(("llama-2-70b",), reading=reading, alpha=0.4))
+        for model, records in models.items()
+        for reading in ("answer", "top")
+    }
+    rows = list(csv.DictReader((reference / "data" / "mmlu-expected.csv").read_text().splitlines()))
+    assert len(rows) == 18 * 7
+    for row in rows:
+        evaluation = evaluations[row["model"], row["reading"] or "answer"]
+        scores, correct = evaluation.scores[row["method"].split()[0]], evaluation.sample.correct
+        assert (len(correct), correct.mean()) == (int(row["n"]), approx(float(row["accuracy"]), abs=1e-5))
+        for metric in ("auc", "auc_randomized", "auroc"):
+            assert measure(scores, correct, metric) == approx(float(row[metric]), abs=1e-4), row
+
+
+def test_json_and_scores_agree(evaluate, tmp_path):
+    summary = evaluate(make_records(), "--surrogate", "llama", "--scores", "scores.jsonl")["main"]
+    lines = read_lines(tmp_path / "scores.jsonl")
+    assert {
+        "linguistic",
+        "surrogate",
+        "tiebreak",
+        "mixture",
+        "sc_vanilla",
+        "sc_hybrid",
+        "sc_mixture",
+        "regression",
+    } <= summary["methods"].keys()
+    for name, method in summary["methods"].items():
+        auroc = roc_auc_score([each["correct"] for each in lines], [each["scores"][name] for each in lines])
+        assert method["intervals"]["auroc"][0] < method["auroc"] == approx(auroc)
+    assert [part["n"] for part in summary["datasets"].values()] == [200, 200]
+    assert [row["alpha"] for row in summary["alpha_sweep"]] == approx(np.linspace(0, 1, 11))
+
+
+def test_no_fitted_score_has_seen_its_own_questions_label():
+    records = make_records(40, slope=0.3, base=0) * 2  # each question twice
+    scores = scores_of(records, opinions=("second",))
+    for row in range(40):
+        flipped = [each | {"gold": "AB"[each["gold"] == "A"]} if each is records[row] else each for each in records]
+        again = scores_of(flipped, opinions=("second",))
+        assert {name: each[row] for name, each in again.items()} == {name: each[row] for name, each in scores.items()}
+
+
+def test_the_papers_own_form(evaluate):
+    summary = evaluate(make_records(), "--surrogate", "llama", "--in-sample", "--mean-over-datasets")["main"]
+    mixture = summary["methods"]["mixture"]
+    assert mixture["auc"] == approx(
+        np.mean([part["methods"]["mixture"]["auc"] for part in summary["datasets"].values()])
+    )
+    assert mixture["auc"] == approx(max(row["auc"] for row in summary["alpha_sweep"]))
+    assert (mixture["alpha_chosen"], "optimistic" in summary["notes"][0]) == ("in sample", True)
+
+
+def test_the_verdict_finds_the_useful_surrogate(evaluate):
+    records = [each | {"samples": []} for each in make_records(800)]
+    summary = evaluate(records)["main"]
+    assert (summary["verdict"]["surrogates"], summary["verdict"]["gain_interval"][0] > 0) in (
+        (["llama"], True),
+        (["llama", "noise"], True),
+    )
+    assert (
+        summary["surrogates"]["llama"]["mixture"]["auroc"] > summary["surrogates"]["noise"]["mixture"]["auroc"] + 0.03
+    )
+
+
+def test_a_surrogate_as_a_model_in_its_own_right(evaluate):
+    records = make_records()
+    described = evaluate(records)["main"]["surrogates"]["llama"]
+    tops = [max(each["surrogates"]["llama"].items(), key=lambda pair: pair[1]) for each in records]
+    right = [letter == each["gold"] for (letter, _), each in zip(tops, records, strict=True)]
+    assert described["own_answers"]["auroc"] == approx(roc_auc_score(right, [top for _, top in tops]))
+    assert described["correctness_correlation"] == approx(
+        np.corrcoef(right, [each["gold"] == "A" for each in records])[0, 1]
+    )
+    pairs = [(each["stated_confidence"], each["surrogates"]["llama"]["A"]) for each in records]
+    assert described["confidence_correlation"] == approx(np.corrcoef(np.transpose(pairs))[0, 1])
+
+
+@pytest.mark.parametrize(("reading", "expected"), [("top", 0.8), ("answer", 0.2)])
+def test_another_models_confidence_as_the_surrogate(evaluate, tmp_path, reading, expected):
+    records = [
+        {"id": 1, "model": "main", "answer": "A", "gold": "A", "stated_confidence": 0.9},
+        {"id": 1, "model": "other", "answer": "B", "gold": "A", "stated_confidence": 0.8},
+    ]
+    evaluate(records, "--model", "main", "--surrogate", "other", "--reading", reading, "--scores", "scores.jsonl")
+    assert read_lines(tmp_path / "scores.jsonl")[0]["scores"]["surrogate"] == approx(expected)
+
+
+@pytest.mark.parametrize(("agreeing", "vanilla", "hybrid"), [("A", 0.7, 0.35), ("D", 0, 0)])
+def test_self_consistency(agreeing, vanilla, hybrid):
+    samples = [
+        {"answer": answer, "confidence": each}
+        for answer, each in ((agreeing, 0.6), (agreeing, 0.8), ("B", 1), ("C", 1))
+    ]
+    scores = scores_of([{"model": "m", "answer": "A", "gold": "A", "surrogate": 0.5, "samples": samples}], alpha=0.2)
+    assert [scores[name][0] for name in ("sc_vanilla", "sc_hybrid", "sc_mixture")] == approx(
+        [vanilla, hybrid, 0.8 * hybrid + 0.1]
+    )
+
+
+@pytest.mark.parametrize(
+    ("records", "note"),
+    [
+        ([each | {"gold": "A"} for each in make_records(50)], "Every answer is right"),
+        (make_records(9), "too few"),
+        (make_records(1), "Every"),
+    ],
+)
+def test_too_little_to_go_on_is_explained(evaluate, demur, tmp_path, records, note):
+    summary = evaluate(records, "--html", "report.html")["main"]
+    assert (note in summary["notes"][0], summary["verdict"]) == (True, None)
+    printed = demur("evaluate", "records.jsonl").out + demur("screen", "records.jsonl").out
+    report = re.sub('src="[^"]*"', "", (tmp_path / "report.html").read_text())
+    assert not re.search(r"\b(nan|None)\b", printed + report, re.I)
+
+
+def test_missing_signals_and_labels_are_counted_not_made_up(demur, tmp_path):
+    records = make_records(60)
+    records[0] |= {"stated_confidence": None}
+    records[1] |= {"gold": None}
+    records[2] = {"model": "main", "correct": True}
+    records[3] |= {"answer": None, "correct": True}
+    printed = demur("evaluate", write_lines(tmp_path / "records.jsonl", records), "--json")
+    methods = json.loads(printed.out)["models"]["main"]["methods"]
+    assert [methods[name]["n"] for name in ("linguistic", "surrogate", "mixture")] == [57, 57, 56]
+    for note in (
+        "1 of 60 records left out: no label",
+        "1 of 60 records left out: no signal",
+        "1 records have no `answer`",
+    ):
+        assert note in printed.err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--model", "man"], "did you mean 'main'"),
+        (["--surrogate", "lama"], "did you mean 'llama'"),
+        (["--opinion", "x"], "second"),
+        (["--alpha", "nan"], "0 to 1"),
+        (["--scores", "records.jsonl"], "being read"),
+    ],
+)
+def test_mistaken_options(demur, tmp_path, options, message):
+    assert (
+        message in demur("evaluate", write_lines(tmp_path / "records.jsonl", make_records(9)), *options, status=2).err
+    )
+
+
+def test_the_report_stands_alone_and_keeps_text_as_text(evaluate, tmp_path):
+    name = "<script>$x^</script>"
+    records = [each | {"question": f"What is {each['id']}?", "dataset": name} for each in make_records(80, model=name)]
+    evaluate(records + make_records(80, model="other", seed=1), "--html", "report.html")
+    report = (tmp_path / "report.html").read_text()
+    assert "<script" not in report
+    assert not re.search(r'(src|href)="(?!data:|#)', report)
+    parts = [
+        "Verdict",
+        "Coverage against",
+        "Reliability",
+        "α sweep",
+        "Stated confidences",
+        "Map of mistakes",
+        "Validity screen",
+        "Which surrogate",
+        "Correctness correlations",
+    ]
+    assert sorted(parts, key=report.index) == parts

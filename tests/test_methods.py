@@ -1,0 +1,96 @@
+"""The paper's other methods and prompts, in serving."""
+
+import itertools
+
+import pytest
+
+from demur.question import Question
+from demur.scoring import stamps
+from demur.signals.prompts import Style
+from tests.doubles.vllm import SMALL_MODEL
+
+approx = pytest.approx
+
+
+@pytest.mark.parametrize("answer", [None, "C"])
+@pytest.mark.parametrize(
+    ("style", "asks", "reply", "confidence"),
+    [
+        ("percent", "100%", "Confidence: 8", 0.08),
+        ("percent", "100%", "Confidence: 0.9", None),
+        ("words", "very low, low", "Confidence: Very high.", 0.9),
+        ("words", "very low, low", "Confidence: low to medium", None),
+        ("reasoning", "Reasoning: <", "Reasoning: (A) is given off, 21% of air.\nAnswer: C\nConfidence: 0.7", 0.7),
+    ],
+)
+def test_prompt_styles(start, chat, answer, style, asks, reply, confidence):
+    chat.reply = reply if "Answer" in reply else f"Answer: C\n{reply}"
+    assert start(f'prompt = "{style}"').score(answer=answer)["signals"]["linguistic"] == confidence
+    assert asks in chat.prompts()[0]
+
+
+def test_an_operators_templates(start, chat):
+    gateway = start("""template = 'Q={question} {"json": 1}'\nfollow_up_template = '{options}|{question}|{answer}'""")
+    gateway.score(question="Is {options} text?", choices=list("xyz"), context="Passage")
+    gateway.score(question="Why?", choices=list("xyz"), answer="z")
+    assert chat.prompts() == [
+        'Q=Passage\n\nIs {options} text?\n(A) x\n(B) y\n(C) z {"json": 1}',
+        "(A) x\n(B) y\n(C) z|Why?|(C) z",
+    ]
+
+
+@pytest.mark.parametrize(("method", "confidence"), [("sc_vanilla", 0.8), ("sc_hybrid", 0.4), ("sc_mixture", 0.46)])
+def test_self_consistency(start, chat, method, confidence):
+    answers = itertools.cycle("CB")
+    chat.reply = lambda body: f"Answer: {next(answers)}\nConfidence: 0.8"
+    decision = start(f'method = "{method}"\nsamples = 4').score(answer="C")
+    assert (decision["method"], decision["confidence"], len(decision["signals"]["samples"])) == (
+        method,
+        approx(confidence),
+        4,
+    )
+    assert [sent["temperature"] for _, sent in chat.requests] == [0.7] * 4
+
+
+def test_a_failed_sample_means_abstaining(start, chat):
+    chat.fail(400, {})
+    decision = start('method = "sc_mixture"\nthreshold = 0').score(answer="C")
+    assert (decision["reason"], decision["signals"]["samples"]) == ("signal_unavailable", [])
+
+
+def test_free_text_is_not_sampled(start, chat):
+    chat.reply = "Confidence: 0.9"
+    decision = start('method = "sc_mixture"').score(choices=[], answer="Neon")
+    assert (decision["method"], decision["degraded"], len(chat.requests)) == ("mixture", [], 1)
+
+
+@pytest.mark.parametrize(("method", "calls"), [("linguistic", (1, 0)), ("surrogate", (0, 1))])
+def test_one_signal_alone_asks_for_no_other(start, chat, vllm, method, calls):
+    decision = start(f'method = "{method}"').score(answer="C")
+    assert (decision["method"], decision["abstain"], (len(chat.requests), len(vllm.prompts_read))) == (
+        method,
+        False,
+        calls,
+    )
+
+
+@pytest.mark.parametrize(("second", "surrogate", "reason"), [({"C": 0.9}, 0.75, None), ({}, 0.5, "signal_unavailable")])
+def test_several_surrogates_are_averaged(start, vllm, second, surrogate, reason):
+    replies = iter([{"A": 0.4, "C": 0.4}, second])
+    vllm.letters = lambda prompt: next(replies)
+    other = f'[surrogates.other]\nkind = "vllm"\nurl = "{vllm.url}"\nmodel = "{SMALL_MODEL}"'
+    decision = start(f'surrogate = ["llama", "other"]\n{other}').score(answer="C")
+    assert (decision["signals"]["surrogate"], decision["reason"]) == (approx(surrogate), reason)
+
+
+def test_what_stored_files_depend_on_does_not_change():
+    """Records and policies hold these. To reword a prompt, add a new one beside it."""
+    styles = ("numeric", "percent", "words", "reasoning")
+    assert [stamps.main_prompts(None, Style(name)) for name in styles] == [
+        "5312b4e67331",
+        "e9780eb5d95b",
+        "054b4ac07f1e",
+        "3a7995acf3cd",
+    ]
+    assert stamps.surrogate_prompts(None) == "d1c7bcc1216a"
+    assert Question.build("Which?", ["x", "y"]).id == "65e9be98fcfdee9c0c2b9c67"
