@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import string
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -66,7 +67,7 @@ class Question:
 
 
 def _bare(free_text: str) -> list[str]:
-    return free_text.casefold().strip().strip("\"'“”").rstrip(".!").split()
+    return unicodedata.normalize("NFC", free_text).casefold().strip().strip("\"'“”").rstrip(".!").split()
 
 
 def _label(choices: Sequence[str] | Mapping[str, str]) -> dict[str, str]:

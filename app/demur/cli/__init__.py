@@ -1,5 +1,8 @@
 """The `demur` command. Each command imports what it needs when it runs, so that the others start fast."""
 
+import io
+import sys
+
 import typer
 
 from demur.cli import collect, doctor, evaluate, score, screen, serve
@@ -16,5 +19,7 @@ for command in (serve.serve, score.score, collect.collect, evaluate.evaluate, sc
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has α
     with reporting_errors():
         app(prog_name="demur")

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from decimal import Decimal
 from typing import Any
 
@@ -23,7 +24,7 @@ def text(name: str, value: Any) -> str | None:
         written = "" if value is None else check_storable(value)
     except ValueError as error:
         raise InputError(name, str(error)) from None
-    return (written if isinstance(written, str) else json.dumps(written)).strip() or None
+    return unicodedata.normalize("NFC", written if isinstance(written, str) else json.dumps(written)).strip() or None
 
 
 def probability(name: str, value: Any) -> float | None:

@@ -141,7 +141,7 @@ def _surrogates(fields: Fields, answer: str | None) -> dict[str, dict[str, float
 def _distribution(name: str, given: dict[str, Any], answer: str | None) -> dict[str, float]:
     probabilities = {
         (key.upper() if len(key) == 1 else key.lower()): number
-        for key, value in given.items()
+        for key, value in sorted(given.items())
         if (number := cells.probability(name, value)) is not None
     }
     if (total := sum(probabilities.values())) > _MAX_TOTAL:
