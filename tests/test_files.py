@@ -144,7 +144,9 @@ def test_a_users_questions(read, content):
 
 
 def test_accents_saved_on_a_mac(read):
-    assert read("question,gold\nCafe\u0301?,oui\n", read_questions) == read("question,gold\nCafé?,oui\n", read_questions)
+    assert read("question,gold\nCafe\u0301?,oui\n", read_questions) == read(
+        "question,gold\nCafé?,oui\n", read_questions
+    )
 
 
 def test_a_gold_answer_that_is_no_option(read):

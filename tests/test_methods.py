@@ -4,8 +4,8 @@ import itertools
 
 import pytest
 
+from demur import stamps
 from demur.question import Question
-from demur.scoring import stamps
 from demur.signals.prompts import Style
 from tests.doubles.vllm import SMALL_MODEL
 
@@ -94,3 +94,33 @@ def test_what_stored_files_depend_on_does_not_change():
     ]
     assert stamps.surrogate_prompts(None) == "d1c7bcc1216a"
     assert Question.build("Which?", ["x", "y"]).id == "65e9be98fcfdee9c0c2b9c67"
+
+
+@pytest.fixture
+def with_opinion(start, chat):
+    def gateway(opinion, more=""):
+        chat.reply = lambda body: opinion if body["model"] == "second" else "Confidence: 0.9"
+        second = f'[models.second]\nprovider = "openai"\nbase_url = "{chat.url}/v1"'
+        return start(f'alpha = 0.5\nopinions = ["second"]\n{more}\n{second}')
+
+    return gateway
+
+
+@pytest.mark.parametrize(("says", "confidence"), [("C", 0.9), ("B", 0.4)])
+def test_an_opinion_answers_without_seeing_the_answer(with_opinion, chat, says, confidence):
+    decision = with_opinion(f"Answer: {says}\nConfidence: 1").score(answer="C")
+    assert (decision["method"], decision["confidence"]) == ("mixture+opinions", approx(confidence))
+    assert decision["signals"]["opinions"] == {"second": {"answer": says, "confidence": 1}}
+    assert sum("Proposed" in prompt for prompt in chat.prompts()) == 1
+
+
+@pytest.mark.parametrize(("below", "asked"), [(0.75, False), (0.85, True)])
+def test_an_opinion_only_in_doubt_and_only_then_needed(with_opinion, below, asked):
+    decision = with_opinion("No idea.", f"opinions_below = {below}\nthreshold = 0.5").score(answer="C")
+    assert (decision["abstain"], [each["signal"] for each in decision["degraded"]]) == (asked, ["opinion"] * asked)
+
+
+@pytest.mark.parametrize(("says", "answer"), [("A", "Neon"), ("B", "[rejected]")])
+def test_an_opinion_on_free_text_is_a_verdict(with_opinion, says, answer):
+    decision = with_opinion(f"Answer: ({says})\nConfidence: 0.8").score(choices=[], answer="Neon")
+    assert decision["signals"]["opinions"] == {"second": {"answer": answer, "confidence": 0.8}}

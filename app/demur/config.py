@@ -101,6 +101,9 @@ class ModelConfig(Section):
     alpha: Probability | None = None
     threshold: Probability | None = None
     fallback_threshold: Probability | None = None
+    opinions: Names = ()
+    opinions_below: Probability | None = None
+    policy: Path | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -115,6 +118,8 @@ class ModelConfig(Section):
             raise ValueError(f'the {self.method} method has no α to set: remove `alpha`, or use method = "mixture"')
         if "samples" in self.model_fields_set and not self.method.startswith("sc_"):
             raise ValueError('`samples` is for the self-consistency methods: remove it, or use method = "sc_mixture"')
+        if self.opinions_below is not None and not self.opinions:
+            raise ValueError("`opinions_below` says when to ask `opinions`: name some, or remove it")
         if self.api_version and self.provider != "azure":
             raise ValueError('`api_version` is for provider = "azure": remove it')
         if self.provider == EMBEDDED and self.model_fields_set & {"base_url", "api_key_env", "profile"}:
@@ -130,7 +135,7 @@ class Config(BaseSettings):
     surrogates: dict[str, SurrogateConfig] = {}
     models: dict[str, ModelConfig] = {}
 
-    _from_file: bool = PrivateAttr(default=True)
+    _file: Path | None = PrivateAttr(default=None)
 
     @classmethod
     def settings_customise_sources(
@@ -145,7 +150,12 @@ class Config(BaseSettings):
 
     @property
     def takes_any_hosted_model(self) -> bool:
-        return not self._from_file
+        return self._file is None
+
+    @property
+    def folder(self) -> Path:
+        """Where relative paths start."""
+        return self._file.parent if self._file else Path()
 
     @property
     def uses_embedded(self) -> bool:
@@ -175,7 +185,7 @@ def load_config(path: Path | None = None) -> Config:
     tables.setdefault("surrogates", {EMBEDDED: {"kind": EMBEDDED}})
     try:
         config = Config(**tables)
-        config._from_file = path is not None
+        config._file = path
         faults = _broken_references(config)
     except ValidationError as error:
         faults = [(key, _with_advice(key, message)) for key, message in explain(error, Config)]
@@ -229,5 +239,13 @@ def _broken_references(config: Config) -> list[tuple[str, str]]:
             (f"models.{name}.surrogate", f"there is no surrogate {each!r}; {suggest(each, config.surrogates)}")
             for each in model.surrogate
             if each not in config.surrogates
+        )
+        faults += (
+            (
+                f"models.{name}.opinions",
+                f"{each!r} is not another model here; {suggest(each, set(config.models) - {name})}",
+            )
+            for each in model.opinions
+            if each == name or not config.model_named(each)
         )
     return faults

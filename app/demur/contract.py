@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 
 from demur.evidence import Failure, Statement
-from demur.policy import Reason
+from demur.policy import Guarantee, Reason
 from demur.signals.replies import MAX_REPLY_CHARS
 from demur.validation import NotBlank, Probability, Storable
 
@@ -69,15 +69,6 @@ class Signals(BaseModel):
     samples: list[Statement]
 
 
-class Guarantee(BaseModel):
-    """With this probability, at most `max_error` of accepted answers are wrong, on traffic like the sample."""
-
-    max_error: float
-    probability: float
-    labels: int
-    policy: str
-
-
 class Decision(BaseModel):
     """How far to trust one answer. It is accepted when `abstain` is false."""
 
@@ -135,9 +126,11 @@ class ModelInfo(BaseModel):
     model: str
     surrogates: list[str]
     method: str
+    opinions: list[str]
     alpha: float | None
     reading: str
     threshold: float
+    guarantee: Guarantee | None
 
 
 class ModelList(BaseModel):

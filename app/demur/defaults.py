@@ -8,6 +8,7 @@ ALPHA = 0.2
 EMBEDDED_ALPHA = 0.1
 # When the embedded model is the main model too, its stated confidence is no better than its surrogate.
 EMBEDDED_MAIN_ALPHA = 0.5
+OPINION_WEIGHT = 0.5
 THRESHOLD = 0.8
 SURROGATE_THRESHOLD = 0.5
 

@@ -6,6 +6,7 @@ DemurError
 ├── ConfigError             the operator: change the configuration or the installation
 ├── UpstreamError           one call to a model failed; scoring turns it into a failed signal
 ├── UnavailableError        there is nothing to decide on; try again later
+├── NotCertifiedError       the records support no policy: label more, or ask for less
 └── ServiceError            raised by the client: the service refused, or could not be reached
 """
 
@@ -55,6 +56,10 @@ class UnavailableError(DemurError):
     def __init__(self, message: str, failures: Sequence[Failure] = ()) -> None:
         super().__init__(" ".join([message, *(f"[{each.signal}: {each.detail}]" for each in failures)]))
         self.failures = tuple(failures)
+
+
+class NotCertifiedError(DemurError):
+    pass
 
 
 class ServiceError(DemurError):

@@ -3,9 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Literal
 
 from demur.evidence import Evidence
+
+Sampling = Literal["audit", "selected"]
+AuditState = Literal["pending", "skipped", "erased"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +23,12 @@ class Record:
     dataset: str | None = None
     question: str | None = None
     stamp: Mapping[str, str] | None = None
+    sampling: Sampling | None = None
+    audit: AuditState | None = None  # why an audit has no reviewer's verdict
+
+    @property
+    def is_unanswered_audit(self) -> bool:
+        return self.audit == "pending" or (self.sampling == "audit" and self.audit is None and self.correct is None)
 
 
 def by_model(records: Iterable[Record]) -> dict[str, list[Record]]:

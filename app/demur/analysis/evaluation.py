@@ -7,10 +7,14 @@ from typing import Any
 import numpy as np
 
 from demur.analysis import fitted, metrics
+from demur.analysis.fitting import scores_under
 from demur.analysis.metrics import METRICS, Floats
 from demur.analysis.sample import MIN_TO_FIT, Sample
-from demur.evidence import CORRECT, Evidence
+from demur.analysis.stack import Design
+from demur.errors import InputError
+from demur.evidence import CORRECT, Evidence, Wants
 from demur.methods import TIEBREAK_ALPHA, Reading, mix, opinion_support
+from demur.policy import Policy
 
 Json = dict[str, Any]
 
@@ -28,12 +32,14 @@ class Options:
     in_sample: bool = False
     mean_over_datasets: bool = False
     seed: int = 0
+    opinion_share: float = 1.0
 
 
 class Evaluation:
     """`scores` holds an array for each method, with NaN for the records that lack its signals."""
 
-    def __init__(self, sample: Sample, options: Options) -> None:
+    def __init__(self, sample: Sample, options: Options, policy: Policy | None = None) -> None:
+        self._policy = policy
         self.sample, self.options = sample, options
         self.surrogates = [name for name in options.surrogates or sample.surrogates if name in sample.surrogates]
         self.readings = {name: sample.scores("surrogate", [name], options.reading) for name in self.surrogates}
@@ -61,6 +67,12 @@ class Evaluation:
         ]
         if len(sources := [each for each in sources if not np.isnan(each).all()]) > 1:
             scores["regression"] = fitted.regression(sample, sources, options.seed)
+        signals = Wants(True, tuple(self.surrogates), options.opinions, samples=1)
+        scores["stacked"] = Design(sample, signals, options.reading).out_of_fold(options.opinion_share, options.seed)
+        if policy:
+            scores["policy"] = scores_under(policy, sample.records)
+            if np.isnan(scores["policy"]).all():
+                raise InputError("--policy", "no record has all the signals that it uses")
         self.scores = {name: each for name, each in scores.items() if not np.isnan(each).all()}
 
     @property
@@ -117,6 +129,14 @@ class Evaluation:
             for name in self.methods
             if name in replicates
         }
+        if self._policy and "policy" in methods:
+            accepted = self.scores["policy"][rows] >= self._policy.threshold
+            error = float(1 - self.sample.correct[rows][accepted].mean()) if accepted.any() else None
+            methods["policy"] |= {
+                "threshold": self._policy.threshold,
+                "coverage": float(accepted.mean()),
+                "error": error,
+            }
         return {"n": int(rows.sum()), "accuracy": float(self.sample.correct[rows].mean()), "methods": methods}
 
     def _sweep(self) -> list[Json]:
@@ -149,7 +169,7 @@ class Evaluation:
         aurocs = {
             name: each[:, _AUROC]
             for name, each in replicates.items()
-            if name != "regression" and not np.isnan(each[0, _AUROC])
+            if name not in ("regression", "policy") and not np.isnan(each[0, _AUROC])
             if sizes[name] >= max(MIN_TO_FIT, _COMPARABLE_SHARE * max(sizes.values()))
         }
         if not aurocs:
@@ -186,6 +206,8 @@ class Evaluation:
         notes += (
             f"No record has the surrogate {name}." for name in self.options.surrogates if name not in self.surrogates
         )
+        if self._policy:
+            notes.append("The policy's figures are optimistic if it was fitted on any of these records.")
         if any(each.chosen == "in sample" for each in self.mixtures.values()):
             notes.append(
                 "α was picked in sample, on the records that score it, so the mixture's figures are optimistic."

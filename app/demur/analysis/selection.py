@@ -18,9 +18,7 @@ def labelled_by_model(
     """Each model's records that have both a label and a signal."""
     chosen = {}
     for name, own in choose_models(records, model).items():
-        if blind := sum(_readable(record, reading) is not record for record in own if record.correct is not None):
-            notify(f"{name}: {blind} records have no `answer`, so signals that are about it can't be used.")
-        own = [_readable(record, reading) for record in own]
+        own = readable(own, reading, notify)
         unusable = Counter(filter(None, map(_why_unusable, own)))
         for reason, count in unusable.items():
             notify(f"{name}: {count} of {len(own)} records left out: {reason}.")
@@ -41,6 +39,18 @@ def choose_models(records: Sequence[Record], model: str | None) -> dict[str, lis
         return grouped
     _require("--model", [model], grouped)
     return {model: grouped[model]}
+
+
+def readable(records: Sequence[Record], reading: Reading, notify: Notify) -> list[Record]:
+    kept = [_readable(record, reading) for record in records]
+    if blind := sum(new is not old and old.correct is not None for new, old in zip(kept, records, strict=True)):
+        notify(f"{records[0].model}: {blind} records have no `answer`, so signals that are about it can't be used.")
+    return kept
+
+
+def require_signals(records: Sequence[Record], surrogates: Sequence[str], opinions: Sequence[str]) -> None:
+    _require("--surrogate", surrogates, sorted({name for each in records for name in each.evidence.surrogates}))
+    _require("--opinion", opinions, sorted({name for each in records for name in each.evidence.opinions}))
 
 
 def with_sources(

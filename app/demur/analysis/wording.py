@@ -21,8 +21,11 @@ def verdict(summary: dict[str, Any]) -> str:
     if (best := summary["verdict"]) is None:
         return "These records can't show which method is best."
     choice = f"the {best['method']} method"
+    if best["method"] == "stacked":
+        choice += " (`demur fit` makes it)"
     if best["surrogates"]:
-        choice += f" with {'the mean of ' * (len(best['surrogates']) > 1)}{', '.join(best['surrogates'])}"
+        averaged = len(best["surrogates"]) > 1 and best["method"] != "stacked"
+        choice += f" with {'the mean of ' * averaged}{', '.join(best['surrogates'])}"
     if best["alpha"] is not None:
         choice += f" at α = {best['alpha']:g}"
     auroc = f"AUROC {figure(best['auroc'], best['auroc_interval'])}"

@@ -53,7 +53,7 @@ def collect(
         notify(f"{unlabelled} of {len(items)} questions have no `gold` or `correct`, and can't be evaluated without.")
 
     scorer = local_scorer(config)
-    logging.getLogger("demur.scoring").setLevel(logging.ERROR)  # failures are summed up at the end
+    logging.getLogger("demur.scoring.inquiry").setLevel(logging.ERROR)  # failures are summed up at the end
     route = scorer.catalogue.route(model)
     for name in opinion or ():
         scorer.catalogue.route(name)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from demur.config import CONFIG_VARIABLE
-from demur.errors import ConfigError, DemurError, InputError
+from demur.errors import ConfigError, DemurError, InputError, NotCertifiedError, PromptTooLongError
 from demur.methods import Reading
 
 if TYPE_CHECKING:
@@ -27,6 +27,12 @@ ModelOption = Annotated[str | None, typer.Option(help="Only this model's records
 ReadingOption = Annotated[
     Reading, typer.Option(help="A surrogate's probability of the answer scored, or of its own top option.")
 ]
+OpinionShareOption = Annotated[float, typer.Option(help="Ask opinions for only this share of answers: the least sure.")]
+
+
+def check_opinion_share(share: float, opinions: list[str] | None) -> None:
+    if not 0 < share <= 1 or (share < 1 and not opinions):
+        raise InputError("--opinion-share", "give a share above 0 and up to 1, and an --opinion for it to apply to")
 
 
 def notify(message: str) -> None:
@@ -57,12 +63,12 @@ def write_output(path: Path, text: str, *, never_over: Path | None = None) -> No
 
 @contextmanager
 def reporting_errors() -> Iterator[None]:
-    """Exit with 2 for a mistake in the input or configuration, and with 1 for any other failure."""
+    """Exit with 2 for a mistake in the input or configuration, 3 for no certificate, and 1 for any other failure."""
     try:
         yield
     except DemurError as error:
         print(f"demur: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError | ConfigError) else 1)
+        sys.exit({InputError: 2, PromptTooLongError: 2, ConfigError: 2, NotCertifiedError: 3}.get(type(error), 1))
 
 
 def log_to_terminal() -> None:

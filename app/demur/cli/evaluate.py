@@ -11,8 +11,10 @@ import typer
 from demur.cli.common import (
     JsonOption,
     ModelOption,
+    OpinionShareOption,
     ReadingOption,
     RecordsArgument,
+    check_opinion_share,
     notify,
     print_json,
     print_table,
@@ -36,6 +38,7 @@ def evaluate(
         ),
     ] = None,
     opinion: Annotated[list[str] | None, typer.Option(help="An opinion for the fitted methods to use.")] = None,
+    opinion_share: OpinionShareOption = 1.0,
     reading: ReadingOption = "answer",
     alpha: Annotated[float | None, typer.Option(help="Use this α, in place of a fitted one.")] = None,
     in_sample: Annotated[bool, typer.Option("--in-sample", help="Pick α on the records that it is scored on.")] = False,
@@ -43,6 +46,7 @@ def evaluate(
         bool, typer.Option("--mean-over-datasets", help="Average the data sets' figures, in place of pooling.")
     ] = False,
     seed: Annotated[int, typer.Option(min=0, help="Chooses the folds and resamples.")] = 0,
+    policy: Annotated[Path | None, typer.Option(help="Also measure this policy from `demur fit`.")] = None,
     as_json: JsonOption = False,
     html: Annotated[Path | None, typer.Option(help="Write a report here.")] = None,
     questions: Annotated[
@@ -54,16 +58,22 @@ def evaluate(
     from demur.analysis.evaluation import Evaluation, Options
     from demur.analysis.sample import Sample
     from demur.analysis.selection import labelled_by_model, with_sources
+    from demur.files.policies import read_policy
     from demur.files.records import read_records
 
     if alpha is not None and (in_sample or not 0 <= alpha <= 1):
         raise InputError("--alpha", "give a number from 0 to 1, and no --in-sample with it")
-    options = Options(tuple(surrogate or ()), tuple(opinion or ()), reading, alpha, in_sample, mean_over_datasets, seed)
-    everything = with_sources(list(read_records(records, notify)), options.surrogates, options.opinions, reading)
-    evaluations = {
-        name: Evaluation(Sample(own), options)
-        for name, own in labelled_by_model(everything, model, reading, notify).items()
-    }
+    check_opinion_share(opinion_share, opinion)
+    surrogates, opinions = tuple(dict.fromkeys(surrogate or ())), tuple(dict.fromkeys(opinion or ()))
+    options = Options(surrogates, opinions, reading, alpha, in_sample, mean_over_datasets, seed, opinion_share)
+    served = None
+    if policy:
+        file = read_policy(policy)
+        model, served = model or file.model, file.build()
+    everything = with_sources(list(read_records(records, notify)), surrogates, opinions, reading)
+    strictest = "answer" if served and served.method.reading == "answer" else reading
+    labelled = labelled_by_model(everything, model, strictest, notify)
+    evaluations = {name: Evaluation(Sample(own), options, served) for name, own in labelled.items()}
     if as_json:
         print_json({"models": {name: each.summary for name, each in evaluations.items()}})
     else:
@@ -87,6 +97,9 @@ def _print_summary(model: str, summary: dict[str, Any], *, by_dataset: bool) -> 
         ["method", "n", *HEADINGS.values()],
         ([method_label(name, each), each["n"], *figures(each)] for name, each in summary["methods"].items()),
     )
+    if policy := summary["methods"].get("policy"):
+        wrong = "" if policy["error"] is None else f", and {policy['error']:.1%} of those are wrong"
+        print(f"\n  The policy accepts {policy['coverage']:.1%} of the answers{wrong}.")
     if sweep := summary["alpha_sweep"]:
         print()
         print_table(

@@ -11,7 +11,7 @@ from demur.files.records import parse_record
 from demur.files.rows import Fields, Notify, located
 from demur.question import Question
 from demur.records import evidence_fields
-from demur.scoring.stamps import FORM, GENERATED, Stamp, differences, form_of
+from demur.stamps import FORM, GENERATED, Stamp, differences, form_of
 
 # The model did reply, and was paid for it. Asking again would most likely buy the same reply.
 SETTLED_CAUSES = {Cause.REFUSED, Cause.UNREADABLE, Cause.LOW_MASS, Cause.ANSWER_DISPUTED}

@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from decimal import Decimal
-from typing import Any
+from typing import Any, get_args
 
 from demur.errors import InputError
 from demur.validation import check_storable
@@ -61,3 +61,10 @@ def nested(name: str, value: Any, *kinds: type) -> Any:
             name, f"it should be a JSON {' or '.join('list' if each is list else 'object' for each in kinds)}"
         )
     return value
+
+
+def one_of(name: str, value: Any, literal: Any) -> Any:
+    word = (text(name, value) or "").lower() or None
+    if word not in (None, *get_args(literal)):
+        raise InputError(name, f"{value!r:.60} is unknown: write {' or '.join(get_args(literal))}")
+    return word

@@ -10,12 +10,12 @@ from demur.evidence import CORRECT, INCORRECT, Evidence, Failure, Statement
 from demur.files import cells
 from demur.files.rows import Fields, Layout, Notify, located, read_rows
 from demur.question import Question
-from demur.records import Record
+from demur.records import AuditState, Record, Sampling
 from demur.signals.replies import read_callers_answer
 
 _FIELDS = {
     *("id", "dataset", "model", "question", "choices", "context", "answer", "gold", "correct", "stamp"),
-    *("stated_confidence", "surrogate", "surrogates", "opinions", "samples", "degraded"),
+    *("stated_confidence", "surrogate", "surrogates", "opinions", "samples", "degraded", "sampling", "audit"),
 }
 _LAYOUT = Layout(
     required="model",
@@ -85,7 +85,9 @@ def parse_record(fields: Fields, fallback_id: str = "") -> Record:
         gold=gold,
         dataset=cells.text("dataset", fields.get("dataset")),
         question=question_text,
-        stamp=cells.nested("stamp", fields.get("stamp"), dict),
+        stamp={key: str(value) for key, value in _entries("stamp", fields)} or None,
+        sampling=cells.one_of("sampling", fields.get("sampling"), Sampling),
+        audit=cells.one_of("audit", fields.get("audit"), AuditState),
     )
 
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Generic, TypeVar
 
-from demur import defaults
+from demur import stamps
 from demur.config import EMBEDDED, HOSTED_PROVIDERS, Config, ModelConfig
 from demur.contract import ModelInfo
 from demur.errors import InputError
 from demur.evidence import Wants
-from demur.methods import TIEBREAK_ALPHA, Mixture
+from demur.methods import Mixture
 from demur.policy import Policy
-from demur.scoring import stamps
+from demur.scoring import policies
 from demur.signals.prompts import Style
 from demur.telemetry import Telemetry
 from demur.upstreams.base import MainModel
@@ -44,14 +44,9 @@ class Route:
     label: str
     main: Upstream[MainModel] | None
     policy: Policy
+    everything: Wants  # every signal that is configured, whether or not a decision needs it
     instructions: str | None = None
     style: Style = field(default_factory=Style)
-
-    @property
-    def everything(self) -> Wants:
-        """Every signal that is configured for this route, whether or not a decision needs it."""
-        method = self.policy.method
-        return method.wants(has_options=True) | Wants(linguistic=self.main is not None, surrogates=method.surrogates)
 
 
 class Catalogue:
@@ -60,6 +55,7 @@ class Catalogue:
     def __init__(self, config: Config, telemetry: Telemetry) -> None:
         check_requirements(config)
         self.config = config
+        self._policy_files = policies.read_files(config)
         self._telemetry = telemetry
         self._connections = Connections()
         self.surrogates = {
@@ -74,6 +70,8 @@ class Catalogue:
             for provider in HOSTED_PROVIDERS:
                 self._hosted_route(f"{provider}/NAME")  # loads the SDK now, not during a request
         self._surrogate_alone, self._stated_only = (self._modelless_route(stated) for stated in (False, True))
+        for name, file in self._policy_files.items():
+            policies.check_stamp(name, file, self.stamp(self.routes[name], self.routes[name].policy.signals))
         self.timeout_s = config.timeout_s or (EMBEDDED_TIMEOUT_S if config.uses_embedded else TIMEOUT_S)
 
     async def aclose(self) -> None:
@@ -88,16 +86,18 @@ class Catalogue:
         route, config = self.route(name), self.config.model_named(name)
         assert route.main is not None
         assert config is not None
-        mixture = route.policy.method
+        policy, method = route.policy, route.policy.method
         return ModelInfo(
             name=name,
             provider=config.provider,
             model=route.main.model,
-            surrogates=list(mixture.surrogates),
-            method=config.method,
-            alpha=mixture.alpha if mixture.mixes else None,
-            reading=mixture.reading,
-            threshold=route.policy.threshold,
+            surrogates=list(policy.signals.surrogates),
+            opinions=list(policy.signals.opinions),
+            method=method.name,
+            alpha=method.alpha if isinstance(method, Mixture) and method.mixes else None,
+            reading=method.reading,
+            threshold=policy.threshold,
+            guarantee=policy.guarantee,
         )
 
     def stamp(self, route: Route, wants: Wants) -> dict[str, str]:
@@ -138,40 +138,17 @@ class Catalogue:
         self._telemetry.expect(label)
         main = Upstream(name, model, adapter, Guard(f"model:{label}", self._telemetry))
         style = Style(config.prompt, config.template, config.follow_up_template)
-        return Route(name, label, main, self._unfitted_policy(config, model), config.instructions, style)
-
-    def _unfitted_policy(self, config: ModelConfig, model: str) -> Policy:
-        first, *others = surrogates = config.surrogate or (self.config.first_surrogate,)
-        sampled = config.method == "sc_mixture"
-        alpha = _first(
-            TIEBREAK_ALPHA if config.method == "tiebreak" else config.alpha,
-            None
-            if others
-            else defaults.paper_alpha(model, self.surrogates[first].model, config.reading, sampled=sampled),
-            defaults.EMBEDDED_MAIN_ALPHA if config.provider == EMBEDDED else min(map(self._default_alpha, surrogates)),
-        )
-        usual = self._threshold_alone(first) if config.method == "surrogate" else defaults.THRESHOLD
-        method = Mixture(surrogates, alpha, config.reading, config.method, config.samples)
-        return Policy(method, _first(config.threshold, usual), config.fallback_threshold)
+        file = self._policy_files.get(name)
+        policy = file.build(config.fallback_threshold) if file else policies.unfitted(self.config, config, model)
+        surrogates = config.surrogate or policy.signals.surrogates or (self.config.first_surrogate,)
+        everything = policy.signals | Wants(True, surrogates, config.opinions)
+        return Route(name, label, main, policy, everything, config.instructions, style)
 
     def _modelless_route(self, confidence_stated: bool) -> Route:
-        name = self.config.first_surrogate
-        method = Mixture((name,), self._default_alpha(name), name="mixture" if confidence_stated else "surrogate")
         self._telemetry.expect("none")
-        return Route(
-            None, "none", None, Policy(method, defaults.THRESHOLD if confidence_stated else self._threshold_alone(name))
-        )
-
-    def _threshold_alone(self, surrogate: str) -> float:
-        return _first(self.config.surrogates[surrogate].threshold, defaults.SURROGATE_THRESHOLD)
-
-    def _default_alpha(self, surrogate: str) -> float:
-        return defaults.EMBEDDED_ALPHA if self.config.surrogates[surrogate].kind == EMBEDDED else defaults.ALPHA
+        policy = policies.without_model(self.config, confidence_stated=confidence_stated)
+        return Route(None, "none", None, policy, Wants(surrogates=policy.signals.surrogates))
 
     def _embedded_model(self) -> str:
         """An embedded main model with no name of its own shares the embedded surrogate's weights."""
         return next((each.model for each in self.config.surrogates.values() if each.kind == EMBEDDED), DEFAULT_MODEL)
-
-
-def _first(*candidates: float | None) -> float:
-    return next(each for each in candidates if each is not None)

@@ -11,6 +11,7 @@ from demur.question import Question
 from demur.scoring.catalogue import Catalogue, Route
 from demur.scoring.inquiry import Inquiry
 from demur.signals.replies import read_callers_answer
+from demur.stamps import form_of
 from demur.telemetry import Telemetry
 
 
@@ -38,10 +39,12 @@ class Scorer:
         known = Evidence(answer or "", request.stated_confidence)
         inquiry = self.inquiry(route, question, known, deadline)
         try:
-            evidence = await inquiry.gather(route.policy.method.wants(has_options=bool(question.options)))
+            evidence = known
+            for _ in range(2):  # the first signals may leave a doubt that calls for opinions
+                evidence = await inquiry.gather(route.policy.wants(evidence, has_options=bool(question.options)))
             if not evidence.answer:
                 raise UnavailableError("The main model gave no answer to score.", evidence.failures)
-            if (ruling := route.policy.decide(evidence, request.threshold)) is None:
+            if (ruling := route.policy.decide(evidence, request.threshold, form_of(question, known))) is None:
                 raise UnavailableError("Every signal failed.", evidence.failures)
         except UnavailableError:
             self.telemetry.could_not_decide(route.label)
@@ -68,6 +71,6 @@ class Scorer:
                 samples=list(evidence.samples),
             ),
             degraded=[] if score.complete else list(evidence.failures),
-            guarantee=None,
+            guarantee=ruling.guarantee,
             metadata=request.metadata,
         )

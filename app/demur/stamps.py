@@ -5,14 +5,15 @@ import json
 from collections.abc import Mapping
 from functools import cache
 
-from demur.evidence import Evidence
+from demur.evidence import Evidence, Wants
 from demur.question import Question
 from demur.signals import prompts
 
 Stamp = Mapping[str, str]
 
 FORM = "form"
-GENERATED = "generated"
+SOURCES = GENERATED, FOLLOWED_UP, STATED = ("generated", "followed_up", "stated")
+KINDS = ("options", "classes", "free_text")
 
 _PROBES = (
     Question.build("?", ["a", "b"], "c"),
@@ -23,7 +24,7 @@ _PROBES = (
 
 def form_of(question: Question, given: Evidence) -> str:
     """`given` is what the caller sent."""
-    answer = "stated" if given.stated_confidence is not None else "followed_up" if given.answer else GENERATED
+    answer = STATED if given.stated_confidence is not None else FOLLOWED_UP if given.answer else GENERATED
     return f"{answer}, {'options' if question.lettered else 'classes' if question.options else 'free_text'}"
 
 
@@ -43,6 +44,14 @@ def surrogate_prompts(instructions: str | None) -> str:
 
 def fingerprint(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def part_behind(stamp: Stamp, signals: Wants) -> dict[str, str]:
+    """The entries that bear on these signals."""
+    keys = ["model", "prompt", *(f"surrogate {name}" for name in signals.surrogates)]
+    keys += ["surrogate prompt"] * bool(signals.surrogates)
+    keys += (f"opinion {name}{part}" for name in signals.opinions for part in ("", " prompt"))
+    return {key: stamp[key] for key in keys if key in stamp}
 
 
 def differences(old: Stamp, new: Stamp) -> list[str]:

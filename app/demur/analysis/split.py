@@ -1,0 +1,69 @@
+"""Which records may certify a threshold, and which are left to fit it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from demur.analysis.sample import position
+from demur.files.rows import Notify
+from demur.records import Record
+from demur.stamps import FORM, differences
+
+FITTING_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Split:
+    """One record a question, and no question in both parts. `typical` is the uniform sample within `fitting`."""
+
+    fitting: list[Record]
+    typical: list[Record]
+    certifying: list[Record]
+
+
+def split(records: Sequence[Record], fitting_share: float, seed: int, notify: Notify) -> Split:
+    records = _of_latest_set_up(records, notify)
+    uniform = _uniform_sample(records, notify)
+    distinct = _first_of_each(uniform)
+    if repeats := len(uniform) - len(distinct):
+        notify(f"{repeats} records repeat a question, and only its first is used.")
+    certifying = [record for record in distinct if position(record.id, seed) >= fitting_share]
+    held_out = {record.id for record in certifying}
+    judged = [record for record in records if record.correct is not None and record.id not in held_out]
+    typical = [record for record in distinct if record.id not in held_out and record.audit is None]
+    fitting = [record for record in _first_of_each([*typical, *judged]) if record.evidence.has_signal]
+    return Split(fitting, typical, certifying)
+
+
+def _of_latest_set_up(records: Sequence[Record], notify: Notify) -> list[Record]:
+    latest = {key: value for record in records for key, value in (record.stamp or {}).items() if key != FORM}
+    changes = [differences(record.stamp or {}, latest) for record in records]
+    if outdated := list(filter(None, changes)):
+        notify(f"{len(outdated)} records of an earlier set-up are left out: {outdated[0][0]}.")
+    return [record for record, changed in zip(records, changes, strict=True) if not changed]
+
+
+def _uniform_sample(records: Sequence[Record], notify: Notify) -> list[Record]:
+    """Hard cases get labelled last. So audits count in the order drawn, up to the first that is unanswered."""
+    audits = [record for record in records if record.sampling == "audit"]
+    answered = next((place for place, record in enumerate(audits) if record.is_unanswered_audit), len(audits))
+    if unanswered := sum(record.is_unanswered_audit for record in audits):
+        notify(
+            f"{unanswered} audits are unanswered. Only the {answered} of {len(audits)} before the first of them can "
+            "certify: have reviewers answer the oldest."
+        )
+    if dodged := sum(record.audit is not None for record in audits[:answered]):
+        notify(f"{dodged} audits were skipped or erased, and count as wrong.")
+    if selected := sum(record.sampling == "selected" for record in records):
+        notify(f"{selected} labels are not from the random audit. They can help to fit, but not to certify.")
+    unmarked = [record for record in records if record.sampling is None]
+    if unlabelled := sum(record.correct is None for record in unmarked):
+        notify(f"{unlabelled} records have no label and are left out. If they are the harder ones, no promise holds.")
+    counted = [replace(record, correct=False) if record.audit else record for record in audits[:answered]]
+    return counted + [record for record in unmarked if record.correct is not None]
+
+
+def _first_of_each(records: Sequence[Record]) -> list[Record]:
+    first: dict[str, Record] = {}
+    for record in records:
+        first.setdefault(record.id, record)
+    return list(first.values())

@@ -1,0 +1,54 @@
+"""`demur fit`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from demur.cli.common import (
+    OpinionShareOption,
+    ReadingOption,
+    RecordsArgument,
+    check_opinion_share,
+    notify,
+    write_output,
+)
+from demur.errors import InputError, NotCertifiedError
+
+
+def fit(
+    records: RecordsArgument,
+    model: Annotated[str, typer.Option(help="Whose records to fit.")],
+    out: Annotated[Path, typer.Option(help="The policy file to write.")],
+    surrogate: Annotated[list[str] | None, typer.Option(help="A surrogate to use. Default: all.")] = None,
+    opinion: Annotated[list[str] | None, typer.Option(help="An opinion to use. Default: none.")] = None,
+    opinion_share: OpinionShareOption = 1.0,
+    max_error: Annotated[float | None, typer.Option(help="The share of accepted answers that may be wrong.")] = None,
+    delta: Annotated[float, typer.Option(help="The chance that the promise may fail.")] = 0.05,
+    coverage: Annotated[float | None, typer.Option(help="Accept this share, with no guarantee.")] = None,
+    reading: ReadingOption = "answer",
+) -> None:
+    """Fit a policy, and certify its threshold. Exits with 3, and writes nothing, if none can be certified."""
+    from demur.analysis import certificate, fitting
+    from demur.analysis.certify import Target
+    from demur.analysis.selection import choose_models, readable, require_signals
+    from demur.files.records import read_records
+
+    for option, share in (("--max-error", max_error), ("--delta", delta), ("--coverage", coverage)):
+        if share is not None and not (0 < share < 1 or (option, share) == ("--coverage", 1)):
+            raise InputError(option, "give a share between 0 and 1, such as 0.05 for 5%")
+    if max_error and coverage:
+        raise InputError("--coverage", "give either this or --max-error")
+    check_opinion_share(opinion_share, opinion)
+    target = Target(max_error, delta) if max_error else None
+    surrogates, opinions = tuple(dict.fromkeys(surrogate or ())), tuple(dict.fromkeys(opinion or ()))
+    request = fitting.Request(surrogates, opinions, opinion_share, reading, target, coverage)
+
+    own = readable(choose_models(list(read_records(records, notify)), model)[model], reading, notify)
+    require_signals(own, surrogates, opinions)
+    result = fitting.fit(own, request, notify)
+    print(*certificate.account(result, request), sep="\n")
+    if target and result.passed is None:
+        raise NotCertifiedError(f"No threshold could be certified, so {out} was not written.")
+    write_output(out, certificate.policy_file(model, result, target).dumps(), never_over=records)
+    print(f'Wrote {out}. To serve it, add  policy = "{out}"  to the model\'s configuration.')
