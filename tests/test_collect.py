@@ -100,6 +100,15 @@ def test_records_of_another_set_up_are_not_mixed_in(collect, monkeypatch):
     assert "prompt was" in collect.printed.err
 
 
+@pytest.mark.parametrize("change", [{"choices": list("zyxw")}, {"context": "New."}, {"question": "Other?"}])
+def test_old_signals_are_not_given_to_a_changed_question(collect, questions, change):
+    asked = {"id": 1, "question": "Which?", "choices": list("wxyz")}
+    write_lines(questions, [asked])
+    records = collect()
+    write_lines(questions, [asked | change])
+    assert collect(status=2) == records
+
+
 def test_what_a_crash_leaves_is_recovered(collect, chat, tmp_path):
     records, out = collect(), tmp_path / "out.jsonl"
     out.write_text(out.read_text()[:-30])

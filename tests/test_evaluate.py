@@ -66,13 +66,20 @@ def test_json_and_scores_agree(evaluate, tmp_path):
     assert [row["alpha"] for row in summary["alpha_sweep"]] == approx(np.linspace(0, 1, 11))
 
 
-def test_no_fitted_score_has_seen_its_own_questions_label():
+def test_no_fitted_score_has_seen_its_own_questions_label(monkeypatch):
+    # Folds are dealt by label, so they are held still here.
+    monkeypatch.setattr(Sample, "fold_numbers", lambda sample, seed: np.arange(len(sample)) % 5)
     records = make_records(40, slope=0.3, base=0) * 2  # each question twice
     scores = scores_of(records, opinions=("second",))
     for row in range(40):
         flipped = [each | {"gold": "AB"[each["gold"] == "A"]} if each is records[row] else each for each in records]
         again = scores_of(flipped, opinions=("second",))
         assert {name: each[row] for name, each in again.items()} == {name: each[row] for name, each in scores.items()}
+
+
+def test_a_constant_signal_stays_at_chance_when_fitted(evaluate):
+    records = [{"model": "m", "correct": each["gold"] == "A", "stated_confidence": 0.9} for each in make_records()]
+    assert evaluate(records)["m"]["methods"]["stacked"]["auroc"] == approx(0.5, abs=0.02)
 
 
 def test_the_papers_own_form(evaluate):

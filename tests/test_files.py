@@ -57,6 +57,12 @@ def test_json_gives_the_same_as_csv(read, form):
     assert read("\ufeff" + texts[form], name="file.jsonl") == read(CLEAN)
 
 
+def test_unused_fields_are_noted_and_a_context_makes_another_question(read, capsys):
+    rows = [{"model": "m", "question": "Why?", "context": each, "sample": "selected"} for each in "ab"]
+    assert len({record.id for record in read(json.dumps(rows), name="file.json")}) == 2
+    assert "not used: sample" in capsys.readouterr().out
+
+
 def test_nested_signals_in_columns(read):
     (record,) = read(
         "model,answer,gold,surrogates.llama-3.1.a,surrogates.llama-3.1.B,opinions.g.answer,opinions.g.Confidence\n"
@@ -93,6 +99,7 @@ def test_faults_name_the_line_and_the_cause(read, content, message):
     [
         ('{"model": "m", ', "not valid"),
         ("7", "JSON object"),
+        ('{"model": "m", "answer": "C", "gold": 2}', "give its letter"),
         ('{"model": "m", "answer": "C", "surrogates": {"s": {"A": 1}}}', "no probability for the answer"),
         ('{"model": "m", "answer": "A", "surrogates": {"s": {"A": 1, "B": 1}}}', "add up to"),
         ('{"model": "m", "samples": 3}', "JSON list"),

@@ -95,6 +95,21 @@ def test_repeated_questions_add_no_evidence(fit):
     assert fit(RECORDS * 3, *CERTIFY) == fit(RECORDS, *CERTIFY)
 
 
+def test_the_files_order_does_not_choose_among_repeats(fit):
+    fit([each | {"gold": gold} for gold in "AB" for each in RECORDS], *CERTIFY, status=3)
+
+
+def test_a_rare_form_gets_no_guarantee(fit):
+    forms = ["stated, free_text"] * 20 + ["generated, options"] * 1480
+    records = [each | {"stamp": {"form": form}} for each, form in zip(RECORDS, forms, strict=True)]
+    assert fit(records, *CERTIFY)["guarantee"]["forms"] == ["generated, options"]
+
+
+def test_a_signal_too_inverted_for_a_tier_is_left_out(fit):
+    fit([each | {"stated_confidence": 0.99 if each["gold"] == "B" else 0.6} for each in RECORDS], *CERTIFY)
+    assert "linguistic is left out: the screen finds it inverted" in fit.said
+
+
 def test_selected_labels_never_certify(fit):
     fit([each | {"sampling": "selected"} for each in RECORDS], *CERTIFY, status=3)
     assert "on the 0 labels held back" in fit.said
@@ -127,8 +142,7 @@ def test_with_labels_shuffled_nothing_fitted_beats_chance():
         sample = Sample([parse_record(each | {"gold": gold}) for each, gold in zip(records, golds, strict=True)])
         scores = Evaluation(sample, Options(opinions=("second",))).scores
         aurocs.append([measure(scores[name], sample.correct, "auroc") for name in ("mixture", "regression", "stacked")])
-    # Pooled folds read a little under chance: a fold with more right answers leaves fewer to fit on.
-    assert 0.44 < np.min(np.mean(aurocs, 0)) <= np.max(np.mean(aurocs, 0)) < 0.52
+    assert np.mean(aurocs, 0) == approx(0.5, abs=0.04)
 
 
 def replay(chat, vllm, records):

@@ -193,9 +193,9 @@ class Evaluation:
         if sample.correct.all() or not sample.correct.any():
             kind = "right" if sample.correct.all() else "wrong"
             notes.append(f"Every answer is {kind}, so there is nothing to tell apart: no AUROC, and nothing is fitted.")
-        elif len(sample) < MIN_TO_FIT:
+        elif (distinct := len(set(sample.questions))) < MIN_TO_FIT:
             notes.append(
-                f"{len(sample)} records are too few to fit anything or to choose a method: label {MIN_TO_FIT} or more."
+                f"{distinct} distinct ids are too few to fit or to trust intervals: label {MIN_TO_FIT} or more."
             )
         if disputed := sum(record.evidence.disputed for record in sample.records):
             notes.append(f"{disputed} answers were disputed. They have no stated confidence, and the service abstains.")

@@ -8,9 +8,9 @@ import numpy as np
 from demur import defaults
 from demur.analysis import fitted
 from demur.analysis.certify import Curve, Target, certify, thresholds_at
-from demur.analysis.metrics import Floats
+from demur.analysis.metrics import Bools, Floats, measure
 from demur.analysis.sample import Sample
-from demur.analysis.screen import classify, count_cells, signal_values
+from demur.analysis.screen import classify, count_cells, screen, signal_values
 from demur.analysis.split import FITTING_SHARE, Split, split
 from demur.analysis.stack import Design, doubt_below
 from demur.errors import NotCertifiedError
@@ -97,8 +97,8 @@ def _trusted_signals(sample: Sample, request: Request, notify: Notify) -> Wants:
             if named or present.any():
                 notify(f"The signal {name} is left out: only {present.sum()} of {len(sample)} fitting records have it.")
             return False
-        if classify(count_cells(column[present], sample.correct[present]))[0] == "invalid":
-            notify(f"The signal {name} is left out: the screen finds it invalid on the fitting records.")
+        if fault := _fault(column[present], sample.correct[present]):
+            notify(f"The signal {name} is left out: the screen finds it {fault} on the fitting records.")
             return False
         return True
 
@@ -112,6 +112,18 @@ def _trusted_signals(sample: Sample, request: Request, notify: Notify) -> Wants:
     if not signals:
         raise NotCertifiedError("No signal is left to fit on. `demur screen` shows why; a stronger surrogate may help.")
     return signals
+
+
+def _fault(values: Floats, correct: Bools) -> str | None:
+    if classify(count_cells(values, correct))[0] == "invalid":
+        return "invalid"
+    # A signal can be so thoroughly inverted that a cell is empty, and the screen gives no tier.
+    suspect = measure(values, correct, "auroc") < 0.5
+    return (
+        "inverted"
+        if suspect and "inverted" in screen(values, correct, list(map(str, range(len(values))))).flags
+        else None
+    )
 
 
 def _choose(sample: Sample, signals: Wants, typical: list[Record], request: Request) -> tuple[Policy, dict[str, float]]:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from demur.analysis.metrics import Bools, Floats
+from demur.analysis.metrics import Bools, Floats, Ints
 from demur.evidence import Evidence
 from demur.methods import MethodName, Mixture, Reading
 from demur.records import Record
@@ -47,13 +47,20 @@ class Sample:
         return self.column(confidence)
 
     def can_fit(self, rows: Bools) -> bool:
-        return bool(rows.sum() >= MIN_TO_FIT and np.ptp(self.correct[rows].astype(int)))
+        questions = {self.questions[row] for row in np.flatnonzero(rows)}
+        return len(questions) >= MIN_TO_FIT and len(set(self.correct[rows].tolist())) == 2
+
+    def fold_numbers(self, seed: int) -> Ints:
+        """Wrong answers are dealt out evenly. Otherwise a fold with more of them would be scored by a more hopeful
+        fit, and the pooled scores would rank worse than they are."""
+        missed = {record.id for record in self.records if not record.correct}
+        order = sorted(set(self.questions), key=lambda question: (question in missed, position(question, seed)))
+        fold_of = {question: number % FOLDS for number, question in enumerate(order)}
+        return np.array([fold_of[question] for question in self.questions])
 
     def folds(self, rows: Bools, seed: int = 0) -> Iterator[tuple[Bools, Bools]]:
         """Masks to fit on and to score, within `rows`. A question is never in both."""
-        order = sorted(set(self.questions), key=lambda question: position(question, seed))
-        fold_of = {question: number % FOLDS for number, question in enumerate(order)}
-        folds = np.array([fold_of[question] for question in self.questions])
+        folds = self.fold_numbers(seed)
         for fold in range(FOLDS):
             fit_on, score_on = rows & (folds != fold), rows & (folds == fold)
             if fit_on.any() and score_on.any():

@@ -13,16 +13,17 @@ from demur.validation import suggest
 
 
 def labelled_by_model(
-    records: Sequence[Record], model: str | None, reading: Reading, notify: Notify
+    records: Sequence[Record], model: str | None, reading: Reading, notify: Notify, *, keep_bare: bool = False
 ) -> dict[str, list[Record]]:
-    """Each model's records that have both a label and a signal."""
+    """Each model's records that have both a label and a signal. A policy abstains on those with no signal, so its
+    coverage needs them too: that is `keep_bare`."""
     chosen = {}
     for name, own in choose_models(records, model).items():
         own = readable(own, reading, notify)
-        unusable = Counter(filter(None, map(_why_unusable, own)))
-        for reason, count in unusable.items():
+        reasons = [_why_unusable(record, keep_bare) for record in own]
+        for reason, count in Counter(filter(None, reasons)).items():
             notify(f"{name}: {count} of {len(own)} records left out: {reason}.")
-        if usable := [record for record in own if not _why_unusable(record)]:
+        if usable := [record for record, reason in zip(own, reasons, strict=True) if not reason]:
             chosen[name] = usable
     if not chosen:
         raise InputError(
@@ -97,7 +98,7 @@ def _readable(record: Record, reading: Reading) -> Record:
     return record if kept == evidence else replace(record, evidence=kept)
 
 
-def _why_unusable(record: Record) -> str | None:
-    if not record.evidence.has_signal:
+def _why_unusable(record: Record, keep_bare: bool) -> str | None:
+    if not (record.evidence.has_signal or keep_bare):
         return "no signal"
     return "no label" if record.correct is None else None

@@ -86,9 +86,12 @@ def jobs(items: Iterable[Item], rows: Sequence[Fields], model: str, stamp: Stamp
             yield Job(item, _given(item))
             continue
         with located(f"--out, the record of {item.id}"):
-            if rows[row].get("question", item.question.text) != item.question.text:
-                raise InputError("question", "it is another question with the same id: name a new file")
             known = parse_record(rows[row]).evidence
+            asked = [rows[row].get(name) for name in ("question", "choices", "context")]
+            if asked[0] and Question.build(asked[0], asked[1] or (), asked[2]) != item.question:
+                raise InputError("question", "its text, options or context have changed: name a new file")
+            if item.stated_confidence not in (None, known.stated_confidence):
+                raise InputError("stated_confidence", "it has changed: name a new file")
         # A model's own answer and its confidence come from one reply, so neither can be asked for again alone.
         answered = known.answer and not item.answer
         settled = tuple(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from demur.collecting.plan import SETTLED_CAUSES, Job
 from demur.collecting.store import RecordStore
-from demur.errors import InputError
+from demur.errors import InputError, UnavailableError
 from demur.evidence import Cause, Wants
 from demur.scoring.catalogue import Route
 from demur.scoring.scorer import Scorer
@@ -26,6 +26,7 @@ class Collection:
         self._failures_in_a_row = 0
         self.stopped_by: str | None = None
         self.done = 0
+        self.lost = 0
         self.retriable = 0
         self.problems: Counter[str] = Counter()
 
@@ -47,8 +48,9 @@ class Collection:
     async def _do(self, job: Job) -> None:
         try:
             evidence = await self._scorer.inquiry(self._route, job.item.question, job.known).gather(self._wants)
-        except InputError as error:
-            self.problems[f"no record for {job.item.id}: {error}"] += 1
+        except (InputError, UnavailableError) as error:
+            self.problems[f"no record for {job.item.question.text[:60]!r}: {error}"] += 1
+            self.lost += 1
             return
         self._store.save(job.record(self._route.name or "", evidence, self._stamp), job.row)
         self.problems.update(f"{each.signal} failed ({each.cause}): {each.detail}" for each in evidence.failures)

@@ -14,6 +14,7 @@ from demur.question import LETTERS, Question
 from demur.signals.replies import read_callers_answer
 
 _FIELDS = {"id", "dataset", "question", "choices", "context", "answer", "gold", "correct", "stated_confidence"}
+_PUBLISHERS_FIELDS = {"mc1_targets", "mc2_targets", "realidx", "meta_info", "metamap_phrases"}
 _OPTION_COLUMN = re.compile(r"(?:(?:option|choice)_?)?(?P<letter>[a-z])|(?:option|choice)_?(?P<number>\d+)")
 # Marks a gold answer that the format says is a letter, even where an option's text is one too.
 _GOLD_LETTER = "gold_letter"
@@ -35,7 +36,9 @@ class Item:
 def read_questions(path: Path, notify: Notify) -> Iterator[Item]:
     layout = Layout(
         required="question",
-        knows=lambda name: name in (*_FIELDS, _GOLD_LETTER) or bool(_OPTION_COLUMN.fullmatch(name)),
+        knows=lambda name: (
+            name in (*_FIELDS, *_PUBLISHERS_FIELDS, _GOLD_LETTER) or bool(_OPTION_COLUMN.fullmatch(name))
+        ),
         aliases={
             **dict.fromkeys(("correct_answer", "gold_answer"), "gold"),
             **dict.fromkeys(("answerkey", "answer_idx"), _GOLD_LETTER),

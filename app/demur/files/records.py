@@ -15,7 +15,17 @@ from demur.signals.replies import read_callers_answer
 
 _FIELDS = {
     *("id", "dataset", "model", "question", "choices", "context", "answer", "gold", "correct", "stamp"),
-    *("stated_confidence", "surrogate", "surrogates", "opinions", "samples", "degraded", "sampling", "audit"),
+    *(
+        "stated_confidence",
+        "surrogate",
+        "surrogates",
+        "opinions",
+        "samples",
+        "degraded",
+        "sampling",
+        "audit",
+        "decision",
+    ),
 }
 _LAYOUT = Layout(
     required="model",
@@ -47,9 +57,12 @@ def parse_record(fields: Fields, fallback_id: str = "") -> Record:
     if not (model := cells.text("model", fields.get("model"))):
         raise InputError("model", "it is required: name the model that gave the answer")
     question_text = cells.text("question", fields.get("question"))
-    question = Question.build(question_text or "", read_choices(fields.get("choices")) or ())
+    context = cells.text("context", fields.get("context"))
+    question = Question.build(question_text or "", read_choices(fields.get("choices")) or (), context)
     answer, gold = (_answer(name, fields.get(name), question) for name in ("answer", "gold"))
     correct = cells.truth("correct", fields.get("correct"))
+    if answer and gold and not question.options and _LETTER.fullmatch(answer) and gold.isdigit():
+        raise InputError("gold", f"the answer is the letter {answer}, but gold is the number {gold}: give its letter")
     if answer and gold:
         matches = question.same_answer(answer, gold)
         if correct is None:

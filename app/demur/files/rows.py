@@ -13,12 +13,14 @@ from pathlib import Path
 from typing import Any
 
 from demur.errors import InputError
+from demur.validation import printable
 
 Fields = dict[str, Any]
 Notify = Callable[[str], None]
 
 DELIMITERS = ",;\t|"
 _MAX_TITLE_ROWS = 30
+_MAX_NAMES_SHOWN = 20
 
 csv.field_size_limit(2**20)
 
@@ -48,7 +50,7 @@ def read_rows(path: Path, layout: Layout, notify: Notify) -> Iterator[Row]:
     text = read_text(path)
     is_json = path.suffix.lower() not in (".csv", ".tsv") and re.match(r"\s*(\{|\[\s*[{\]])", text)
     if is_json or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
-        return _json_rows(path, text, layout)
+        return _json_rows(path, text, layout, notify)
     return _table_rows(path, text, layout, notify)
 
 
@@ -88,11 +90,19 @@ def _named(place: str, pairs: Iterator[tuple[str, Any]], layout: Layout) -> Fiel
     return fields
 
 
-def _json_rows(path: Path, text: str, layout: Layout) -> Iterator[Row]:
+def _json_rows(path: Path, text: str, layout: Layout, notify: Notify) -> Iterator[Row]:
+    names: set[str] = set()
     for place, value in _json_values(path, text):
         if not isinstance(value, dict):
             raise InputError(place, "it should be a JSON object")
+        names.update(value)
         yield Row(place, _named(place, iter(value.items()), layout))
+    _note_unused(path, sorted(names), layout, notify)
+
+
+def _note_unused(path: Path, names: list[str], layout: Layout, notify: Notify) -> None:
+    if unknown := [printable(name) for name in names if name.strip() and not layout.knows(layout.name(name))]:
+        notify(f"{path}: fields not used: {', '.join(unknown[:_MAX_NAMES_SHOWN])}.")
 
 
 def _json_values(path: Path, text: str) -> Iterator[tuple[str, object]]:
@@ -116,8 +126,7 @@ def _table_rows(path: Path, text: str, layout: Layout, notify: Notify) -> Iterat
     delimiter, skip, header = _find_header(path, text, layout)
     if skip > 1:
         notify(f"{path}: the {skip - 1} row(s) above the header were taken as a title.")
-    if unknown := [name for name in header if name.strip() and not layout.knows(layout.name(name))]:
-        notify(f"{path}: columns not used: {', '.join(unknown)}.")
+    _note_unused(path, header, layout, notify)
     for line, cells in islice(_filled_rows(path, text, delimiter), skip, None):
         place = f"{path}, line {line}"
         if any(cells[len(header) :]):
