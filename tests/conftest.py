@@ -1,4 +1,5 @@
 import os
+import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from hypothesis import settings
 from demur.api.app import create_app
 from demur.cli import main
 from demur.config import load_config
+from tests import services
 from tests.doubles.chat import ChatDouble
 from tests.doubles.vllm import SMALL_MODEL, VllmDouble
 from tests.servers import serving
@@ -17,6 +19,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 GASES = {"question": "Which gas do plants take in?", "choices": ["Oxygen", "Nitrogen", "Carbon dioxide", "Helium"]}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=3, help="How often the crash test kills the gateway and the worker.")
 
 
 def need(condition, reason):
@@ -85,10 +91,21 @@ def configure(tmp_path, chat, vllm):
 
 
 class Gateway(httpx.Client):
-    def score(self, expect=200, **fields):
-        response = self.post("/score", json={**GASES, "model": "main", **fields})
+    def score(self, expect=200, headers=None, **fields):
+        return self.call("/score", {**GASES, "model": "main", **fields}, expect, headers)
+
+    def call(self, path, body=None, expect=200, headers=None):
+        response = self.request("GET" if body is None else "POST", path, json=body, headers=headers)
         assert response.status_code == expect, response.text
-        return response.json()
+        return response.json() if response.content else None
+
+    def claim(self, **fields):
+        response = self.post("/reviews/claim", json=fields)
+        return response.raise_for_status().json() if response.status_code != 204 else None
+
+    def label(self, item, expect=200, **verdict):
+        """With an item from `claim`, the verdict is a reviewer's."""
+        return self.call(f"/decisions/{item['id']}/label", {"lease": item.get("lease"), **verdict}, expect)
 
 
 @pytest.fixture
@@ -126,3 +143,35 @@ def demur(monkeypatch, capsys):
         return printed
 
     return run
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    need(services.Postgres.program(), "needs PostgreSQL's server programs")
+    with services.Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def _redis():
+    need(shutil.which("redis-server"), "needs redis-server on the PATH")
+    with services.Redis() as server:
+        yield server
+
+
+@pytest.fixture
+def redis(_redis):
+    yield _redis
+    _redis.client().flushall()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, monkeypatch, tmp_path):
+    """Have everything that the test starts use an empty ledger on each kind of server."""
+    url = (
+        f"sqlite:///{tmp_path}/demur.db"
+        if request.param == "sqlite"
+        else request.getfixturevalue("postgres").new_database()
+    )
+    monkeypatch.setenv("DEMUR_DATABASE_URL", url)
+    return url

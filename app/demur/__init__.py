@@ -4,7 +4,16 @@ The names exported here are the public Python interface. Everything else may cha
 """
 
 from demur.client import AsyncClient, Client
-from demur.contract import Decision, Problem, ScoreRequest
+from demur.contract import Decision, Problem, ScoreRequest, StoredDecision
 from demur.errors import DemurError, ServiceError
 
-__all__ = ["AsyncClient", "Client", "Decision", "DemurError", "Problem", "ScoreRequest", "ServiceError"]
+__all__ = [
+    "AsyncClient",
+    "Client",
+    "Decision",
+    "DemurError",
+    "Problem",
+    "ScoreRequest",
+    "ServiceError",
+    "StoredDecision",
+]

@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Self, TypedDict, TypeVar, Unpack
+from urllib.parse import quote
 
 import httpx
 from pydantic import BaseModel, JsonValue, ValidationError
 
-from demur.contract import BatchError, BatchResponse, Decision, Problem, ScoreRequest
+from demur.contract import BatchError, BatchResponse, Decision, Problem, ScoreRequest, StoredDecision
 from demur.errors import ServiceError
 
 Reply = TypeVar("Reply", bound=BaseModel)
+_Items = Iterable[ScoreRequest | Mapping[str, Any]]
 
 DEFAULT_URL = "http://127.0.0.1:8080"
 # The service keeps the deadline. This outlasts its longest default, so that its answer gets through.
@@ -27,6 +29,12 @@ class _Fields(TypedDict, total=False):
     threshold: float | None
 
 
+class _Verdict(TypedDict, total=False):
+    correct: bool
+    gold: str
+    correction: str
+
+
 class Client:
     """Every method raises `ServiceError` when the service refuses or can't be reached."""
 
@@ -34,18 +42,29 @@ class Client:
         self,
         url: str = DEFAULT_URL,
         *,
+        key: str | None = None,
         timeout: float = DEFAULT_TIMEOUT_S,
         transport: httpx.BaseTransport | None = None,
     ) -> None:
-        self._http = httpx.Client(base_url=url, timeout=timeout, transport=transport)
+        self._http = httpx.Client(base_url=url, headers=_signed(key), timeout=timeout, transport=transport)
 
-    def score(self, question: str, **fields: Unpack[_Fields]) -> Decision:
-        """Score one answer. The keywords are the fields of `ScoreRequest`."""
-        return self._post("/score", {"question": question, **fields}, Decision)
+    def score(self, question: str, *, idempotency_key: str | None = None, **fields: Unpack[_Fields]) -> Decision:
+        """Score one answer. The other keywords are the fields of `ScoreRequest`."""
+        return _read(self._send("POST", "/score", {"question": question, **fields}, idempotency_key), Decision)
 
-    def score_batch(self, items: Iterable[ScoreRequest | Mapping[str, Any]]) -> list[Decision | Problem]:
+    def score_batch(self, items: _Items, *, idempotency_key: str | None = None) -> list[Decision | Problem]:
         """Score up to 256 answers. An item that fails has a `Problem` in its place."""
-        return _results(self._post("/score/batch", _batch(items), BatchResponse))
+        return _results(self._send("POST", "/score/batch", _batch(items), idempotency_key))
+
+    def decision(self, decision_id: str) -> StoredDecision:
+        """A decision, with its review and its label."""
+        return _read(self._send("GET", _path(decision_id)), StoredDecision)
+
+    def label(self, decision_id: str, **verdict: Unpack[_Verdict]) -> StoredDecision:
+        return _read(self._send("POST", f"{_path(decision_id)}/label", verdict), StoredDecision)
+
+    def erase(self, decision_id: str) -> None:
+        self._send("DELETE", _path(decision_id))
 
     def close(self) -> None:
         self._http.close()
@@ -56,9 +75,9 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _post(self, path: str, body: Mapping[str, Any], shape: type[Reply]) -> Reply:
+    def _send(self, method: str, path: str, body: object = None, once: str | None = None) -> httpx.Response:
         with _reaching(self._http.base_url):
-            return _read(self._http.post(path, json=body), shape)
+            return _accepted(self._http.request(method, path, json=body, headers=_once(once)))
 
 
 class AsyncClient:
@@ -68,16 +87,26 @@ class AsyncClient:
         self,
         url: str = DEFAULT_URL,
         *,
+        key: str | None = None,
         timeout: float = DEFAULT_TIMEOUT_S,
         transport: httpx.AsyncBaseTransport | None = None,
     ) -> None:
-        self._http = httpx.AsyncClient(base_url=url, timeout=timeout, transport=transport)
+        self._http = httpx.AsyncClient(base_url=url, headers=_signed(key), timeout=timeout, transport=transport)
 
-    async def score(self, question: str, **fields: Unpack[_Fields]) -> Decision:
-        return await self._post("/score", {"question": question, **fields}, Decision)
+    async def score(self, question: str, *, idempotency_key: str | None = None, **fields: Unpack[_Fields]) -> Decision:
+        return _read(await self._send("POST", "/score", {"question": question, **fields}, idempotency_key), Decision)
 
-    async def score_batch(self, items: Iterable[ScoreRequest | Mapping[str, Any]]) -> list[Decision | Problem]:
-        return _results(await self._post("/score/batch", _batch(items), BatchResponse))
+    async def score_batch(self, items: _Items, *, idempotency_key: str | None = None) -> list[Decision | Problem]:
+        return _results(await self._send("POST", "/score/batch", _batch(items), idempotency_key))
+
+    async def decision(self, decision_id: str) -> StoredDecision:
+        return _read(await self._send("GET", _path(decision_id)), StoredDecision)
+
+    async def label(self, decision_id: str, **verdict: Unpack[_Verdict]) -> StoredDecision:
+        return _read(await self._send("POST", f"{_path(decision_id)}/label", verdict), StoredDecision)
+
+    async def erase(self, decision_id: str) -> None:
+        await self._send("DELETE", _path(decision_id))
 
     async def aclose(self) -> None:
         await self._http.aclose()
@@ -88,17 +117,29 @@ class AsyncClient:
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
 
-    async def _post(self, path: str, body: Mapping[str, Any], shape: type[Reply]) -> Reply:
+    async def _send(self, method: str, path: str, body: object = None, once: str | None = None) -> httpx.Response:
         with _reaching(self._http.base_url):
-            return _read(await self._http.post(path, json=body), shape)
+            return _accepted(await self._http.request(method, path, json=body, headers=_once(once)))
 
 
-def _batch(items: Iterable[ScoreRequest | Mapping[str, Any]]) -> dict[str, Any]:
+def _signed(key: str | None) -> dict[str, str]:
+    return {"Authorization": f"Bearer {key}"} if key else {}
+
+
+def _once(idempotency_key: str | None) -> dict[str, str]:
+    return {"Idempotency-Key": idempotency_key} if idempotency_key else {}
+
+
+def _path(decision_id: str) -> str:
+    return f"/decisions/{quote(decision_id, safe='')}"
+
+
+def _batch(items: _Items) -> dict[str, Any]:
     return {"items": [each.model_dump(exclude_none=True) if isinstance(each, ScoreRequest) else each for each in items]}
 
 
-def _results(batch: BatchResponse) -> list[Decision | Problem]:
-    return [each.error if isinstance(each, BatchError) else each for each in batch.results]
+def _results(response: httpx.Response) -> list[Decision | Problem]:
+    return [each.error if isinstance(each, BatchError) else each for each in _read(response, BatchResponse).results]
 
 
 @contextmanager
@@ -109,11 +150,15 @@ def _reaching(url: httpx.URL) -> Iterator[None]:
         raise ServiceError(f"No reply from Demur at {url} ({error!r}). Is `demur serve` running?") from error
 
 
+def _accepted(response: httpx.Response) -> httpx.Response:
+    if response.is_success:
+        return response
+    problem = _read(response, Problem)
+    raise ServiceError(f"{problem.status} {problem.title}: {problem.detail}", problem)
+
+
 def _read(response: httpx.Response, shape: type[Reply]) -> Reply:
     try:
-        if response.is_success:
-            return shape.model_validate_json(response.content)
-        problem = Problem.model_validate_json(response.content)
+        return shape.model_validate_json(response.content)
     except ValidationError:
         raise ServiceError(f"{response.url} gave HTTP {response.status_code}, but not in Demur's form") from None
-    raise ServiceError(f"{problem.status} {problem.title}: {problem.detail}", problem)

@@ -12,7 +12,10 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    NonNegativeInt,
+    PositiveInt,
     PrivateAttr,
+    TypeAdapter,
     ValidationError,
     model_validator,
 )
@@ -26,8 +29,12 @@ from demur.upstreams.profiles import Profile
 from demur.validation import NotBlank, Probability, explain, suggest
 
 CONFIG_VARIABLE = "DEMUR_CONFIG"
+Role = Literal["score", "review"]
+
 EMBEDDED = "embedded"
+NO_MODEL = "none"
 MAX_SAMPLES = 50
+MAX_CONCURRENCY = 512
 HOSTED_PROVIDERS = ("openai", "anthropic")
 
 
@@ -38,6 +45,16 @@ def _http_url(url: str) -> str:
     if parts.password:
         raise ValueError("secrets come only from the environment: take the password out and set api_key_env")
     return url
+
+
+def _with_scheme(example: str, *schemes: str) -> AfterValidator:
+    def check(url: str) -> str:
+        scheme, separator, rest = url.partition("://")
+        if not separator or scheme.partition("+")[0] not in schemes or rest in ("", "/", "/:memory:"):
+            raise ValueError(f"give an address such as {example}")
+        return url
+
+    return AfterValidator(check)
 
 
 def _variable_name(name: str) -> str:
@@ -56,6 +73,11 @@ def _holding(*placeholders: str) -> AfterValidator:
 
 
 Url = Annotated[str, AfterValidator(_http_url)]
+RedisUrl = Annotated[str, _with_scheme('"redis://127.0.0.1:6379"', "redis", "rediss", "unix")]
+DatabaseUrl = Annotated[
+    str, _with_scheme('"sqlite:///demur.db" or "postgresql://user@host/demur"', "sqlite", "postgresql", "postgres")
+]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Variable = Annotated[str, AfterValidator(_variable_name)]
 Name = Annotated[str, NotBlank]
 Names = Annotated[
@@ -73,6 +95,7 @@ class SurrogateConfig(Section):
     url: Url | None = None
     api_key_env: Variable | None = None
     threshold: Probability | None = None
+    max_concurrency: PositiveInt = MAX_CONCURRENCY
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
@@ -104,6 +127,9 @@ class ModelConfig(Section):
     opinions: Names = ()
     opinions_below: Probability | None = None
     policy: Path | None = None
+    audit_share: Probability | None = None
+    destinations: Names = ()
+    max_concurrency: PositiveInt = MAX_CONCURRENCY
 
     @model_validator(mode="before")
     @classmethod
@@ -127,11 +153,58 @@ class ModelConfig(Section):
         return self
 
 
+class LedgerConfig(Section):
+    retention_days: Positive = 30
+    store_text: bool = True
+    text_retention_days: Positive | None = None
+
+
+class ReviewConfig(Section):
+    audit_share: Probability = 0
+    lease_s: Positive = 600
+    queue_outages: bool = True
+
+
+class DestinationConfig(Section):
+    kind: Literal["webhook", "redis_stream"]
+    url: str | None = None
+    secret_env: Variable | None = None
+    stream: Name = "demur:events"
+    include_text: bool = False
+    timeout_s: Positive = 10
+    max_attempts: PositiveInt = 20
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        if self.kind == "redis_stream":
+            TypeAdapter(RedisUrl | None).validate_python(self.url)
+        elif self.url and self.secret_env:
+            _http_url(self.url)
+        else:
+            raise ValueError("a webhook needs `url`, and `secret_env` to name the variable with its signing secret")
+        return self
+
+
+class KeyConfig(Section):
+    key_env: Variable
+    roles: Annotated[frozenset[Role], Field(min_length=1)]
+    requests_per_minute: PositiveInt | None = None
+
+
 class Config(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="DEMUR_", env_nested_delimiter="__", env_ignore_empty=True)
 
     default_model: Name | None = None
-    timeout_s: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    timeout_s: Positive | None = None
+    database_url: DatabaseUrl = "sqlite:///demur.db"
+    redis_url: RedisUrl | None = None
+    cache_ttl_s: NonNegativeInt = 3600
+    max_requests: PositiveInt = 1024
+    allow_keyless: bool = False
+    ledger: LedgerConfig = LedgerConfig()
+    review: ReviewConfig = ReviewConfig()
+    destinations: dict[str, DestinationConfig] = {}
+    keys: dict[str, KeyConfig] = {}
     surrogates: dict[str, SurrogateConfig] = {}
     models: dict[str, ModelConfig] = {}
 
@@ -173,6 +246,20 @@ class Config(BaseSettings):
         if self.takes_any_hosted_model and provider in HOSTED_PROVIDERS and model.strip():
             return ModelConfig.model_validate({"provider": provider, "model": model})
         return None
+
+    def label_of(self, name: str | None) -> str:
+        """What stands for a model in metrics. Callers can make up names, but not labels."""
+        if name is None or name in self.models:
+            return name or NO_MODEL
+        provider = name.partition("/")[0]
+        return f"{provider}/*" if provider in HOSTED_PROVIDERS else "other"
+
+    def audit_share_of(self, name: str | None) -> float:
+        own = self.models[name].audit_share if name in self.models else None
+        return self.review.audit_share if own is None else own
+
+    def destinations_of(self, name: str | None) -> tuple[str, ...]:
+        return self.models[name].destinations if name in self.models else ()
 
     def model_names(self) -> list[str]:
         patterns = [f"{provider}/NAME" for provider in HOSTED_PROVIDERS if self.takes_any_hosted_model]
@@ -223,7 +310,7 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _with_advice(key: str, message: str) -> str:
-    if key.endswith((".api_key", ".key")):
+    if key.endswith((".api_key", ".key", ".secret")):
         return f"secrets come only from the environment: name the variable in {key.rpartition('.')[2]}_env"
     return message
 
@@ -235,17 +322,17 @@ def _broken_references(config: Config) -> list[tuple[str, str]]:
     if config.default_model and not config.model_named(config.default_model):
         faults.append(("default_model", f"no such model; {suggest(config.default_model, config.model_names())}"))
     for name, model in config.models.items():
-        faults += (
-            (f"models.{name}.surrogate", f"there is no surrogate {each!r}; {suggest(each, config.surrogates)}")
-            for each in model.surrogate
-            if each not in config.surrogates
-        )
-        faults += (
-            (
-                f"models.{name}.opinions",
-                f"{each!r} is not another model here; {suggest(each, set(config.models) - {name})}",
+        others = [each for each in (*config.models, *model.opinions) if each != name and config.model_named(each)]
+        for key, known in (
+            ("surrogate", config.surrogates),
+            ("opinions", others),
+            ("destinations", config.destinations),
+        ):
+            unknown = [each for each in getattr(model, key) if each not in known]
+            faults += (
+                (f"models.{name}.{key}", f"{each!r} is not configured; {suggest(each, known)}") for each in unknown
             )
-            for each in model.opinions
-            if each == name or not config.model_named(each)
-        )
+    for name, destination in config.destinations.items():
+        if not (destination.url or config.redis_url):
+            faults.append((f"destinations.{name}.url", "give the address of Redis here, or in `redis_url`"))
     return faults

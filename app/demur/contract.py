@@ -1,9 +1,9 @@
 """The documents that cross the HTTP interface."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue, field_validator
 
 from demur.evidence import Failure, Statement
 from demur.policy import Guarantee, Reason
@@ -15,10 +15,16 @@ MAX_BATCH_ITEMS = 256
 MAX_METADATA_CHARS = 16_384
 
 
-class ScoreRequest(BaseModel):
-    """A question, and the answer to be scored."""
+Answer = Annotated[str, Field(min_length=1, max_length=MAX_REPLY_CHARS), Storable, NotBlank]
+ShortText = Annotated[str, Field(min_length=1, max_length=200), Storable]
 
+
+class _Request(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+
+class ScoreRequest(_Request):
+    """A question, and the answer to be scored."""
 
     question: Annotated[str, Field(min_length=1), Storable, NotBlank]
     choices: Annotated[list[str] | dict[str, str] | None, Storable] = Field(
@@ -26,11 +32,11 @@ class ScoreRequest(BaseModel):
         description="2 to 200 options, as a list or a letter-to-text object. Without them, lettered lines in "
         "the question are used. With no such lines, or with `[]`, the answer is free text.",
     )
-    answer: Annotated[str, Field(min_length=1, max_length=MAX_REPLY_CHARS), Storable, NotBlank] | None = Field(
+    answer: Answer | None = Field(
         default=None,
         description="A letter, an option's text or the model's whole reply. Without it the main model answers.",
     )
-    model: Annotated[str, Field(max_length=200), Storable] | None = Field(
+    model: ShortText | None = Field(
         default=None, description="The main model. Without it: `default_model` if set, or else the surrogate alone."
     )
     stated_confidence: Probability | None = Field(
@@ -88,6 +94,85 @@ class Decision(BaseModel):
     metadata: dict[str, JsonValue] | None = None
 
 
+class Label(BaseModel):
+    """A verdict on an answer."""
+
+    correct: bool
+    gold: str | None
+    correction: str | None
+    given_by: str
+    role: Literal["reviewer", "application"]
+    created_at: AwareDatetime
+
+
+class Review(BaseModel):
+    state: Literal["pending", "claimed", "labelled", "skipped", "rescored"]
+    outage: bool = Field(description="It waits only because a signal failed.")
+    audit: bool = Field(description="It was drawn at random from all traffic.")
+
+
+class StoredDecision(Decision):
+    """A decision as it was returned, and what has become of it. `question` is null where text is not stored."""
+
+    created_at: AwareDatetime
+    question: str | None
+    choices: dict[str, str]
+    context: str | None
+    review: Review | None
+    label: Label | None
+    earlier_labels: list[Label]
+    rescored: Decision | None = Field(description="The decision once an outage was over.")
+
+
+class Claim(StoredDecision):
+    lease: str
+    lease_expires_at: AwareDatetime
+
+
+class ReviewList(BaseModel):
+    depth: int
+    outages: int
+    oldest_age_s: float | None
+    items: list[StoredDecision]
+
+
+class RescoreResult(BaseModel):
+    accepted: int
+    deferred: int = Field(description="Now abstentions for another reason than the outage.")
+    failed: int
+    remaining: int = Field(description="Items that still wait because of an outage.")
+
+
+class Event(BaseModel):
+    id: str
+    type: str
+    timestamp: AwareDatetime
+    data: StoredDecision
+
+
+class LabelRequest(_Request):
+    """Give `correct` or `gold`."""
+
+    correct: bool | None = None
+    gold: Answer | None = Field(default=None, description="The right answer: a letter or a text.")
+    correction: Answer | None = Field(default=None, description="For free text, what the answer should have been.")
+    lease: ShortText | None = Field(default=None, description="From the claim, if this is a reviewer's verdict.")
+    reviewer: ShortText | None = Field(default=None, description="Who gives the verdict.")
+    overrule: bool = Field(default=False, description="Replace a label that says otherwise. Reviewers only.")
+
+
+class QueueRequest(_Request):
+    model: ShortText | None = Field(default=None, description="Only this model's items.")
+
+
+class ClaimRequest(QueueRequest):
+    reviewer: ShortText | None = Field(default=None, description="Who claims it.")
+
+
+class LeaseRequest(_Request):
+    lease: ShortText
+
+
 class FieldError(BaseModel):
     field: str
     message: str
@@ -104,10 +189,8 @@ class Problem(BaseModel):
     degraded: list[Failure] = []
 
 
-class BatchRequest(BaseModel):
+class BatchRequest(_Request):
     """Each item is a request to `/score`. A bad item fails alone."""
-
-    model_config = ConfigDict(extra="forbid", strict=True)
 
     items: list[Any] = Field(max_length=MAX_BATCH_ITEMS)
 

@@ -3,6 +3,8 @@
 DemurError
 ├── InputError              the caller: change the request or the file
 │   └── PromptTooLongError
+├── NotFoundError           the caller: there is no such thing
+├── ConflictError           the caller: it clashes with something done, or under way
 ├── ConfigError             the operator: change the configuration or the installation
 ├── UpstreamError           one call to a model failed; scoring turns it into a failed signal
 ├── UnavailableError        there is nothing to decide on; try again later
@@ -38,6 +40,16 @@ class PromptTooLongError(InputError):
         )
 
 
+class NotFoundError(DemurError):
+    pass
+
+
+class ConflictError(DemurError):
+    def __init__(self, message: str, *, retry_after_s: int | None = None) -> None:
+        super().__init__(message)
+        self.retry_after_s = retry_after_s
+
+
 class ConfigError(DemurError):
     pass
 
@@ -53,9 +65,10 @@ class UpstreamError(DemurError):
 
 
 class UnavailableError(DemurError):
-    def __init__(self, message: str, failures: Sequence[Failure] = ()) -> None:
+    def __init__(self, message: str, failures: Sequence[Failure] = (), *, reason: str = "signal_unavailable") -> None:
         super().__init__(" ".join([message, *(f"[{each.signal}: {each.detail}]" for each in failures)]))
         self.failures = tuple(failures)
+        self.reason = reason
 
 
 class NotCertifiedError(DemurError):

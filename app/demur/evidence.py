@@ -13,6 +13,7 @@ REJECTED = "[rejected]"
 class Cause(StrEnum):
     TIMEOUT = "timeout"
     UNREACHABLE = "unreachable"
+    CIRCUIT_OPEN = "circuit_open"
     THROTTLED = "throttled"
     QUOTA_EXHAUSTED = "quota_exhausted"
     UNAUTHORIZED = "unauthorized"

@@ -15,6 +15,8 @@ _OUTCOMES = (
     ("abstained", "answer_disputed"),
     ("abstained", "signal_unavailable"),
     ("unavailable", "signal_unavailable"),
+    ("unavailable", "ledger"),
+    ("unavailable", "overload"),
 )
 
 
@@ -30,6 +32,8 @@ class Telemetry:
         )
         self._errors = self._counter("upstream_errors", "Signals that failed.", "upstream", "cause")
         self._tokens = self._counter("upstream_tokens", "Tokens used.", "upstream", "direction")
+        self._cache = self._counter("cache_lookups", "Signals looked for in the cache.", "result")
+        self._responses = self._counter("http_responses", "HTTP responses.", "route", "status")
 
     def expect(self, model: str) -> None:
         """Start a model's counters at zero, or Prometheus would not count their first step."""
@@ -41,8 +45,8 @@ class Telemetry:
         self._confidence.labels(model).observe(confidence)
         self._duration.labels(model).observe(seconds)
 
-    def could_not_decide(self, model: str) -> None:
-        self._decisions.labels(model, "unavailable", "signal_unavailable").inc()
+    def could_not_decide(self, model: str, reason: str) -> None:
+        self._decisions.labels(model, "unavailable", reason).inc()
 
     def upstream_took(self, upstream: str, seconds: float) -> None:
         self._upstream_duration.labels(upstream).observe(seconds)
@@ -53,6 +57,12 @@ class Telemetry:
 
     def upstream_failed(self, upstream: str, cause: str) -> None:
         self._errors.labels(upstream, cause).inc()
+
+    def cache_gave(self, result: str) -> None:
+        self._cache.labels(result).inc()
+
+    def responded(self, route: str, status: int) -> None:
+        self._responses.labels(route, str(status)).inc()
 
     def tokens_used(self, direction: str) -> int:
         (counter,) = self._tokens.collect()

@@ -1,26 +1,43 @@
 """Assembles the gateway."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from demur.api import openapi, problems, scores, status
+from demur.api import decisions, openapi, pages, problems, reviews, scores, status
+from demur.api.access import Access
+from demur.api.edge import Edge
 from demur.config import Config
+from demur.ledger.asynchronous import Ledger
+from demur.ledger.database import Database
+from demur.scoring.cache import SignalCache
 from demur.scoring.catalogue import Catalogue
 from demur.scoring.scorer import Scorer
+from demur.scoring.service import Service
+from demur.shared import Shared
 from demur.telemetry import Telemetry
 
 
 def create_app(config: Config) -> FastAPI:
     telemetry = Telemetry()
-    catalogue = Catalogue(config, telemetry)
+    shared = Shared(config.redis_url, telemetry) if config.redis_url else None
+    access, database, catalogue = Access(config, shared), Database(config), Catalogue(config, telemetry)
+    ledger = Ledger(database, catalogue.timeout_s)
+    service = Service(Scorer(catalogue, telemetry, SignalCache(config, telemetry, shared)), ledger)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        # Expiry runs here, so that text goes on time whether or not a worker is deployed.
+        expiring = asyncio.create_task(ledger.keep_expiring(config.ledger))
         yield
+        expiring.cancel()
+        ledger.close()
         await catalogue.aclose()
+        if shared:
+            await shared.aclose()
 
     app = FastAPI(
         title="Demur",
@@ -28,9 +45,14 @@ def create_app(config: Config) -> FastAPI:
         version=version("demur"),
         lifespan=lifespan,
         redoc_url=None,
+        redirect_slashes=False,
     )
-    app.include_router(scores.router(Scorer(catalogue, telemetry)))
-    app.include_router(status.router(catalogue, telemetry))
-    problems.install(app)
-    openapi.install(app)
+    for routes in (scores, decisions, reviews):
+        app.include_router(
+            routes.router(service, access), responses=openapi.problems(401, 403, 408, 413, 422, 429, 503)
+        )
+    app.include_router(status.router(service, access))
+    app.add_middleware(Edge, config.max_requests, telemetry)
+    for part in (pages, problems, openapi):
+        part.install(app)
     return app

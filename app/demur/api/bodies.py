@@ -3,6 +3,7 @@
 FastAPI's own parsing would read a body of any size, and would fail a whole batch for one bad item.
 """
 
+import asyncio
 import json
 from collections import Counter
 from typing import Any
@@ -15,9 +16,13 @@ from demur.contract import MAX_BODY_BYTES
 from demur.errors import InputError
 from demur.validation import printable
 
+BODY_TIMEOUT_S = 5
 
-async def read_json(request: Request) -> object:
+
+async def read_json(request: Request, *, optional: bool = False) -> object:
     body = await _read_limited(request)
+    if optional and not body:
+        return {}
     try:
         return json.loads(body, object_pairs_hook=_without_repeats)
     except RecursionError:
@@ -34,9 +39,13 @@ async def _read_limited(request: Request) -> bytearray:
     _refuse_over_limit(int(request.headers.get("content-length", 0)))
     body = bytearray()
     try:
-        async for chunk in request.stream():
-            body += chunk
-            _refuse_over_limit(len(body))
+        async with asyncio.timeout(BODY_TIMEOUT_S):
+            async for chunk in request.stream():
+                body += chunk
+                _refuse_over_limit(len(body))
+    except TimeoutError:
+        detail = f"body: it took over {BODY_TIMEOUT_S} s to arrive: send it at once"
+        raise HTTPException(408, detail, {"Connection": "close"}) from None
     except ClientDisconnect:
         raise HTTPException(400, "body: the connection closed before it was all sent") from None
     return body

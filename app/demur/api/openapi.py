@@ -7,13 +7,27 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from demur.api.problems import MEDIA_TYPE
-from demur.contract import BatchRequest, Problem, ScoreRequest
+from demur.contract import BatchRequest, ClaimRequest, LabelRequest, LeaseRequest, Problem, QueueRequest, ScoreRequest
 
 _REFERENCE = "#/components/schemas/{model}"
-_READ_BY_HAND: list[type[BaseModel]] = [ScoreRequest, BatchRequest, Problem]
+_READ_BY_HAND: list[type[BaseModel]] = [
+    ScoreRequest,
+    BatchRequest,
+    LabelRequest,
+    QueueRequest,
+    ClaimRequest,
+    LeaseRequest,
+    Problem,
+]
 _MEANINGS = {
+    401: "The key is missing or unknown.",
+    403: "The key lacks the role, or a web page is calling a service that has no keys.",
+    404: "There is no such decision, or it is another key's.",
+    408: "The body came too slowly.",
+    409: "It conflicts with an earlier verdict, another lease, or a request in flight.",
     413: "The body is over 1 MiB.",
     422: "The request is wrong. `errors` names each field and its fix.",
+    429: "The key is over its rate limit. See `Retry-After`.",
     503: "Demur can't do this now. `detail` says why.",
 }
 
@@ -30,9 +44,11 @@ SCORE_EXAMPLES: dict[str, dict[str, Any]] = {
 }
 
 
-def body(shape: type[BaseModel], examples: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    content = {"schema": _schema(shape), "examples": {name: {"value": each} for name, each in examples.items()}}
-    return {"requestBody": {"required": True, "content": {"application/json": content}}}
+def body(
+    shape: type[BaseModel], examples: dict[str, dict[str, Any]] | None = None, *, required: bool = True
+) -> dict[str, Any]:
+    content = {"schema": _schema(shape), "examples": {name: {"value": each} for name, each in (examples or {}).items()}}
+    return {"requestBody": {"required": required, "content": {"application/json": content}}}
 
 
 def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -51,6 +67,8 @@ def install(app: FastAPI) -> None:
         schemas = document["components"]["schemas"]
         schemas |= added["$defs"]
         schemas["BatchRequest"]["properties"]["items"]["items"] = _schema(ScoreRequest)
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"key": []}, {}]  # a key is needed only where keys are configured
         return document
 
     app.openapi = completed  # type: ignore[method-assign]

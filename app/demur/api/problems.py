@@ -1,14 +1,14 @@
 """Errors as RFC 9457 problem documents."""
 
-from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from demur.contract import FieldError, Problem
-from demur.errors import InputError, UnavailableError
+from demur.errors import ConflictError, DemurError, InputError, NotFoundError, UnavailableError
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -18,28 +18,35 @@ def problem_for(error: Exception) -> Problem:
         case InputError():
             faults = [FieldError(field=field, message=message) for field, message in error.faults]
             return _problem(422, str(error), errors=faults)
+        case RequestValidationError():
+            first, *more = ((str(fault["loc"][1]), fault["msg"]) for fault in error.errors())
+            return problem_for(InputError(*first, more))
+        case NotFoundError():
+            return _problem(404, str(error))
+        case ConflictError():
+            return _problem(409, str(error))
         case UnavailableError():
             return _problem(503, str(error), degraded=error.failures)
+        case HTTPException() if error.detail == HTTPStatus(error.status_code).phrase:  # the router's own
+            return _problem(error.status_code, "There is no such route for this method. /docs lists them.")
         case HTTPException():
             return _problem(error.status_code, error.detail)
         case _:
             return _problem(500, "Demur met an error of its own. Its log has the details.")
 
 
-def respond(problem: Problem, headers: Mapping[str, str] | None = None) -> Response:
-    if problem.status == 503:
-        headers = {"Retry-After": "1", **(headers or {})}
+def respond(error: Exception) -> Response:
+    problem, headers = problem_for(error), dict(getattr(error, "headers", None) or {})
+    if wait_s := getattr(error, "retry_after_s", 1 if problem.status == 503 else None):
+        headers["Retry-After"] = str(wait_s)
     return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)
 
 
 def install(app: FastAPI) -> None:
-    async def handle(request: Request, error: Exception) -> Response:
-        problem = problem_for(error)
-        if problem.detail == problem.title:  # the router's own 404 or 405
-            problem.detail = f"There is no {request.method} {request.url.path}. /docs lists the routes."
-        return respond(problem, getattr(error, "headers", None))
+    async def handle(_: Request, error: Exception) -> Response:
+        return respond(error)
 
-    for kind in (InputError, UnavailableError, HTTPException, Exception):
+    for kind in (DemurError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, handle)
 
 

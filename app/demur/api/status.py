@@ -2,25 +2,28 @@
 
 import asyncio
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from demur.api import openapi
+from demur.api.access import Access
 from demur.contract import ModelList
 from demur.errors import UnavailableError, UpstreamError
-from demur.scoring.catalogue import Catalogue
-from demur.telemetry import Telemetry
+from demur.ledger.database import ping
+from demur.scoring.service import Service
 
 READINESS_TIMEOUT_S = 2.0
 
 
-def router(catalogue: Catalogue, telemetry: Telemetry) -> APIRouter:
+def router(service: Service, access: Access) -> APIRouter:
+    catalogue, telemetry = service.scorer.catalogue, service.scorer.telemetry
     routes = APIRouter(tags=["service"])
 
-    @routes.get("/models")
-    async def models() -> ModelList:
+    @routes.get("/models", responses=openapi.problems(401, 403, 429, 503))
+    async def models(request: Request) -> ModelList:
         """The names that `model` takes, and how each is scored."""
+        await access.admit(request)
         described = [catalogue.describe(name) for name in catalogue.config.model_names()]
         return ModelList(default_model=catalogue.config.default_model, models=described)
 
@@ -31,7 +34,8 @@ def router(catalogue: Catalogue, telemetry: Telemetry) -> APIRouter:
 
     @routes.get("/readyz", responses=openapi.problems(503))
     async def readyz() -> dict[str, str]:
-        """Every surrogate can score. Main models are not probed, as that would cost money."""
+        """The ledger and every surrogate answer. Main models are not probed, as that would cost money."""
+        await service.ledger.read(ping)
         for name, surrogate in catalogue.surrogates.items():
             try:
                 await asyncio.wait_for(surrogate.adapter.check(), READINESS_TIMEOUT_S)

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from demur.cli import collect, doctor, evaluate, fit, score, screen, serve
+from demur.cli import collect, doctor, evaluate, export, fit, score, screen, serve
 from demur.cli.common import reporting_errors
 
 app = typer.Typer(
@@ -14,7 +14,16 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (serve.serve, score.score, collect.collect, evaluate.evaluate, screen.screen, fit.fit, doctor.doctor):
+for command in (
+    serve.serve,
+    score.score,
+    collect.collect,
+    evaluate.evaluate,
+    screen.screen,
+    fit.fit,
+    export.export,
+    doctor.doctor,
+):
     app.command()(command)
 
 

@@ -37,7 +37,7 @@ def collect(
     samples: Annotated[int, typer.Option(min=0, max=MAX_SAMPLES, help="Samples for self-consistency.")] = 0,
     sample: Annotated[int | None, typer.Option(min=1, help="Take this many questions from each data set.")] = None,
     seed: Annotated[int, typer.Option(help="Chooses that sample.")] = 0,
-    concurrency: Annotated[int, typer.Option(min=1, max=1024, help="Questions under way at once.")] = 8,
+    concurrency: Annotated[int, typer.Option(min=1, max=256, help="Questions under way at once.")] = 8,
     config: ConfigOption = None,
 ) -> None:
     """Run questions through the scoring path and write records. Run it again to resume."""
@@ -73,8 +73,8 @@ def collect(
         notify(f"{count} × {problem}")
     if len(collection.problems) > _PROBLEMS_SHOWN:
         notify(f"and {len(collection.problems) - _PROBLEMS_SHOWN} more kinds of problem.")
-    print(f"{collection.done} of {len(jobs)} questions done, in {out}. {_tokens(scorer)}.")
-    if collection.stopped_by or collection.retriable:
+    print(f"{collection.done - collection.lost} of {len(jobs)} questions done, in {out}. {_tokens(scorer)}.")
+    if collection.stopped_by or collection.retriable or collection.lost:
         cause = f"Stopped by {collection.stopped_by}" if collection.stopped_by else "Some signals failed"
         print(f"{cause}. Run the same command again to ask for what is missing.", file=sys.stderr)
         raise typer.Exit(130 if collection.stopped_by == INTERRUPTED else 1)

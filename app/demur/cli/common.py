@@ -1,16 +1,16 @@
 """What the commands share: options, output and exit codes."""
 
 import json
-import logging
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
+from demur import logs
 from demur.config import CONFIG_VARIABLE
 from demur.errors import ConfigError, DemurError, InputError, NotCertifiedError, PromptTooLongError
 from demur.methods import Reading
@@ -52,11 +52,14 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         print("  " + "  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-def write_output(path: Path, text: str, *, never_over: Path | None = None) -> None:
-    if never_over and path.exists() and path.samefile(never_over):
-        raise InputError(str(path), "that is the file being read: name another for the output")
+@contextmanager
+def replacing(path: Path, *, never_over: Iterable[Path | None]) -> Iterator[TextIO]:
+    """Write an output file, which is never one of the command's inputs."""
+    if path.exists() and any(each and each.exists() and path.samefile(each) for each in never_over):
+        raise InputError(str(path), "that is a file being read: name another for the output")
     try:
-        path.write_text(text, encoding="utf-8")
+        with path.open("w", encoding="utf-8") as file:
+            yield file
     except OSError as error:
         raise InputError(str(path), f"it can't be written: {error.strerror}") from None
 
@@ -71,18 +74,15 @@ def reporting_errors() -> Iterator[None]:
         sys.exit({InputError: 2, PromptTooLongError: 2, ConfigError: 2, NotCertifiedError: 3}.get(type(error), 1))
 
 
-def log_to_terminal() -> None:
-    logging.basicConfig(format="%(levelname)s: %(message)s")
-    logging.getLogger("demur").setLevel(logging.INFO)
-
-
 def local_scorer(config: Path | None) -> "Scorer":
     """The service's own scoring path, without the server. Models load here, where Ctrl-C can stop them."""
     from demur.config import load_config
+    from demur.scoring.cache import SignalCache
     from demur.scoring.catalogue import Catalogue
     from demur.scoring.scorer import Scorer
     from demur.telemetry import Telemetry
 
-    log_to_terminal()
+    logs.configure(structured=False)
     telemetry = Telemetry()
-    return Scorer(Catalogue(load_config(config), telemetry), telemetry)
+    settings = load_config(config)
+    return Scorer(Catalogue(settings, telemetry), telemetry, SignalCache(settings, telemetry))

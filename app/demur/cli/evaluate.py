@@ -18,7 +18,7 @@ from demur.cli.common import (
     notify,
     print_json,
     print_table,
-    write_output,
+    replacing,
 )
 from demur.errors import ConfigError, InputError
 
@@ -72,17 +72,21 @@ def evaluate(
         model, served = model or file.model, file.build()
     everything = with_sources(list(read_records(records, notify)), surrogates, opinions, reading)
     strictest = "answer" if served and served.method.reading == "answer" else reading
-    labelled = labelled_by_model(everything, model, strictest, notify)
+    labelled = labelled_by_model(everything, model, strictest, notify, keep_bare=served is not None)
     evaluations = {name: Evaluation(Sample(own), options, served) for name, own in labelled.items()}
     if as_json:
         print_json({"models": {name: each.summary for name, each in evaluations.items()}})
     else:
         for name, each in evaluations.items():
             _print_summary(name, each.summary, by_dataset=len(evaluations) == 1)
+    inputs = [records, policy, *(questions or ())]
     if scores:
-        write_output(scores, "".join(_score_lines(evaluations)), never_over=records)
+        with replacing(scores, never_over=inputs) as output:
+            output.writelines(_score_lines(evaluations))
     if html:
-        write_output(html, _report(evaluations, questions or []), never_over=records)
+        report = _report(evaluations, questions or [])
+        with replacing(html, never_over=inputs) as output:
+            output.write(report)
 
 
 def _print_summary(model: str, summary: dict[str, Any], *, by_dataset: bool) -> None:

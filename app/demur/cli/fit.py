@@ -11,7 +11,7 @@ from demur.cli.common import (
     RecordsArgument,
     check_opinion_share,
     notify,
-    write_output,
+    replacing,
 )
 from demur.errors import InputError, NotCertifiedError
 
@@ -50,5 +50,7 @@ def fit(
     print(*certificate.account(result, request), sep="\n")
     if target and result.passed is None:
         raise NotCertifiedError(f"No threshold could be certified, so {out} was not written.")
-    write_output(out, certificate.policy_file(model, result, target).dumps(), never_over=records)
+    document = certificate.policy_file(model, result, target).dumps()
+    with replacing(out, never_over=[records]) as file:
+        file.write(document)
     print(f'Wrote {out}. To serve it, add  policy = "{out}"  to the model\'s configuration.')

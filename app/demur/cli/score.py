@@ -39,7 +39,7 @@ def score(
 
     async def decide() -> Decision:
         async with aclosing(scorer.catalogue):
-            return await scorer.score(request)
+            return (await scorer.assess(scorer.understand(request))).decision
 
     decision = asyncio.run(decide())
     print(decision.model_dump_json(indent=2) if as_json else _summary(decision))

@@ -3,12 +3,14 @@
 import os
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from demur.cli.common import ConfigOption, log_to_terminal
+from demur import logs
+from demur.cli.common import ConfigOption
 from demur.config import CONFIG_VARIABLE, load_config
 from demur.errors import ConfigError
 
@@ -25,26 +27,29 @@ def serve(
     """Run the HTTP service."""
     import uvicorn
 
+    from demur.api.access import is_loopback, read_keys
     from demur.api.app import create_app
     from demur.telemetry import MULTIPROCESS_VARIABLE
     from demur.upstreams.connections import check_requirements
 
-    log_to_terminal()
+    logs.configure(structured=not sys.stderr.isatty())
     settings = load_config(config)
-    if workers == 1:
-        uvicorn.run(create_app(settings), host=host, port=port)
-        return
+    if not (is_loopback(host) or settings.keys or settings.allow_keyless):
+        raise ConfigError(
+            f"anyone who can reach {host} could spend your model quota and read the questions. "
+            "Configure [keys], or set DEMUR_ALLOW_KEYLESS=true if something else guards the way"
+        )
     check_requirements(settings)
+    read_keys(settings)
+    # On SIGTERM, uvicorn lets requests under way finish. Each is bounded by its own deadline.
+    run = partial(uvicorn.run, host=host, port=port, log_config=None, access_log=False)
+    if workers == 1:
+        run(create_app(settings))
+        return
     with tempfile.TemporaryDirectory(prefix="demur-metrics-") as shared:
         os.environ |= {MULTIPROCESS_VARIABLE: shared, CONFIG_VARIABLE: str(config or "")}
-        uvicorn.run(
-            f"{__name__}:{worker_app.__name__}",
-            factory=True,
-            host=host,
-            port=port,
-            workers=workers,
-            timeout_worker_healthcheck=20,  # importing PyTorch keeps a worker from answering
-        )
+        # The health check is patient, as importing PyTorch keeps a worker from answering it.
+        run(f"{__name__}:{worker_app.__name__}", factory=True, workers=workers, timeout_worker_healthcheck=20)
 
 
 def worker_app() -> "FastAPI":
@@ -52,7 +57,7 @@ def worker_app() -> "FastAPI":
 
     from demur.api.app import create_app
 
-    log_to_terminal()
+    logs.configure(structured=not sys.stderr.isatty())
     path = os.environ[CONFIG_VARIABLE]
     try:
         return create_app(load_config(Path(path) if path else None))

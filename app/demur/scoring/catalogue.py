@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Generic, TypeVar
 
 from demur import stamps
-from demur.config import EMBEDDED, HOSTED_PROVIDERS, Config, ModelConfig
+from demur.config import EMBEDDED, HOSTED_PROVIDERS, NO_MODEL, Config, ModelConfig, SurrogateConfig
 from demur.contract import ModelInfo
 from demur.errors import InputError
 from demur.evidence import Wants
@@ -15,7 +15,7 @@ from demur.policy import Policy
 from demur.scoring import policies
 from demur.signals.prompts import Style
 from demur.telemetry import Telemetry
-from demur.upstreams.base import MainModel
+from demur.upstreams.base import MainModel, Surrogate
 from demur.upstreams.connections import USUAL_KEY_VARIABLES, Connections, KeylessModel, check_requirements
 from demur.upstreams.embedded import DEFAULT_MODEL
 from demur.upstreams.guard import Guard
@@ -30,10 +30,13 @@ _REMEMBERED_HOSTED_MODELS = 256
 
 @dataclass(frozen=True, slots=True)
 class Upstream(Generic[T]):
+    """`identity` is a fingerprint of the settings that could change its replies."""
+
     name: str
     model: str
     adapter: T
     guard: Guard
+    identity: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,12 +61,7 @@ class Catalogue:
         self._policy_files = policies.read_files(config)
         self._telemetry = telemetry
         self._connections = Connections()
-        self.surrogates = {
-            name: Upstream(
-                name, each.model, self._connections.surrogate(name, each), Guard(f"surrogate:{name}", telemetry)
-            )
-            for name, each in config.surrogates.items()
-        }
+        self.surrogates = {name: self._surrogate(name, each) for name, each in config.surrogates.items()}
         self.routes = {name: self._route(name, model) for name, model in config.models.items()}
         self._hosted_route = lru_cache(_REMEMBERED_HOSTED_MODELS)(self._find_hosted)
         if config.takes_any_hosted_model:
@@ -121,6 +119,11 @@ class Catalogue:
         extra = config.profile.extra_body if config else None
         return f"{route.main.model} with extra_body {stamps.fingerprint(extra)}" if extra else route.main.model
 
+    def _surrogate(self, name: str, config: SurrogateConfig) -> Upstream[Surrogate]:
+        guard = Guard(f"surrogate:{name}", config.max_concurrency, self._telemetry)
+        identity = stamps.fingerprint([config.url, config.model])
+        return Upstream(name, config.model, self._connections.surrogate(name, config), guard, identity)
+
     def _find_hosted(self, name: str) -> Route:
         if (model := self.config.model_named(name)) is None:
             raise InputError("model", f"there is no model {name!r}; {suggest(name, self.config.model_names())}")
@@ -128,7 +131,7 @@ class Catalogue:
 
     def _route(self, name: str, config: ModelConfig) -> Route:
         listed = name in self.config.models
-        label = name if listed else f"{config.provider}/*"
+        label = self.config.label_of(name)
         model = config.model or (self._embedded_model() if config.provider == EMBEDDED else name)
         adapter: MainModel
         if listed or os.environ.get(USUAL_KEY_VARIABLES[config.provider]):
@@ -136,7 +139,10 @@ class Catalogue:
         else:
             adapter = KeylessModel(USUAL_KEY_VARIABLES[config.provider])
         self._telemetry.expect(label)
-        main = Upstream(name, model, adapter, Guard(f"model:{label}", self._telemetry))
+        identity = stamps.fingerprint([model, config.model_dump(include={"provider", "base_url", "profile", "prompt"})])
+        main = Upstream(
+            name, model, adapter, Guard(f"model:{label}", config.max_concurrency, self._telemetry), identity
+        )
         style = Style(config.prompt, config.template, config.follow_up_template)
         file = self._policy_files.get(name)
         policy = file.build(config.fallback_threshold) if file else policies.unfitted(self.config, config, model)
@@ -145,9 +151,9 @@ class Catalogue:
         return Route(name, label, main, policy, everything, config.instructions, style)
 
     def _modelless_route(self, confidence_stated: bool) -> Route:
-        self._telemetry.expect("none")
+        self._telemetry.expect(NO_MODEL)
         policy = policies.without_model(self.config, confidence_stated=confidence_stated)
-        return Route(None, "none", None, policy, Wants(surrogates=policy.signals.surrogates))
+        return Route(None, NO_MODEL, None, policy, Wants(surrogates=policy.signals.surrogates))
 
     def _embedded_model(self) -> str:
         """An embedded main model with no name of its own shares the embedded surrogate's weights."""

@@ -1,8 +1,9 @@
 """Gathers the evidence about one answer."""
 
 import asyncio
+import hashlib
 import logging
-from collections.abc import Coroutine, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -11,14 +12,18 @@ from demur.errors import UpstreamError
 from demur.evidence import CORRECT, INCORRECT, REJECTED, Cause, Evidence, Failure, Statement, Wants
 from demur.methods import SAMPLE_TEMPERATURE
 from demur.question import Question
+from demur.scoring.cache import S, SignalCache
 from demur.scoring.catalogue import Catalogue, Route, Upstream
-from demur.signals import letters, prompts, replies
+from demur.scoring.hearing import Distribution, Heard, hear
+from demur.signals import letters, prompts
 from demur.telemetry import Telemetry
 from demur.upstreams.base import Completion
 
 logger = logging.getLogger(__name__)
 
 Ask = Coroutine[Any, Any, None]
+
+_GRACE_S = 0.05
 
 
 class Inquiry:
@@ -30,15 +35,18 @@ class Inquiry:
     def __init__(
         self,
         catalogue: Catalogue,
+        cache: SignalCache,
+        telemetry: Telemetry,
         route: Route,
         question: Question,
         known: Evidence,
         deadline: float,
-        telemetry: Telemetry,
     ) -> None:
         self._catalogue = catalogue
+        self._cache = cache
         self._route = route
         self._question = question
+        self._question_id = question.id
         self._evidence = known
         self._deadline = deadline
         self._telemetry = telemetry
@@ -69,32 +77,29 @@ class Inquiry:
         yield from (self._ask_opinion(name) for name in unmet.opinions if not failed("opinion", name))
 
     async def _ask_for_answer(self) -> None:
-        route = self._route
-        with self._signal("linguistic", _main(route)):
-            completion = await self._complete(route, self._answer_prompt(route))
-            said = replies.read_statement(_whole_lines(completion), self._question, route.style.scale)
-            self._note(answer=said.answer or "", stated_confidence=said.confidence)
-            _require_both(said, completion)
+        with self._signal("linguistic", _main(self._route)):
+            heard = await self._hear(self._route, self._answer_prompt(self._route), self._question)
+            self._note(answer=heard.answer or "")
+            self._note(stated_confidence=heard.statement().confidence)
 
     async def _follow_up(self) -> None:
         route, answer = self._route, self._evidence.answer
         with self._signal("linguistic", _main(route)):
             prompt = prompts.follow_up_prompt(self._question, answer, route.instructions, route.style)
-            completion = await self._complete(route, prompt)
-            reply = replies.read_follow_up(_whole_lines(completion), self._question, answer, route.style.scale)
-            if reply.objection:
-                self._note_failure(Failure("linguistic", Cause.ANSWER_DISPUTED, reply.objection, route.name))
+            heard = await self._hear(route, prompt, self._question, answer)
+            if heard.objection:
+                self._note_failure(Failure("linguistic", Cause.ANSWER_DISPUTED, heard.objection, route.name))
             else:
-                _require_both(Statement(answer, reply.confidence), completion)
-                self._note(stated_confidence=reply.confidence)
+                self._note(stated_confidence=heard.statement().confidence)
 
     async def _sample(self, count: int) -> None:
-        """One sample that fails fails them all: the rest would overstate the agreement."""
+        """Samples are never cached or shared. One that fails fails them all: the rest would overstate the agreement."""
         route, prompt = self._route, self._answer_prompt(self._route)
         samples: list[Statement] = []
 
         async def draw() -> None:
-            samples.append(await self._hear(route, prompt, self._question, SAMPLE_TEMPERATURE))
+            completion = await self._complete(route, prompt, SAMPLE_TEMPERATURE)
+            samples.append(hear(completion, self._question, route.style.scale).statement())
 
         with self._signal("samples", _main(route)):
             await _side_by_side(draw() for _ in range(count))
@@ -104,10 +109,10 @@ class Inquiry:
         second, question, answer = self._catalogue.route(name), self._question, self._evidence.answer
         with self._signal("opinion", _main(second)):
             if question.options:
-                said = await self._hear(second, self._answer_prompt(second), question)
+                said = (await self._hear(second, self._answer_prompt(second), question)).statement()
             else:
                 prompt = prompts.opinion_prompt(question, answer, self._route.instructions, second.style)
-                said = await self._hear(second, prompt, prompts.VERDICT)
+                said = (await self._hear(second, prompt, prompts.VERDICT)).statement()
                 said = replace(said, answer=answer if said.answer == prompts.VERDICT_LETTERS[0] else REJECTED)
             self._note(opinions={**self._evidence.opinions, name: said})
 
@@ -118,34 +123,46 @@ class Inquiry:
         else:
             prompt = prompts.verdict_prompt(question, self._evidence.answer, instructions)
             outcomes = dict(zip(prompts.VERDICT_LETTERS, (CORRECT, INCORRECT), strict=True))
-        with self._signal("surrogate", surrogate):
+
+        async def ask() -> Distribution:
             scores = await surrogate.guard.call(
                 lambda: surrogate.adapter.score_letters(prompt, list(outcomes)), self._deadline
             )
-            probabilities = {
-                outcomes[letter]: each for letter, each in letters.normalise(scores.log_probabilities).items()
-            }
-            self._note(surrogates={**self._evidence.surrogates, name: probabilities})
+            normalised = letters.normalise(scores.log_probabilities)
+            return Distribution(probabilities={outcomes[letter]: each for letter, each in normalised.items()})
+
+        with self._signal("surrogate", surrogate):
+            distribution = await self._obtain(surrogate, prompt, Distribution, ask)
+            self._note(surrogates={**self._evidence.surrogates, name: distribution.probabilities})
 
     def _answer_prompt(self, asked: Route) -> prompts.Prompt:
         return prompts.answer_prompt(self._question, self._route.instructions, asked.style)
 
     async def _hear(
-        self, asked: Route, prompt: prompts.Prompt, question: Question, temperature: float = 0.0
-    ) -> Statement:
-        completion = await self._complete(asked, prompt, temperature)
-        said = replies.read_statement(_whole_lines(completion), question, asked.style.scale)
-        _require_both(said, completion)
-        return said
+        self, asked: Route, prompt: prompts.Prompt, question: Question, proposed: str | None = None
+    ) -> Heard:
+        async def ask() -> Heard:
+            return hear(await self._complete(asked, prompt), question, asked.style.scale, proposed)
+
+        return await self._obtain(_main(asked), prompt, Heard, ask)
 
     async def _complete(self, asked: Route, prompt: prompts.Prompt, temperature: float = 0.0) -> Completion:
         main = _main(asked)
         completion: Completion = await main.guard.call(
             lambda: main.adapter.complete(prompt, temperature), self._deadline
         )
-        if completion.refused:
-            raise UpstreamError(Cause.REFUSED, "the model or its content filter declined to answer")
         return completion
+
+    async def _obtain(
+        self, upstream: Upstream[Any], prompt: prompts.Prompt, shape: type[S], ask: Callable[[], Awaitable[S]]
+    ) -> S:
+        key = hashlib.sha256(f"{upstream.identity} {self._question_id} {prompt.text}".encode()).hexdigest()
+        try:
+            # A call that this one joins may have a later deadline. The grace lets the guard meet its own first.
+            async with asyncio.timeout_at(self._deadline + _GRACE_S):
+                return await self._cache.obtain(self._question_id, key, shape, ask)
+        except TimeoutError:
+            raise UpstreamError(Cause.TIMEOUT, "no reply before the request's deadline") from None
 
     def _note(self, **found: Any) -> None:
         self._evidence = replace(self._evidence, **found)
@@ -195,17 +212,3 @@ def _with_twins_as_one(evidence: Evidence, question: Question) -> Evidence:
         opinions={name: merged(each) for name, each in evidence.opinions.items()},
         samples=tuple(map(merged, evidence.samples)),
     )
-
-
-def _whole_lines(completion: Completion) -> str:
-    """The last line of a cut-off reply can't be trusted: "0.9" may be what is left of "0.95"."""
-    return completion.text.rpartition("\n")[0] if completion.truncated else completion.text
-
-
-def _require_both(said: Statement, completion: Completion) -> None:
-    if said.confidence is not None:
-        return
-    missing = "answer" if said.answer is None else "confidence"
-    if completion.truncated:
-        raise UpstreamError(Cause.TRUNCATED, f"the reply hit its token limit before the {missing} (profile.max_tokens)")
-    raise UpstreamError(Cause.UNREADABLE, f"the reply states no clear {missing}")

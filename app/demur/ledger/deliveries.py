@@ -1,0 +1,86 @@
+"""The outbox: events that are still to reach a destination."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from demur.ledger.database import insert_if_new
+from demur.ledger.schema import decisions, deliveries
+
+# An event is named within its decision, so the same one always gets the same id.
+DEFERRED, RESCORED = "deferred", "rescored"
+
+
+def labelled(verdict_number: int) -> str:
+    return f"labelled_{verdict_number}"
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    decision: int
+    event: str
+    destination: str
+    attempts: int
+
+
+@dataclass(frozen=True, slots=True)
+class Setback:
+    """With no retry, the delivery is dead."""
+
+    error: str
+    retry_in_s: float | None
+
+
+def enqueue(connection: sa.Connection, outgoing: Sequence[tuple[int, str, str]]) -> None:
+    """Each is a decision, an event and a destination."""
+    if outgoing:
+        rows = [dict(zip(("decision", "event", "destination"), each, strict=True)) for each in outgoing]
+        connection.execute(
+            insert_if_new(connection, deliveries).values(dead=False, attempts=0, due_at=time.time()), rows
+        )
+
+
+def take(connection: sa.Connection, destination: str, limit: int, lease_s: float) -> list[Delivery]:
+    """Put off what is due, so that other workers leave it alone. If this one dies, it falls due again."""
+    now, key = time.time(), deliveries.c["decision", "event", "destination"]
+    due = deliveries.c.dead == sa.false(), deliveries.c.destination == destination, deliveries.c.due_at <= now
+    chosen = sa.select(*key, deliveries.c.attempts).where(*due).order_by(deliveries.c.due_at).limit(limit)
+    taken = [Delivery(**row._asdict()) for row in connection.execute(chosen.with_for_update(skip_locked=True))]
+    for delivery in taken:
+        connection.execute(sa.update(deliveries).where(*_is(delivery)).values(due_at=now + lease_s))
+    return taken
+
+
+def settle(connection: sa.Connection, outcomes: Mapping[Delivery, Setback | None]) -> None:
+    for delivery, setback in outcomes.items():
+        if setback is None:
+            connection.execute(sa.delete(deliveries).where(*_is(delivery)))
+            continue
+        change = {"attempts": delivery.attempts + 1, "last_error": setback.error, "dead": setback.retry_in_s is None}
+        due_at = time.time() + (setback.retry_in_s or 0)
+        connection.execute(sa.update(deliveries).where(*_is(delivery)).values(**change, due_at=due_at))
+
+
+def dead(connection: sa.Connection) -> Sequence[sa.Row[Any]]:
+    shown = sa.select(decisions.c.id, *deliveries.c["event", "destination", "attempts", "last_error"]).join(decisions)
+    return connection.execute(shown.where(deliveries.c.dead).order_by(deliveries.c.decision)).all()
+
+
+def revive(connection: sa.Connection, decision: int | None = None) -> int:
+    which = [deliveries.c.dead, *([deliveries.c.decision == decision] * (decision is not None))]
+    return connection.execute(sa.update(deliveries).where(*which).values(dead=False, attempts=0, due_at=0)).rowcount
+
+
+def counts(connection: sa.Connection) -> dict[tuple[str, bool], int]:
+    groups = deliveries.c.destination, deliveries.c.dead
+    return {
+        (name, is_dead): count
+        for name, is_dead, count in connection.execute(sa.select(*groups, sa.func.count()).group_by(*groups))
+    }
+
+
+def _is(delivery: Delivery) -> list[sa.ColumnElement[bool]]:
+    return [deliveries.c[name] == getattr(delivery, name) for name in ("decision", "event", "destination")]

@@ -1,0 +1,51 @@
+"""Events, read back from what the ledger holds."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from demur.contract import Event
+from demur.ledger import decisions, deliveries, schema
+from demur.ledger.deliveries import DEFERRED, RESCORED, Delivery
+
+
+def read(connection: sa.Connection, taken: Sequence[Delivery], *, with_text: bool) -> dict[Delivery, Event]:
+    """The event of each delivery, unless its decision has been erased meanwhile."""
+    rows, events = decisions.by_seq(connection, [each.decision for each in taken]), {}
+    for delivery in taken:
+        if (row := rows.get(delivery.decision)) is None or row.erased:
+            continue
+        kind, _, number = delivery.event.partition("_")
+        labels = decisions.labels_of(connection, row.seq)[: int(number)] if number else []
+        data = decisions.present(row, labels, with_text=with_text)
+        happened = data.label.created_at if data.label else data.created_at
+        events[delivery] = Event(id=event_id(row.id, delivery.event), type=kind, timestamp=happened, data=data)
+    return events
+
+
+def event_id(decision_id: str, event: str) -> str:
+    return f"{decision_id}_{event}"
+
+
+def replay(connection: sa.Connection, wanted: str, destinations_of: Callable[[str | None], Sequence[str]]) -> int:
+    """Queue an event again by its id, or all of a decision's by the decision's."""
+    decision_id, _, only = wanted.partition("_")
+    row = decisions.find(connection, decision_id)
+    names = [DEFERRED] * bool(row.state and row.numbers["decision"]["abstain"]) + [RESCORED] * (
+        "rescored" in row.numbers
+    )
+    names += (deliveries.labelled(number + 1) for number in range(len(decisions.labels_of(connection, row.seq))))
+    outgoing = [(row.seq, name, each) for name in names if only in ("", name) for each in destinations_of(row.model)]
+    deliveries.revive(connection, row.seq)
+    deliveries.enqueue(connection, outgoing)
+    return len(outgoing)
+
+
+def with_events_since(connection: sa.Connection, since: datetime) -> Sequence[str]:
+    """The ids of decisions that were deferred or labelled from then on."""
+    start = since.replace(tzinfo=since.tzinfo or UTC).timestamp()
+    recent = sa.union(
+        *(sa.select(each.c.decision).where(each.c.created_at >= start) for each in (schema.reviews, schema.verdicts))
+    )
+    return connection.scalars(sa.select(schema.decisions.c.id).where(schema.decisions.c.seq.in_(recent))).all()

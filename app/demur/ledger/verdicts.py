@@ -1,0 +1,91 @@
+"""Verdicts on decisions. A repeated one changes nothing, and a conflicting one has to say that it overrules."""
+
+import time
+from collections.abc import Callable, Sequence
+
+import sqlalchemy as sa
+
+from demur.contract import Label, LabelRequest, StoredDecision
+from demur.errors import ConflictError, InputError
+from demur.ledger import decisions, deliveries, reviews
+from demur.ledger.decisions import Row
+from demur.ledger.schema import verdicts
+from demur.signals.replies import read_callers_answer
+
+
+def give(
+    connection: sa.Connection,
+    decision_id: str,
+    request: LabelRequest,
+    *,
+    given_by: str,
+    by_reviewer: bool,
+    owner: str | None,
+    destinations_of: Callable[[str | None], Sequence[str]],
+) -> StoredDecision:
+    row = decisions.find(connection, decision_id, owner, lock=True)
+    earlier = decisions.labels_of(connection, row.seq)
+    correct, gold = _judge(row, request)
+    correction = request.correction if row.has_text else None
+    if earlier:
+        held = earlier[-1]
+        if _conflicts(row, held, correct, gold, correction):
+            if not request.overrule:
+                verdict = "right" if held.correct else "wrong" + (f" (gold: {held.gold})" if held.gold else "")
+                raise ConflictError(
+                    f"{held.given_by} has labelled this answer {verdict}. "
+                    'A reviewer can replace that label with "overrule": true.'
+                )
+        else:
+            adds_detail = (gold and not held.gold) or (correction and not held.correction)
+            confirms = by_reviewer and held.role != "reviewer"
+            # An application can't reword what a reviewer has said.
+            if not confirms and (not adds_detail or (held.role == "reviewer" and not by_reviewer)):
+                return decisions.present(row, earlier)
+            gold, correction = gold or held.gold, correction or held.correction
+    if request.lease:
+        reviews.require_lease(row, request.lease)
+
+    number = len(earlier) + 1
+    connection.execute(
+        sa.insert(verdicts).values(
+            decision=row.seq,
+            number=number,
+            created_at=time.time(),
+            given_by=row.leased_by if request.lease and not request.reviewer else given_by,
+            role="reviewer" if by_reviewer else "application",
+            correct=correct,
+            gold=gold,
+            correction=correction,
+        )
+    )
+    if by_reviewer or not row.audit:  # applications label what they notice, so an audit still needs its reviewer
+        reviews.close(connection, row, "labelled")
+    deliveries.enqueue(
+        connection, [(row.seq, deliveries.labelled(number), name) for name in destinations_of(row.model)]
+    )
+    return decisions.look_up(connection, decision_id)
+
+
+def _judge(row: Row, request: LabelRequest) -> tuple[bool, str | None]:
+    """Whether the answer is right, and the right one if that is known."""
+    question, answer = decisions.question_of(row), decisions.document_of(row)["decision"]["answer"]
+    if request.correction and question.lettered:
+        raise InputError("correction", "it is for free text: name the right option in `gold`")
+    if request.gold is None:
+        if request.correct is None:
+            raise InputError("correct", 'give {"correct": true} or false, or the right answer as {"gold": "B"}')
+        return request.correct, answer if request.correct and question.options else None
+    if not row.has_text and not question.options:
+        raise InputError("gold", "the answer's text is not stored, so it can't be compared: send `correct`")
+    gold = read_callers_answer(request.gold, question, "gold")
+    matches = question.same_answer(gold, answer)
+    if question.options and request.correct not in (None, matches):
+        raise InputError("correct", "it contradicts `gold`: send only one of them")
+    return matches if request.correct is None else request.correct, gold
+
+
+def _conflicts(row: Row, held: Label, correct: bool, gold: str | None, correction: str | None) -> bool:
+    same = decisions.question_of(row).same_answer
+    pairs = (held.gold, gold), (held.correction, correction)
+    return held.correct != correct or any(old and new and not same(old, new) for old, new in pairs)

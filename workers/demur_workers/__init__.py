@@ -1,0 +1,1 @@
+"""What runs beside the gateway: delivery of events, the monitor, and the vLLM surrogate."""

@@ -1,0 +1,3 @@
+from demur_workers.cli import main
+
+main()

@@ -1,0 +1,86 @@
+"""The `demur-worker` command."""
+
+import asyncio
+import sys
+from datetime import datetime
+from typing import Annotated
+
+import typer
+
+from demur import logs
+from demur.cli.common import ConfigOption, print_table, reporting_errors
+from demur.config import load_config
+from demur.errors import InputError
+from demur.ledger import deliveries, events
+from demur.ledger.database import Database
+from demur_workers import surrogate as vllm
+
+HostOption = Annotated[str, typer.Option(help="The address to listen on.")]
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback(invoke_without_command=True)
+def run(
+    context: typer.Context,
+    config: ConfigOption = None,
+    host: HostOption = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port for /metrics.")] = 9464,
+    monitor_interval: Annotated[float, typer.Option(min=0.1, help="Seconds between the monitor's looks.")] = 30,
+) -> None:
+    """With no command: deliver events, and watch each model's guarantee."""
+    context.obj = config
+    if context.invoked_subcommand is None:
+        from demur_workers.worker import work
+
+        logs.configure(structured=not sys.stderr.isatty())
+        asyncio.run(work(load_config(config), host, port, monitor_interval))
+
+
+@app.command()
+def dead(context: typer.Context, config: ConfigOption = None) -> None:
+    """List the deliveries that have been given up."""
+    rows = Database(load_config(config or context.obj), must_exist=True).read(deliveries.dead)
+    if not rows:
+        print("No delivery is dead.")
+        return
+    print_table(
+        ["event", "destination", "attempts", "last error"],
+        ([events.event_id(row.id, row.event), *row[2:]] for row in rows),
+    )
+
+
+@app.command()
+def replay(
+    context: typer.Context,
+    ids: Annotated[list[str] | None, typer.Argument(help="Events, or decisions for all of theirs.")] = None,
+    all_dead: Annotated[bool, typer.Option("--dead", help="Every dead delivery.")] = False,
+    since: Annotated[
+        datetime | None, typer.Option(help="Whatever was deferred or labelled from then on (UTC).")
+    ] = None,
+    config: ConfigOption = None,
+) -> None:
+    """Queue events again, with the ids that they had."""
+    if not (ids or all_dead or since):
+        raise InputError("replay", "name some ids, or give --dead or --since")
+    settings = load_config(config or context.obj)
+    database = Database(settings, must_exist=True)
+    wanted = [*(ids or ()), *(database.read(events.with_events_since, since) if since else ())]
+    queued = sum(database.write(events.replay, each, settings.destinations_of) for each in wanted)
+    print(f"Queued {queued + (database.write(deliveries.revive) if all_dead else 0)} deliveries.")
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def surrogate(
+    context: typer.Context,
+    model: Annotated[str, typer.Option(help="A Hugging Face name or a folder.")] = vllm.DEFAULT_MODEL,
+    host: HostOption = "127.0.0.1",
+    port: int = 8000,
+) -> None:
+    """Start vLLM, tuned for one-token scoring. Other options go to `vllm serve`."""
+    vllm.start(model, host, port, context.args)
+
+
+def main() -> None:
+    with reporting_errors():
+        app(prog_name="demur-worker")
