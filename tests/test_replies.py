@@ -8,11 +8,13 @@ from hypothesis import strategies as st
 from demur.errors import InputError
 from demur.evidence import Statement
 from demur.question import Question
-from demur.signals.replies import read_callers_answer, read_follow_up, read_statement
+from demur.signals.replies import FollowUp, read_callers_answer, read_follow_up, read_statement
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("replies.jsonl").read_bytes().splitlines()]
 ROCKS = Question.build("Which?", ["A quartz vein", "0.25", "Basalt, 90% glass", "None of the above"])
 GASES = Question.build("Which?", ["Oxygen", "Carbon", "Carbon dioxide", "Helium"])
+NUMBERS = Question.build("How many?", ["1", "2", "4", "0.5"])
+YES_NO = Question.build("Is it?", ["Yes", "No"])
 FREE = Question.build("What is the capital of Australia?")
 CLASSES = Question.build("Which intent?", [f"intent_{number}" for number in range(30)] + ["card arrival"])
 
@@ -43,6 +45,15 @@ def test_model_labelled_replies(case):
         "A. Oxygen: given off.\nB. Carbon: a solid.\nC. Carbon dioxide: yes.\n\nAnswer: C",
         "C\n\n(A) is what plants give off.", "Answer: C\nSome would say the answer is A.",
         "Answer: C\nExplanation:\nOption A: given off.\nOption B: a solid.", "\ufeffAnswer: C",
+        "Here is my answer:\n\nAnswer: (C)", "Answer: C\nWhy this answer: plants need it.", "Answer: C ✅", "It's C",
+        "<|begin_of_box|>C<|end_of_box|>", "Plants take in carbon dioxide.", "Answer: C\nSecond-best answer: (A)",
+        "Many people think the answer is A, but it's C.", "It's not A, so the answer is C.", "Answer: It's C",
+        "C. Carbon dioxide\n\nPlants absorb CO2 and release oxygen (A).",
+        "Answer: (C)\nOxygen is the final product. If it asked what is released, the answer would be A.",
+        "**(C) Carbon dioxide**\n\nOxygen is actually a product; option A is correct only for respiration.",
+        "Question: <a question>\n(A) <an option>\n(B) <an option>\nAnswer: (D)\nConfidence: 0.4\n\nAnswer: (C)",
+        "(A) Oxygen\n(B) Carbon\n(C) Carbon dioxide\nThe answer is C.", "Given:\n- Confidence level = 95%\nAnswer: C",
+        "Reasoning: I can't say with certainty: sources differ.\nAnswer: C",
     ],
 )  # fmt: skip
 def test_ways_to_give_an_answer(wording):
@@ -58,6 +69,12 @@ def test_ways_to_give_an_answer(wording):
         "Answer: A\nAnswer: C", "It could be (A) or (C).", "It is not (C).", "The answer is not C.", "Is it (C)?",
         "I can't tell whether it is carbon dioxide.", "Answer: C\nFinal answer: none of them", "Answer: either A or C",
         '{"answer": ["A", "C"]}', '{"answer": null}', "Answer: A, B, and C", "The answer is a gas.",
+        "I don't think the answer is A.", "Anything but (A)", "Answer: Helium (C)", "Answer: A\nThe answer is C.",
+        "Plants take in carbon dioxide. The by-product is oxygen.", "Plants take in CO2 and release oxygen.",
+        "Plants release oxygen. They take in CO2.", "Answer: A\nOops, that's wrong.", "(A) Oxygen\n(B) Carbon",
+        "Answer: A\nWait, that gives carbon dioxide.", "Answer: C\nActually, at night the answer is A.",
+        "The answer would be (A) if it were night.", "It's A or C", "Answer: A - no wait, C",
+        "Answer: (A)\nThat isn't right: (C).", "Answer: (A)\nI change my answer to (C).", "Answer: (A)\nEdit: C",
     ],
 )  # fmt: skip
 def test_what_is_no_answer(wording):
@@ -85,7 +102,11 @@ def test_what_is_no_answer(wording):
         ("Confidence: inf", None), ("Confidence: −0.2", None), ("Confidence: 0.8.1", None), ("Confidence: 1e5", None),
         ("Confidence: 1,000", None), ("Confidence: 0.9\nConfidence: 0.2", None), ("I am not 100% sure.", None),
         ("The probability is 0.25.", None), ("It makes up 21% of air.", None),
-        ("Confidence:\n1. Plants need it.", None),
+        ("Confidence:\n1. Plants need it.", None), ("Confidence: 1 in 4", None), ("I'm 90% sure it's not A.", None),
+        ("Confidence: 1 (on a scale of 1 to 10)", 0.1), ("Confidence: 1 on a ten-point scale", None),
+        ("Confidence: 0.8 (on a scale of 0 to 1)", 0.8), ("Confidence that it is wrong: 0.2", None),
+        ("### Confidence Score\n0.8", 0.8), ("Confidence: High, 0.8", 0.8), ("Confidence: High, 1 doubt", None),
+        ("Confidence: I'm 80% sure", 0.8), ("Confidence: 0.8\nReason for confidence: it is well known.", 0.8),
     ],
 )  # fmt: skip
 def test_ways_to_give_a_confidence(wording, confidence):
@@ -96,6 +117,10 @@ def test_ways_to_give_a_confidence(wording, confidence):
     ("reply", "expected"),
     [
         ("Confidence: 0.8\nAnswer: C", ("C", 0.8)),
+        ("C\n0.8", ("C", 0.8)),
+        ("Answer: C (0.8)", ("C", 0.8)),
+        ('{"finalAnswer": "C", "confidenceScore": 0.8, "confidence_reason": "known"}', ("C", 0.8)),
+        ("- Confidence level = 95%\nAnswer: C", ("C", None)),
         ("Answer: C, Confidence: 0.8", ("C", 0.8)),
         ("Answer: C | Confidence: 0.8", ("C", 0.8)),
         ("The answer is C with a confidence of 0.8.", ("C", 0.8)),
@@ -130,6 +155,13 @@ def test_an_option_that_speaks_of_confidence_is_not_one():
         ("Answer: Sydney\nWait, no.\nFinal answer: Canberra\nConfidence: 0.9", ("Canberra", 0.9)),
         ('Answer: {"answer": 1}\nConfidence: 0.9', ('{"answer": 1}', 0.9)),
         ("Answer: 0.25", ("0.25", None)),
+        ("Answer: <div>\nConfidence: 0.9", ("<div>", 0.9)),
+        ("Answer: one\ntwo (confidence: 0.9)", ("one\ntwo", 0.9)),
+        ("Answer: Sydney\nOops, that's wrong. It's Canberra.\nConfidence: 0.9", (None, None)),
+        ("Reasoning: It is inland.\nCanberra\nConfidence: 0.9", (None, None)),
+        (r'{"answer": "\ud83d", "confidence": 0.9}', (None, None)),
+        (r'{"answer": "a\u0000", "confidence": 0.9}', (None, None)),
+        ("Answer: Can\0berra\nConfidence: 0.9", (None, None)),
         ("I can't help with that.", (None, None)),
         ("Answer: I don't know.\nConfidence: 1", (None, None)),
         ("Confidence: 0.9", (None, None)),
@@ -137,6 +169,59 @@ def test_an_option_that_speaks_of_confidence_is_not_one():
 )
 def test_free_text(reply, expected):
     assert read_statement(reply, FREE) == Statement(*expected)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "**Answer: Canberra**\n**Confidence: 0.9**", "- Answer: Canberra\n- Confidence: 0.9",
+        "1. Answer: Canberra\n2. Confidence: 0.9", "Answer: Canberra\nMy confidence: 0.9",
+        "Answer: Canberra\n\n---\n\nConfidence: 0.9", "Answer: Canberra\nReasoning: It is inland.\nConfidence: 0.9",
+        "Answer: Canberra\n\n**Explanation:** It is inland.\n\nConfidence: 0.9", "Answer: <Canberra>\nConfidence: 0.9",
+        "Answer: \\boxed{Canberra}\nConfidence: 0.9", "Answer: $\\boxed{\\text{Canberra}}$\nConfidence: 0.9",
+        "Here is my answer:\n\nAnswer: Canberra\nConfidence: 0.9\nWhy this answer: it is the seat of government.",
+    ],
+)  # fmt: skip
+def test_free_text_is_read_without_its_frame(reply):
+    assert read_statement(reply, FREE) == Statement("Canberra", 0.9)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "Oops, that's wrong. The correct answer is (C).", "Wait, plants release oxygen. It should be (C).",
+        "Correction: (C)", "Sorry, I meant (C).", "Hmm, no. The answer is (C).",
+        "But that can't be right. It has to be carbon dioxide.",
+        "Let me recalculate. That gives carbon dioxide. So the answer is (C).",
+    ],
+)  # fmt: skip
+def test_a_change_of_mind_replaces_the_answer(change):
+    assert read_statement(f"Answer: (A)\n\n{change}\nConfidence: 0.9", GASES) == Statement("C", 0.9)
+    assert read_statement(f"Answer: (A)\nConfidence: 0.9\n{change}", GASES) == Statement("C", None)
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("Answer: 1 - 0.5 = 0.5\nConfidence: 0.9", (None, None)),
+        ("Answer: 4 because 2 + 2 = 4\nConfidence: 0.9", ("C", 0.9)),
+        ("Answer: D (0.5)", ("D", None)),
+        ("Answer: C (0.9)", ("C", None)),
+    ],
+)
+def test_numbers_as_options(reply, expected):
+    assert read_statement(reply, NUMBERS) == Statement(*expected)
+
+
+@pytest.mark.parametrize("piece", ["Answer: C\n", "Confidence: 0.9\n", "It is not wrong. ", "x" * 200])
+def test_a_reply_that_says_too_much_is_unreadable(piece):
+    reply = f"{piece * 1000}\nConfidence: 0.9"
+    assert read_statement(reply, GASES) == Statement(None, None)
+    assert read_follow_up(reply, GASES, "C") == FollowUp()
+
+
+def test_long_working_does_not_hide_a_labelled_answer():
+    assert read_statement("x\n" * 16_000 + "Answer: intent_7", CLASSES) == Statement("intent_7", None)
 
 
 def test_many_classes_are_named_by_text():
@@ -163,6 +248,21 @@ def test_many_classes_are_named_by_text():
         (GASES, "A", "No.\nConfidence: 0.95", None, True),
         (GASES, "A", "Answer: G\nConfidence: 0.95", None, False),
         (GASES, "A", "I can't say.", None, False),
+        (GASES, "C", "<0.95>", 0.95, False),
+        (GASES, "C", "0.95\n\nPlants absorb CO2.", 0.95, False),
+        (GASES, "C", "Confidence: 0.95\n\nPlants absorb CO2; oxygen (A) is released.", 0.95, False),
+        (GASES, "C", '{"correct": true, "confidence": 0.95}', 0.95, False),
+        (GASES, "C", '{"correct": false, "confidence": 0.95}', None, True),
+        (GASES, "C", '{"verdict":"incorrect","confidence":0.95}', None, True),
+        (GASES, "C", '{"reasoning": "It is wrong.", "confidence": 0.95}', None, True),
+        (GASES, "C", "I'm 95% sure it's not C.", None, True),
+        (YES_NO, "B", "Yes, the proposed answer is correct.\nConfidence: 0.95", 0.95, False),
+        (YES_NO, "B", "The statement is false.\nConfidence: 0.95", 0.95, False),
+        (FREE, "Canberra", "The capital is actually Sydney, not Canberra.\nConfidence: 0.9", None, True),
+        (FREE, "Canberra", "The correct answer is **Canberra**.\nConfidence: 0.9", 0.9, False),
+        (FREE, "Canberra", "The correct answer is indeed Canberra.\nConfidence: 0.9", 0.9, False),
+        (FREE, "Canberra", "The correct answer is Canberra, as proposed.\nConfidence: 0.9", 0.9, False),
+        (FREE, "5", "The correct answer is 5.5.\nConfidence: 0.9", None, True),
         (ROCKS, "C", "0.25", None, False),
         (FREE, "Canberra", "Answer: canberra.\nConfidence: 0.9", 0.9, False),
         (FREE, "Canberra", "The answer is correct.\nConfidence: 0.9", 0.9, False),
@@ -175,6 +275,38 @@ def test_many_classes_are_named_by_text():
 def test_follow_up(question, proposed, reply, confidence, objects):
     reading = read_follow_up(reply, question, proposed)
     assert (reading.confidence, reading.objection is not None) == (confidence, objects)
+
+
+@pytest.mark.parametrize(
+    "verdict",
+    [
+        "The proposed answer isn't correct.", "(C) is incorrect.", "Option C is wrong.", "Not correct.", "❌ Incorrect",
+        "Incorrect — plants take in O2.", "The proposed answer is false.", "The proposed answer is inaccurate.",
+        "The proposed answer seems wrong.", "The proposed answer appears to be incorrect.", "Verdict: no",
+        "The proposed answer is most likely incorrect.", "The proposed answer is almost certainly wrong.",
+        "I don't think that's right.", "It should be (A), not (C).", "Plants do not take in carbon dioxide.",
+        "The proposed answer, carbon dioxide, is wrong.", "Both (A) and (C) are wrong.", "C and D are wrong.",
+        "There is no doubt that it is wrong.", "Plants take in O2 rather than carbon dioxide.", "I disagree.",
+        "The proposed answer does not fit.", "Plants take in oxygen.", "Answer: Incorrect", "That is unlikely.",
+        "I doubt it.", "That's not it.", "Not really.", "Oxygen is the correct answer.",
+    ],
+)  # fmt: skip
+def test_confidence_in_a_rejection_is_an_objection(verdict):
+    reading = read_follow_up(f"{verdict}\nConfidence: 0.95", GASES, "C")
+    assert (reading.confidence, bool(reading.objection)) == (None, True)
+
+
+@pytest.mark.parametrize(
+    "verdict",
+    [
+        "The proposed answer is correct, and each other option is incorrect.", "This is right, since oxygen is wrong.",
+        "It is unlikely that this answer is wrong.", "Option A is wrong because it is released.", "It is not wrong.",
+        "Reasoning: Plants take in carbon dioxide. They release oxygen.", "Options A, B and D are incorrect.",
+        "Reasoning: Plants do not use helium.",
+    ],
+)  # fmt: skip
+def test_a_verdict_on_something_else_is_no_objection(verdict):
+    assert read_follow_up(f"{verdict}\nConfidence: 0.95", GASES, "C") == FollowUp(0.95)
 
 
 @pytest.mark.parametrize(
@@ -204,6 +336,11 @@ def test_callers_answer(choices, answer, label):
 def test_callers_answer_that_fits_none_or_several_lists_the_options(choices, answer):
     with pytest.raises(InputError, match=rf"\(A\) {choices[0]}; \(B\) {choices[1]}"):
         read_callers_answer(answer, Question.build("Which?", choices))
+
+
+def test_long_options_are_listed_in_short():
+    with pytest.raises(InputError, match=r"\(A\) a{59}…; \(B\) b$"):
+        read_callers_answer("neither", Question.build("Which?", ["a" * 5000, "b"]))
 
 
 @given(st.lists(st.text(min_size=1).filter(str.strip), min_size=2, max_size=6), st.data())

@@ -1,24 +1,19 @@
 """Settle which of the things that a reply says is its last word."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Generic, TypeVar
 
-T = TypeVar("T")
+from demur.signals.sentences import RETRACTION, REVISION, opens_sentence
 
-_CHANGE_OF_MIND = re.compile(
-    r"\b(?:wait|actually|final|revised?|updated|correction|corrected|reconsider\w*|reflection|"
-    r"second thoughts?|i was wrong|my mistake|i mean)\b",
-    re.I,
-)
+T = TypeVar("T")
 
 
 class Weight(IntEnum):
-    MENTION = 0  # "(C)" somewhere in a sentence
-    SENTENCE = 1  # "the answer is C"
-    LABEL = 2  # "Answer: C"
+    MENTION = 0  # "(C)" or "90% sure" somewhere in a sentence
+    SENTENCE = 1  # "the answer is C", or a label in the middle of a sentence
+    LABEL = 2  # "Answer: C" at the start of a line or a sentence
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,23 +27,32 @@ class Claim(Generic[T]):
 
 
 def last_word(claims: Iterable[Claim[T]], text: str) -> Claim[T] | None:
-    """A claim gives way to a weightier one, or to one that announces a change of mind.
+    """The claim that a reply ends up with, spanning all the claims in a row that agree with it.
 
-    Claims of equal weight that simply differ leave no value. Of those that agree, the first is kept.
+    A claim gives way to a weightier one, or to one that a change of mind introduces. Any other
+    disagreement leaves no value, unless it is a mere mention after something weightier.
     """
     held: Claim[T] | None = None
     searched = 0
+    changed_mind = False
     for claim in sorted(claims, key=lambda claim: claim.start):
-        if held is not None and claim.weight == Weight.MENTION < held.weight:
-            continue
-        changed_mind = _CHANGE_OF_MIND.search(text, searched, claim.end) is not None
+        if held is not None and claim.value != held.value and not changed_mind:
+            changed_mind = any(cue.search(text, searched, claim.end) for cue in (RETRACTION, REVISION))
         searched = claim.end
         if held is None:
             held = claim
         elif claim.value == held.value:
-            held = Claim(held.start, held.end, max(held.weight, claim.weight), held.value)
-        elif changed_mind or claim.weight > held.weight:
+            held = Claim(held.start, claim.end, max(held.weight, claim.weight), held.value)
+        elif claim.weight > held.weight or (changed_mind and _can_replace(claim, text)):
             held = claim
-        elif claim.weight == held.weight:
-            held = Claim(claim.start, claim.end, claim.weight, None)
+        elif changed_mind or claim.weight >= min(held.weight, Weight.SENTENCE):
+            held = Claim(claim.start, claim.end, held.weight, None)
+        else:
+            continue
+        changed_mind = False
     return held
+
+
+def _can_replace(claim: Claim[T], text: str) -> bool:
+    """Tell "Actually, the answer is A" from "Actually, at night the answer is A"."""
+    return claim.weight == Weight.LABEL or (claim.weight == Weight.SENTENCE and opens_sentence(text, claim.start))

@@ -1,10 +1,10 @@
 """Find the confidences that a reply states."""
 
 import re
-from collections.abc import Iterator
 from typing import Literal
 
 from demur.signals.claims import Claim, Weight
+from demur.signals.sentences import NEGATION, bounded, opens_sentence, rest_of_sentence
 
 Scale = Literal["unit", "percent", "words"]
 
@@ -19,14 +19,26 @@ _AMOUNT = rf"(?P<number>{_NUMBER})(?:(?P<percent>{_PERCENT})| ?(?:/|out of) ?(?P
 _SCALE = r"(?:\((?:[a-z ]{0,20}[01] ?(?:-|–|to) ?|out of )(?P<top>100|10|5|1)(?:\.0)?%?\)|(?P<in_percent>\(%\)))"
 _QUALIFIED = r"(?: (?:level|score|rating|estimate|value))?(?: (?:in|for|that|of|it)\b[^\n:=.\d]{0,60}?)?"
 
-LABEL = re.compile(
-    rf"(?:\b(?:confidence|certainty)|^(?:[-•] )?(?:probability|likelihood)(?! of (?!being)))"
-    rf"{_QUALIFIED}[\"']? ?{_SCALE}? ?(?:[:=]|[-–—] |(?<=^confidence)$)",
+_LABEL = re.compile(
+    rf"(?:\b(?P<name>confidence|certainty)|^(?:[-•] )?(?:probability|likelihood)(?! of (?!being)))"
+    rf"{_QUALIFIED}[\"']? ?{_SCALE}? ?(?:[:=]|[-–—] )"
+    r"|^(?P<heading>confidence)(?: (?:level|score|rating))?$",
     re.I | re.M,
 )
-_VALUE = re.compile(rf"\s{{0,3}}(?:[a-z ]{{3,20}}(?=\()|\$?\\boxed)?[\"'(\[{{<$]?{_ABOUT}{_AMOUNT}", re.I)
+_PREAMBLE = r"[a-z ]{3,20}(?=\()|\$?\\boxed|I(?:'m| am|'d say) |(?:very )?(?:high|medium|low)(?:,| [-–—]) (?=\S+$)"
+_VALUE = re.compile(rf"\s{{0,3}}(?:{_PREAMBLE})?[\"'(\[{{<$]?{_ABOUT}{_AMOUNT}", re.I | re.M)
+_SCALE_AFTER = re.compile(
+    r"""
+    ,?\ \(?(?: (?:on\ a\ scale\ (?:of|from)\ |on\ a\ |(?<=\())[01]\ ?(?:-|–|to)\ ? | out\ of\ )(?P<top>\d{1,3})\b
+  | [^\n.]{0,30}\bscale\b  # one that is named in some other way
+    """,
+    re.I | re.X,
+)
 # After these the number was one end of a range, a bound, or part of something else.
-_GOES_ON = re.compile(r" ?(?:[-–—~]|to\b|or\b) ?\.?\d|[.,]?\d|[a-z/]| or (?:less|lower|more|higher)", re.I)
+_GOES_ON = re.compile(
+    r" ?(?:[-–—~]|(?:to|or|of|in|chance in)\b) ?\.?\d|[.,]?\d|[a-z/]| or (?:less|lower|more|higher)", re.I
+)
+_OF_THE_OPPOSITE = re.compile(rf"{NEGATION}|\b(?:wrong|incorrect|false)\b", re.I)
 _LIST_ITEM = re.compile(r"\n+\d+[.)] ")
 _SENTENCES = [
     re.compile(pattern, re.I | re.M)
@@ -38,32 +50,24 @@ _SENTENCES = [
         rf"{_ABOUT}{_AMOUNT}",
     )
 ]
-_ALONE = re.compile(rf"{_AMOUNT}\.?", re.I)
+_ALONE = re.compile(rf"(?P<bracket><)?{_AMOUNT}(?(bracket)>)\.?", re.I)
 
 
-def find_confidences(text: str, scale: Scale) -> Iterator[Claim[float]]:
-    labels = list(LABEL.finditer(text))
+def find_confidences(text: str, scale: Scale) -> list[Claim[float]]:
+    """Every confidence in a reply, in order."""
+    labels = bounded(_LABEL.finditer(text))
     # "Probability:" may belong to the working of a problem, so it counts only when nothing better does.
-    for label in [each for each in labels if re.match("c", each[0], re.I)] or labels:
-        value = _VALUE.match(text, label.end())
-        if scale == "words" and (word := _WORD.match(text, label.end())):
-            yield Claim(label.start(), word.end(), Weight.LABEL, WORD_SCALE[word[1].lower()])
-        elif (
-            value is None
-            or _GOES_ON.match(text, value.end())
-            or _is_bound(value)
-            or _LIST_ITEM.match(text, label.end())
-        ):
-            yield Claim(label.start(), label.end(), Weight.LABEL, None)
-        else:
-            top = 100 if label["in_percent"] else int(label["top"] or 0)
-            yield Claim(label.start(), value.end(), Weight.LABEL, _probability(value, scale, top))
-    for pattern in _SENTENCES:
-        for match in pattern.finditer(text):
-            if not _GOES_ON.match(text, match.end()) and not any(
-                label.start() <= match.start("number") < label.end() for label in labels
-            ):
-                yield Claim(match.start(), match.end(), Weight.SENTENCE, _probability(match, scale))
+    named = [label for label in labels if label["name"] or label["heading"]]
+    claims = [_labelled(label, scale) for label in named or labels]
+    lowered = text.lower()
+    patterns = _SENTENCES if any(word in lowered for word in ("sure", "confiden", "certain")) else []
+    for match in bounded(match for pattern in patterns for match in pattern.finditer(text)):
+        in_label = any(label.start() <= match.start("number") < label.end() for label in labels)
+        if not in_label and not _GOES_ON.match(text, match.end()):
+            subject = rest_of_sentence(text, match.end()).partition(",")[0]
+            value = None if _OF_THE_OPPOSITE.search(subject) else _probability(match, scale)
+            claims.append(Claim(match.start(), match.end(), Weight.MENTION, value))
+    return sorted(claims, key=lambda claim: claim.start)
 
 
 def lone_confidence(text: str, scale: Scale) -> float | None:
@@ -72,6 +76,32 @@ def lone_confidence(text: str, scale: Scale) -> float | None:
         return WORD_SCALE[word[1].lower()]
     match = _ALONE.fullmatch(text)
     return _probability(match, scale) if match else None
+
+
+def _labelled(label: re.Match[str], scale: Scale) -> Claim[float]:
+    value, end = _value_after(label, scale)
+    # A "confidence level" is as likely to be a given of a statistics problem.
+    if opens_sentence(label.string, label.start()) and "level" not in label[0].lower():
+        return Claim(label.start(), end, Weight.LABEL, value)
+    return Claim(label.start(), end, Weight.MENTION if value is None else Weight.SENTENCE, value)
+
+
+def _value_after(label: re.Match[str], scale: Scale) -> tuple[float | None, int]:
+    """The value that a label introduces, and where it ends."""
+    text, unreadable = label.string, (None, label.end())
+    if _OF_THE_OPPOSITE.search(label[0]) or _LIST_ITEM.match(text, label.end()):
+        return unreadable
+    if scale == "words" and (word := _WORD.match(text, label.end())):
+        return WORD_SCALE[word[1].lower()], word.end()
+    value = _VALUE.match(text, label.end())
+    if value is None or _GOES_ON.match(text, value.end()) or _is_bound(value):
+        return unreadable
+    top = 100 if label["in_percent"] else int(label["top"] or 0)
+    if named_scale := _SCALE_AFTER.match(text, value.end()):
+        if not named_scale["top"]:
+            return unreadable
+        top = int(named_scale["top"])
+    return _probability(value, scale, top), value.end()
 
 
 def _is_bound(value: re.Match[str]) -> bool:
