@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install run test lint constraints
+.PHONY: install run test lint constraints up up-cpu
 
 install: $(INSTALLED)
 
@@ -26,3 +26,15 @@ lint: install
 # Pins what .venv holds. Build labels such as +cpu are dropped, so that the pins fit any platform.
 constraints:
 	$(BIN)/pip list --format=freeze --exclude-editable --exclude pip | sed 's/+.*//' > constraints.txt
+
+up: .env
+	docker compose up --build --detach --wait
+
+up-cpu: .env
+	docker compose -f docker-compose.yml -f docker-compose.cpu.yml up --build --detach --wait
+
+.env:
+	@umask 077; for name in POSTGRES_PASSWORD REDIS_PASSWORD GRAFANA_PASSWORD VLLM_API_KEY SCORE_KEY REVIEW_KEY; do \
+		echo "$$name=$$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')"; \
+	done > $@
+	@echo "Wrote new passwords and keys to .env"

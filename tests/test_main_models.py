@@ -3,6 +3,7 @@
 import pytest
 from starlette.responses import HTMLResponse
 
+from tests.doubles.wire import Wire
 from tests.servers import free_port
 
 both_providers = pytest.mark.parametrize("provider", ["openai", "anthropic"])
@@ -122,6 +123,20 @@ def test_a_page_in_place_of_a_reply(start, chat, provider):
 @both_providers
 def test_a_server_that_is_down(start, monkeypatch, provider):
     monkeypatch.setenv("DEMUR_MODELS__MAIN__BASE_URL", f"http://127.0.0.1:{free_port()}/v1")
+    assert cause(start(provider=provider)) == "unreachable"
+
+
+@both_providers
+def test_a_server_that_does_not_speak_http(start, chat, monkeypatch, provider):
+    with Wire(int(chat.url.rpartition(":")[2])) as wire:
+        wire.become("rubbish")
+        monkeypatch.setenv("DEMUR_MODELS__MAIN__BASE_URL", f"http://127.0.0.1:{wire.port}/v1")
+        assert cause(start(provider=provider)) == "unreachable"
+
+
+@both_providers
+def test_a_body_that_does_not_decompress(start, chat, provider):
+    chat.faults += [HTMLResponse("plain", headers={"content-encoding": "gzip"})] * 3
     assert cause(start(provider=provider)) == "unreachable"
 
 

@@ -5,6 +5,8 @@ import os
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 
+from demur.evidence import Cause
+
 MULTIPROCESS_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 180, 600)
@@ -34,6 +36,12 @@ class Telemetry:
         self._tokens = self._counter("upstream_tokens", "Tokens used.", "upstream", "direction")
         self._cache = self._counter("cache_lookups", "Signals looked for in the cache.", "result")
         self._responses = self._counter("http_responses", "HTTP responses.", "route", "status")
+        for result in ("hit", "miss", "joined"):
+            self._cache.labels(result)
+
+    def expect_upstream(self, upstream: str) -> None:
+        self._errors.labels(upstream, Cause.TIMEOUT)
+        self.upstream_used(upstream, 0, 0)
 
     def expect(self, model: str) -> None:
         """Start a model's counters at zero, or Prometheus would not count their first step."""

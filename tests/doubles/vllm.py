@@ -47,6 +47,10 @@ class VllmDouble(Scripted):
             match path:
                 case "/health":
                     return Response()
+                case "/metrics":  # two of vLLM's names, for a queue that is always empty
+                    return Response(
+                        "vllm:num_requests_waiting 0\nvllm:num_requests_running 0\n", media_type="text/plain"
+                    )
                 case "/v1/models":
                     model = {"id": SMALL_MODEL, "object": "model", "max_model_len": MAX_MODEL_LEN}
                     return JSONResponse({"object": "list", "data": [model]})

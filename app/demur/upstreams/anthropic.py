@@ -1,5 +1,6 @@
 """Main models behind the Messages API."""
 
+import aiohttp
 import anthropic
 from pydantic import BaseModel, Field, NonNegativeInt
 
@@ -59,7 +60,7 @@ class AnthropicModel:
         except anthropic.APIStatusError as error:
             refusal = error.response
             raise faults.error_for(self._model, refusal.status_code, refusal.headers, refusal.text) from None
-        except anthropic.APIConnectionError as error:
+        except (anthropic.APIConnectionError, aiohttp.ClientError) as error:
             raise faults.unreachable(error) from None
         reply = faults.parse(_Reply, response.http_response.content)
         return Completion(

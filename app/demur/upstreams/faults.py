@@ -44,6 +44,7 @@ def error_for(model: str, status: int, headers: Mapping[str, str], body: str) ->
 
 
 def unreachable(error: Exception) -> UpstreamError:
+    """For a failed connection, or one that carried something other than HTTP. The SDKs let aiohttp's errors by."""
     reason = error.__cause__ or error
     return UpstreamError(Cause.UNREACHABLE, f"no connection ({type(reason).__name__})", transient=True)
 

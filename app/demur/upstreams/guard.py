@@ -35,6 +35,7 @@ class Guard:
     def __init__(self, upstream: str, max_concurrency: int, telemetry: Telemetry) -> None:
         self.upstream = upstream
         self._telemetry = telemetry
+        telemetry.expect_upstream(upstream)
         self._breaker = Breaker()
         self._slots = asyncio.Semaphore(max_concurrency)
         self._room = max_concurrency + MAX_WAITING

@@ -4,6 +4,7 @@ import logging
 import re
 from typing import Any
 
+import aiohttp
 import openai
 from pydantic import BaseModel, Field, NonNegativeInt
 
@@ -102,7 +103,7 @@ class OpenAIModel:
                 self._profile = self._profile.model_copy(update=lesson)
                 return await self._send(prompt, temperature)
             raise faults.error_for(self._model, refusal.status_code, refusal.headers, refusal.text) from None
-        except openai.APIConnectionError as error:
+        except (openai.APIConnectionError, aiohttp.ClientError) as error:
             raise faults.unreachable(error) from None
         return response.http_response.content
 

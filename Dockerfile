@@ -1,0 +1,18 @@
+# The gateway and the worker. There is no PyTorch in it, unless it is built with EXTRAS=[embedded].
+FROM python:3.12.11-slim-bookworm AS build
+ARG EXTRAS=""
+WORKDIR /source
+COPY pyproject.toml constraints.txt README.md ./
+COPY app app
+COPY workers workers
+RUN python -m venv /opt/demur
+RUN /opt/demur/bin/pip install --no-cache-dir --constraint constraints.txt ".${EXTRAS}"
+
+FROM python:3.12.11-slim-bookworm
+RUN useradd --uid 10001 --home-dir /data --create-home demur
+COPY --from=build /opt/demur /opt/demur
+ENV PATH=/opt/demur/bin:$PATH
+USER 10001
+WORKDIR /data
+EXPOSE 8080
+CMD ["demur", "serve", "--host", "0.0.0.0"]

@@ -1,0 +1,136 @@
+"""What the gateway costs beside a bare endpoint that makes the same two calls, and how it takes overload.
+
+    python bench/gateway.py [throughput] [latency] [overload]
+
+One worker, with the SQLite ledger, metrics and logs on. Needs wrk, and Linux for the memory figures.
+"""
+
+import argparse
+import json
+import os
+import re
+import resource
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import httpx
+
+BENCH = Path(__file__).parent
+SECONDS = 10
+CONFIG = """
+[surrogates.open]
+kind = "vllm"
+url = "{url}"
+model = "stand-in"
+[models.main]
+provider = "openai"
+base_url = "{url}/v1"
+"""
+
+
+@contextmanager
+def server(*command, **environment):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command, started = [sys.executable, "-m", *command, "--port", str(port)], time.perf_counter()
+    with (
+        subprocess.Popen(command, env=os.environ | environment, stderr=subprocess.DEVNULL) as process,
+        httpx.Client() as client,
+    ):
+        process.url = f"http://127.0.0.1:{port}"
+        try:
+            while process.poll() is None:
+                with suppress(httpx.TransportError):
+                    if client.get(f"{process.url}/readyz").is_success:
+                        break
+                time.sleep(0.02)
+            process.start_up_s = time.perf_counter() - started
+            yield process
+        finally:
+            process.kill()
+
+
+@contextmanager
+def gateway_and_floor(delay_s):
+    uvicorn = "uvicorn", "--app-dir", str(BENCH), "--log-level", "error"
+    with ExitStack() as stack:
+        upstreams = stack.enter_context(
+            server(*uvicorn, "--lifespan", "off", "stand_ins:upstreams", UPSTREAM_DELAY_S=str(delay_s))
+        )
+        config = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "demur.toml"
+        config.write_text(CONFIG.format(url=upstreams.url))
+        yield (
+            stack.enter_context(server("demur", "serve", "--config", str(config))),
+            stack.enter_context(server(*uvicorn, "stand_ins:floor", UPSTREAM_URL=upstreams.url)),
+        )
+
+
+def wrk(process, connections, seconds=SECONDS):
+    options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "60s", "-s", BENCH / "score.lua"]
+    printed = subprocess.run(["wrk", *options, process.url], capture_output=True, text=True, check=True).stdout
+    time.sleep(1)  # lets the requests that wrk left behind finish
+    return json.loads(printed.splitlines()[-1])
+
+
+def memory_mb(process, kind="VmRSS"):
+    return int(re.search(rf"{kind}:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
+
+
+def throughput():
+    with gateway_and_floor(0) as (gateway, floor):
+        print(f"start-up: {gateway.start_up_s:.1f} s")
+        rates = []
+        for connections in (64, 256):
+            ours, bare = (wrk(each, connections)["rate"] for each in (gateway, floor))
+            rates.append(ours)
+            print(f"{connections} connections: {ours:.0f} a second, floor {bare:.0f}: {ours / bare:.0%}")
+        print(f"its rate at 256 is {rates[1] / rates[0]:.0%} of its rate at 64")
+
+
+def latency():
+    with gateway_and_floor(0.2) as (gateway, floor):
+        wrk(gateway, 2, seconds=1)
+        for name, process in (("gateway", gateway), ("floor", floor)):
+            result = wrk(process, 1, seconds=3 * SECONDS)
+            print(
+                f"{name}, upstreams of 200 ms: adds {result['median_ms'] - 200:.1f} ms at the median, {result['p99_ms'] - 200:.1f} at p99"
+            )
+
+
+def overload():
+    with gateway_and_floor(2) as (gateway, _), ThreadPoolExecutor() as threads, httpx.Client(timeout=60) as client:
+        held = wrk(gateway, 1000)
+        print(
+            f"1,000 in flight, upstreams of 2 s: {held['rate']:.0f} a second, peak {memory_mb(gateway, 'VmHWM'):.0f} MB"
+        )
+        flood, memory, health = threads.submit(wrk, gateway, 10_000, 6 * SECONDS), [], []
+        while not flood.done():
+            health.append(client.get(f"{gateway.url}/healthz").raise_for_status().elapsed.total_seconds())
+            memory.append(memory_mb(gateway))
+            time.sleep(1)
+        thirds = [max(memory[len(memory) * part // 3 : len(memory) * (part + 1) // 3]) for part in range(3)]
+        print(
+            f"10,000 connections: {flood.result()['rate']:.0f} scored and {flood.result()['refused']:.0f} refused a second"
+        )
+        print(f"  memory in each third of the run: {', '.join(f'{each:.0f}' for each in thirds)} MB")
+        print(f"  /healthz answered {len(health)} times, in {max(health):.1f} s at worst")
+
+
+def main():
+    parts = {part.__name__: part for part in (throughput, latency, overload)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("parts", nargs="*", help=", ".join(parts))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    for name in parser.parse_args().parts or parts:
+        parts[name]()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,86 @@
+"""Do a claim and a look-up stay as quick with a million decisions as with a thousand?
+
+    python bench/ledger.py [--postgres URL_OF_AN_EMPTY_DATABASE]
+
+One decision in ten waits for review. The older half of those is already labelled.
+"""
+
+import argparse
+import random
+import statistics
+import tempfile
+import time
+import uuid
+
+import sqlalchemy as sa
+
+from demur.config import Config
+from demur.contract import Decision, Signals
+from demur.ledger import decisions, documents, reviews, schema
+from demur.ledger.database import Database
+from demur.question import Question
+
+SIZES = (1_000, 1_000_000)
+REPEATS = 500
+_CHUNK = 20_000
+
+_SIGNALS = Signals(linguistic=0.9, surrogate=0.7, surrogates={"s": {"A": 0.3, "B": 0.7}}, opinions={}, samples=[])
+_DECISION = Decision(
+    id="", model="m", answer="B", answer_text="Yes", confidence=0.86, abstain=False, reason=None, threshold=0.8,
+    method="mixture", alpha=0.2, signals=_SIGNALS, degraded=[], guarantee=None,
+)  # fmt: skip
+_DOCUMENT = documents.whole(
+    _DECISION, Question.build("Is it so? " * 20, ["No", "Yes"]), {"id": "q", "answer": "B"}, None
+)
+
+
+def grow(connection, ids, size):
+    same = {"caller": "", "audit": False, "erased": False, "expires": True, "has_text": True, "created_at": 0}
+    insert = sa.insert(schema.decisions).values(**same, numbers=documents.without_text(_DOCUMENT), text=_DOCUMENT)
+    while len(ids) < size:
+        new = [{"seq": seq, "id": uuid.uuid4().hex} for seq in range(len(ids) + 1, min(size, len(ids) + _CHUNK) + 1)]
+        connection.execute(insert, new)
+        queue = sa.insert(schema.reviews).values(state="pending", outage=False, leased_until=0, created_at=0)
+        connection.execute(queue, [{"decision": row["seq"]} for row in new[::10]])
+        ids += (row["id"] for row in new)
+    connection.execute(sa.update(schema.reviews).where(schema.reviews.c.decision < size / 2).values(state="labelled"))
+
+
+def median_ms(operation):
+    seconds = []
+    for _ in range(REPEATS):
+        started = time.perf_counter()
+        assert operation() is not None
+        seconds.append(time.perf_counter() - started)
+    return 1000 * statistics.median(seconds)
+
+
+def measure(name, url):
+    database, ids, times = Database(Config(database_url=url)), [], []
+    for size in SIZES:
+        database.write(grow, ids, size)
+        if database.engine.name == "postgresql":  # as autovacuum would have by then
+            with database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+                connection.exec_driver_sql("VACUUM ANALYZE")
+                connection.exec_driver_sql("CHECKPOINT")
+        claim = median_ms(lambda: database.write(reviews.claim, "reviewer", lease_s=0))
+        times.append((claim, median_ms(lambda: database.read(decisions.look_up, random.choice(ids)))))
+    for operation, (few, many) in zip(("claim", "look-up"), zip(*times, strict=True), strict=True):
+        print(
+            f"{name:12}{operation:9}{few:.2f} ms with {SIZES[0]:,}, {many:.2f} ms with {SIZES[1]:,}: {many / few:.2f} times"
+        )
+    database.close()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--postgres")
+    postgres = parser.parse_args().postgres
+    with tempfile.TemporaryDirectory() as folder:
+        measure("SQLite", f"sqlite:///{folder}/demur.db")
+    if postgres:
+        measure("PostgreSQL", postgres)
+
+
+if __name__ == "__main__":
+    main()

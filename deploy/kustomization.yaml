@@ -1,0 +1,13 @@
+# kubectl apply -k deploy. It sits here so that Kubernetes and Compose share config/.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: demur
+resources: [kubernetes/gateway.yaml, kubernetes/worker.yaml, kubernetes/vllm.yaml]
+patches:
+  - path: kubernetes/demur-pod.yaml
+    target: {kind: Deployment, name: gateway|worker}
+configMapGenerator:
+  - name: demur
+    files: [config/demur.toml] # add policy files here
+images:
+  - {name: demur, newName: demur, newTag: 0.1.0} # newName: wherever you have pushed the image
