@@ -99,9 +99,8 @@ def latency():
         wrk(gateway, 2, seconds=1)
         for name, process in (("gateway", gateway), ("floor", floor)):
             result = wrk(process, 1, seconds=3 * SECONDS)
-            print(
-                f"{name}, upstreams of 200 ms: adds {result['median_ms'] - 200:.1f} ms at the median, {result['p99_ms'] - 200:.1f} at p99"
-            )
+            median, p99 = result["median_ms"] - 200, result["p99_ms"] - 200
+            print(f"{name}, upstreams of 200 ms: adds {median:.1f} ms at the median, {p99:.1f} at p99")
 
 
 def overload():
@@ -115,10 +114,9 @@ def overload():
             health.append(client.get(f"{gateway.url}/healthz").raise_for_status().elapsed.total_seconds())
             memory.append(memory_mb(gateway))
             time.sleep(1)
+        result = flood.result()
         thirds = [max(memory[len(memory) * part // 3 : len(memory) * (part + 1) // 3]) for part in range(3)]
-        print(
-            f"10,000 connections: {flood.result()['rate']:.0f} scored and {flood.result()['refused']:.0f} refused a second"
-        )
+        print(f"10,000 connections: {result['rate']:.0f} scored and {result['refused']:.0f} refused a second")
         print(f"  memory in each third of the run: {', '.join(f'{each:.0f}' for each in thirds)} MB")
         print(f"  /healthz answered {len(health)} times, in {max(health):.1f} s at worst")
 

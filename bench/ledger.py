@@ -66,9 +66,7 @@ def measure(name, url):
         claim = median_ms(lambda: database.write(reviews.claim, "reviewer", lease_s=0))
         times.append((claim, median_ms(lambda: database.read(decisions.look_up, random.choice(ids)))))
     for operation, (few, many) in zip(("claim", "look-up"), zip(*times, strict=True), strict=True):
-        print(
-            f"{name:12}{operation:9}{few:.2f} ms with {SIZES[0]:,}, {many:.2f} ms with {SIZES[1]:,}: {many / few:.2f} times"
-        )
+        print(f"{name:12}{operation:9}{few:.2f} ms, then {many:.2f} ms: {many / few:.2f} times")
     database.close()
 
 
