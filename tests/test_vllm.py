@@ -18,6 +18,17 @@ def test_one_prefill_a_question_once_the_letters_are_learnt(gateway, vllm):
     assert (sent["max_tokens"], sent["prompt"].endswith("Answer: (")) == (1, True)
 
 
+def test_prompts_that_come_together_share_a_request_and_one_too_long_fails_alone(gateway, vllm):
+    vllm.letters = lambda prompt: {"A": (share := int(prompt.split("#")[1]) / 10), "B": 1 - share}
+    items = [{"question": f"#{n}#", "choices": ["x", "y"], "answer": "A"} for n in range(1, 9)]
+    gateway.get("/readyz")
+    results = gateway.call("/score/batch", {"items": items[:4]})["results"]
+    assert len(vllm.bodies("/completions")) == 1
+    items[5] |= {"context": "word " * 3000}
+    results += gateway.call("/score/batch", {"items": items[4:]})["results"]
+    assert [each.get("confidence") for each in results] == pytest.approx([0.1, 0.2, 0.3, 0.4, 0.5, None, 0.7, 0.8])
+
+
 def test_an_older_server_gives_the_same_probabilities(gateway, vllm):
     vllm.letters = {"A": 0.5, "B": 0.3, "C": 1e-6, "D": 1e-7}
     vllm.ignores = {"logprob_token_ids"}

@@ -1,4 +1,4 @@
-"""Gathers calls that arrive while an earlier one is under way, and never waits for more."""
+"""Gathers calls that arrive together into one, and never waits for more to come."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -10,9 +10,21 @@ Result = TypeVar("Result")
 
 
 class Batcher(Generic[Item, Result]):
-    def __init__(self, handle: Callable[[list[Item]], Awaitable[Sequence[Result]]], max_size: int) -> None:
+    """A batch holds what was submitted in one turn of the event loop or, `in_turn`, while the last batch ran.
+
+    `handle` gives a result for each item. An exception in its place goes to that item's caller alone.
+    """
+
+    def __init__(
+        self,
+        handle: Callable[[list[Item]], Awaitable[Sequence[Result | BaseException]]],
+        max_size: int,
+        *,
+        in_turn: bool,
+    ) -> None:
         self._handle = handle
         self._max_size = max_size
+        self._in_turn = in_turn
         self._waiting: dict[asyncio.Future[Result], Item] = {}
         self._draining: asyncio.Task[None] | None = None
 
@@ -28,13 +40,22 @@ class Batcher(Generic[Item, Result]):
 
     async def _drain(self) -> None:
         while outcomes := list(islice(self._waiting, self._max_size)):
-            try:
-                results = await self._handle([self._waiting.pop(outcome) for outcome in outcomes])
-            except Exception as error:
-                for outcome in outcomes:
-                    if not outcome.done():
-                        outcome.set_exception(error)
+            serving = asyncio.create_task(self._serve(outcomes, [self._waiting.pop(each) for each in outcomes]))
+            # Once every caller has given up, a call that hangs is not left behind.
+            everyone = asyncio.gather(*outcomes, return_exceptions=True)
+            everyone.add_done_callback(lambda _, task=serving: task.cancel())  # type: ignore[misc]
+            if self._in_turn:
+                await asyncio.wait([serving])
+
+    async def _serve(self, outcomes: list[asyncio.Future[Result]], items: list[Item]) -> None:
+        try:
+            results = await self._handle(items)
+        except Exception as error:
+            results = [error] * len(items)
+        for outcome, result in zip(outcomes, results, strict=True):
+            if outcome.done():
+                continue
+            if isinstance(result, BaseException):
+                outcome.set_exception(result)
             else:
-                for outcome, result in zip(outcomes, results, strict=True):
-                    if not outcome.done():
-                        outcome.set_result(result)
+                outcome.set_result(result)

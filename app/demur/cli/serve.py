@@ -1,5 +1,6 @@
 """`demur serve`"""
 
+import gc
 import os
 import sys
 import tempfile
@@ -44,7 +45,7 @@ def serve(
     # On SIGTERM, uvicorn lets requests under way finish. Each is bounded by its own deadline.
     run = partial(uvicorn.run, host=host, port=port, log_config=None, access_log=False)
     if workers == 1:
-        run(create_app(settings))
+        run(_settled(create_app(settings)))
         return
     with tempfile.TemporaryDirectory(prefix="demur-metrics-") as shared:
         os.environ |= {MULTIPROCESS_VARIABLE: shared, CONFIG_VARIABLE: str(config or "")}
@@ -60,7 +61,14 @@ def worker_app() -> "FastAPI":
     logs.configure(structured=not sys.stderr.isatty())
     path = os.environ[CONFIG_VARIABLE]
     try:
-        return create_app(load_config(Path(path) if path else None))
+        return _settled(create_app(load_config(Path(path) if path else None)))
     except ConfigError as error:
         print(f"demur: {error}", file=sys.stderr)
         sys.exit(STARTUP_FAILURE)  # any other status would have uvicorn start the worker again
+
+
+def _settled(app: "FastAPI") -> "FastAPI":
+    """Spare the garbage collector from going over start-up's objects, and over each request's several times."""
+    gc.freeze()
+    gc.set_threshold(50_000)
+    return app

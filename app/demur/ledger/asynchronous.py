@@ -32,7 +32,7 @@ class Ledger:
         self._threads = ThreadPoolExecutor(CONNECTIONS, thread_name_prefix="ledger")
         self._idle_threads = asyncio.Semaphore(CONNECTIONS)
         self._commits = Batcher[decisions.Entry, bool](
-            lambda entries: self.write(decisions.record, entries), _MAX_COMMIT
+            lambda entries: self.write(decisions.record, entries), _MAX_COMMIT, in_turn=True
         )
 
     def close(self) -> None:

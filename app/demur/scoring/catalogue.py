@@ -121,7 +121,7 @@ class Catalogue:
 
     def _surrogate(self, name: str, config: SurrogateConfig) -> Upstream[Surrogate]:
         guard = Guard(f"surrogate:{name}", config.max_concurrency, self._telemetry)
-        identity = stamps.fingerprint([config.url, config.model])
+        identity = stamps.fingerprint([name, config.url, config.model])
         return Upstream(name, config.model, self._connections.surrogate(name, config), guard, identity)
 
     def _find_hosted(self, name: str) -> Route:

@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 import aiohttp
+import httpx2
 import openai
 from pydantic import BaseModel, Field, NonNegativeInt
 
@@ -69,7 +70,7 @@ class _Reply(BaseModel):
 
 class OpenAIModel:
     def __init__(self, client: Client, model: str, profile: Profile) -> None:
-        self._completions = client.chat.completions.with_raw_response
+        self._client = client
         self._model = model
         self._profile = profile
 
@@ -85,16 +86,20 @@ class OpenAIModel:
 
     async def _send(self, prompt: Prompt, temperature: float) -> bytes:
         profile = self._profile
-        parameters: dict[str, Any] = {profile.max_tokens_field: profile.max_tokens}
+        messages = [{"role": "user", "content": defuse(prompt.text)}]
+        body: dict[str, Any] = {
+            "model": self._model,
+            "messages": messages,
+            profile.max_tokens_field: profile.max_tokens,
+        }
         if profile.supports_temperature:
-            parameters["temperature"] = temperature
+            body["temperature"] = temperature
         if profile.supports_store:
-            parameters["store"] = False
+            body["store"] = False
         try:
-            response = await self._completions.create(
-                model=self._model,
-                messages=[{"role": "user", "content": defuse(prompt.text)}],
-                extra_body=parameters | profile.extra_body,
+            # The typed method would add a tenth to the cost of a score, to check a body that is already right.
+            response = await self._client.post(
+                "/chat/completions", body=body | profile.extra_body, cast_to=httpx2.Response
             )
         except openai.APIStatusError as error:
             refusal = error.response
@@ -105,7 +110,7 @@ class OpenAIModel:
             raise faults.error_for(self._model, refusal.status_code, refusal.headers, refusal.text) from None
         except (openai.APIConnectionError, aiohttp.ClientError) as error:
             raise faults.unreachable(error) from None
-        return response.http_response.content
+        return response.content
 
 
 def _lesson(refusal: str, profile: Profile) -> dict[str, Any]:

@@ -2,6 +2,9 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import aiohttp
@@ -9,6 +12,7 @@ import httpx
 from httpx_aiohttp import AiohttpTransport
 from pydantic import BaseModel, Field, NonNegativeInt
 
+from demur.batching import Batcher
 from demur.errors import PromptTooLongError, UpstreamError
 from demur.evidence import Cause
 from demur.question import LETTERS
@@ -20,6 +24,8 @@ from demur.upstreams.special_tokens import TOKEN_SHAPED, cut_inside
 
 # vLLM closes an idle connection after 5 s. Letting go first avoids writing to a closed one.
 LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=4.0)
+# vLLM answers a request when its last prompt is done, so a larger one would keep the first waiting.
+MAX_PROMPTS = 32
 
 
 def connect(url: str, api_key: str | None) -> httpx.AsyncClient:
@@ -42,20 +48,28 @@ class _Logprobs(BaseModel):
 
 
 class _Choice(BaseModel):
+    index: int = 0
     logprobs: _Logprobs
 
 
 class _Usage(BaseModel):
     prompt_tokens: NonNegativeInt = 0
-    completion_tokens: NonNegativeInt = 0
 
 
 class _Reply(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
     usage: _Usage = Field(default_factory=_Usage)
 
-    def log_probability(self, token_id: int) -> float | None:
-        return self.choices[0].logprobs.top_logprobs[0].get(f"token_id:{token_id}")
+
+@dataclass(frozen=True, slots=True)
+class _Reading:
+    """The log-probabilities that came back for one prompt, by token id, and its share of the request's tokens."""
+
+    values: dict[str, float]
+    usage: Usage
+
+    def of(self, token_id: int) -> float | None:
+        return self.values.get(f"token_id:{token_id}")
 
 
 class _Model(BaseModel):
@@ -72,6 +86,7 @@ class VllmSurrogate:
         self._model = model
         self._letter_ids: dict[str, int] = {}
         self._learning = asyncio.Lock()
+        self._batcher = lru_cache(len(LETTERS))(self._new_batcher)
 
     async def check(self) -> None:
         # /v1/models is behind the API key, and /health knows whether the engine lives.
@@ -83,32 +98,49 @@ class VllmSurrogate:
 
     async def score_letters(self, prompt: Prompt, letters: Sequence[str]) -> LetterScores:
         known = await self._learn_letters()
-        ids = [known[letter] for letter in letters]
-        request = {
-            "prompt": await self._as_plain_text(prompt.text),
+        ids = tuple(known[letter] for letter in letters)
+        text = await self._as_plain_text(prompt.text)
+        first = await self._batcher(ids).submit(text) if isinstance(text, str) else await self._read_one(text, ids)
+        # A server before 0.26 ignores logprob_token_ids. Made to sample a letter, it reports that one.
+        missing = [each for each in ids if first.of(each) is None]
+        forced = await asyncio.gather(*(self._read_one(text, ids, allowed_token_ids=[each]) for each in missing))
+        reading_for, scores = dict(zip(missing, forced, strict=True)), {}
+        for letter, token_id in zip(letters, ids, strict=True):
+            if (value := reading_for.get(token_id, first).of(token_id)) is None:
+                raise UpstreamError(Cause.BAD_RESPONSE, f"the server gave no probability for letter {letter}")
+            scores[letter] = value
+        usages = [each.usage for each in (first, *forced)]
+        return LetterScores(scores, Usage(sum(each.input_tokens for each in usages), len(usages)))
+
+    def _new_batcher(self, ids: tuple[int, ...]) -> Batcher[str, _Reading]:
+        """Prompts that want the same letters can share a request."""
+
+        async def read_together(texts: list[str]) -> Sequence[_Reading | BaseException]:
+            if len(texts) > 1:
+                with suppress(PromptTooLongError):  # asked one by one, only the prompt at fault fails
+                    return await self._read(texts, len(texts), ids)
+            return await asyncio.gather(*(self._read_one(text, ids) for text in texts), return_exceptions=True)
+
+        return Batcher(read_together, MAX_PROMPTS, in_turn=False)
+
+    async def _read_one(self, prompt: str | list[int], ids: tuple[int, ...], **more: object) -> _Reading:
+        return (await self._read(prompt, 1, ids, **more))[0]
+
+    async def _read(self, prompt: object, count: int, ids: tuple[int, ...], **more: object) -> list[_Reading]:
+        body = {
+            "prompt": prompt,
             "max_tokens": 1,
             "temperature": 0,
             "logprobs": 20,
             "logprob_token_ids": ids,
             "return_tokens_as_token_ids": True,
         }
-        replies = [await self._complete(request)]
-        # A server before 0.26 ignores logprob_token_ids. Made to sample a letter, it reports that one.
-        missing = [each for each in ids if replies[0].log_probability(each) is None]
-        replies += await asyncio.gather(*(self._complete(request | {"allowed_token_ids": [each]}) for each in missing))
-        reply_for = dict(zip(missing, replies[1:], strict=True))
-        scores = {}
-        for letter, token_id in zip(letters, ids, strict=True):
-            if (value := reply_for.get(token_id, replies[0]).log_probability(token_id)) is None:
-                raise UpstreamError(Cause.BAD_RESPONSE, f"the server gave no probability for letter {letter}")
-            scores[letter] = value
-        return LetterScores(
-            scores,
-            Usage(
-                sum(reply.usage.prompt_tokens for reply in replies),
-                sum(reply.usage.completion_tokens for reply in replies),
-            ),
-        )
+        reply = faults.parse(_Reply, await self._request("/v1/completions", body | more))
+        choices = sorted(reply.choices, key=lambda choice: choice.index)
+        if [choice.index for choice in choices] != list(range(count)):
+            raise UpstreamError(Cause.BAD_RESPONSE, f"the server gave {len(choices)} results for {count} prompts")
+        share, extra = divmod(reply.usage.prompt_tokens, count)
+        return [_Reading(each.logprobs.top_logprobs[0], Usage(share + (each.index < extra))) for each in choices]
 
     async def _learn_letters(self) -> dict[str, int]:
         async with self._learning:
@@ -138,9 +170,6 @@ class VllmSurrogate:
     async def _tokenize(self, text: str, **options: bool) -> _Tokens:
         body = {"prompt": text, "add_special_tokens": False, **options}
         return faults.parse(_Tokens, await self._request("/tokenize", body))
-
-    async def _complete(self, body: dict[str, Any]) -> _Reply:
-        return faults.parse(_Reply, await self._request("/v1/completions", body))
 
     async def _request(self, path: str, body: dict[str, Any] | None = None) -> bytes:
         try:
