@@ -91,6 +91,14 @@ def test_an_inverted_signal_is_left_out(fit):
     assert "linguistic" not in policy["method"].get("weights", {})
 
 
+def test_a_group_that_fitting_never_saw_can_still_be_kept_out(fit):
+    sure = [{"id": each["id"], "model": "main", "correct": True, "stated_confidence": 0.95} for each in RECORDS]
+    unseen = [
+        each | {"correct": False, "stated_confidence": 0.5} if position(each["id"]) > 0.8 else each for each in sure
+    ]
+    assert 0.5 < fit(unseen, "--max-error", 0.05)["threshold"] < 0.95
+
+
 def test_repeated_questions_add_no_evidence(fit):
     assert fit(RECORDS * 3, *CERTIFY) == fit(RECORDS, *CERTIFY)
 

@@ -134,6 +134,13 @@ def test_numbers_only(start, ledger, chat, vllm):
     assert "secret" not in everything(ledger)
 
 
+def test_with_numbers_only_a_retry_never_gets_a_stand_in_for_its_answer(start):
+    gateway = start("[ledger]\nstore_text = false")
+    assert gateway.score(headers=ONCE, metadata={"a": 1}) == gateway.score(headers=ONCE, metadata={"a": 1})
+    for status in (200, 409):
+        gateway.score(status, {"Idempotency-Key": "another"}, choices=[])
+
+
 def test_what_expires_and_what_never_does(gateway, ledger):
     plain, waiting, labelled = gateway.score(), gateway.score(threshold=1), gateway.score(choices=[], answer="(C)")
     gateway.label(labelled, correct=False, correction="secret")

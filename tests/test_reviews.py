@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from demur.files.records import read_records
 from tests.conftest import GASES
 from tests.recordings import read_lines
 from tests.servers import wait_until
@@ -62,6 +63,28 @@ def test_of_opposite_verdicts_at_once_one_wins(gateway):
 )
 def test_bad_verdicts(gateway, verdict, field):
     assert gateway.label(gateway.score(), 422, **verdict)["errors"][0]["field"] == field
+
+
+@pytest.mark.parametrize(
+    ("fields", "verdict"),
+    [
+        ({"answer": "x"}, {"gold": "5"}),
+        ({"answer": "4"}, {"gold": "5", "correct": True}),
+        ({"answer": "m"}, {"gold": "M", "correct": False}),
+        ({"answer": "ab", "choices": ["ab"] * 28}, {"correct": True}),
+    ],
+)
+def test_whatever_can_be_labelled_can_be_read_back(gateway, demur, tmp_path, fields, verdict):
+    stored = gateway.label(gateway.score(**{"choices": [], "stated_confidence": 0.9} | fields), **verdict)
+    demur("export", "--out", "out.jsonl")
+    (record,) = read_records(tmp_path / "out.jsonl", pytest.fail)
+    assert (record.evidence.answer, record.correct) == (fields["answer"], stored["label"]["correct"])
+
+
+def test_items_without_a_model_are_those_of_none(gateway):
+    gateway.score(threshold=1)
+    decision = gateway.score(model=None, answer="A")
+    assert (gateway.call("/reviews?model=none")["depth"], gateway.claim(model="none")["id"]) == (1, decision["id"])
 
 
 def test_a_lapsed_lease_returns_to_the_queue(start):

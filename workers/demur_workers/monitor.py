@@ -10,7 +10,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 
 from demur.analysis.monitor import error_lower_bound
 from demur.analysis.screen import Tier, screen_records
-from demur.config import Config
+from demur.config import NO_MODEL, Config
 from demur.files.records import parse_record
 from demur.ledger import deliveries, export, reviews
 from demur.policy import Guarantee
@@ -91,7 +91,9 @@ class Monitor:
         return iter(families.values())
 
     def _waiting(self, connection: sa.Connection) -> Iterator[Reading]:
-        parts_of = defaultdict[str, list[reviews.Backlog]](list, {name: [] for name in self._config.models})
+        parts_of = defaultdict[str, list[reviews.Backlog]](
+            list, {name: [] for name in (*self._config.models, NO_MODEL)}
+        )
         for part in reviews.backlog(connection):
             parts_of[self._config.label_of(part.model)].append(part)
         for model, parts in parts_of.items():
@@ -104,7 +106,7 @@ class Monitor:
             yield "deliveries", {"destination": name, "state": "dead" if dead else "pending"}, count
 
     def _audited(self, connection: sa.Connection) -> Iterator[Reading]:
-        for model in self._config.models:
+        for model in (*self._config.models, NO_MODEL):
             audits = Audits(self._guarantees.get(model))
             for audit in export.records(connection, model, audits_only=True):
                 audits.add(audit)

@@ -35,9 +35,13 @@ async def work(config: Config, host: str, port: int, monitor_interval_s: float) 
     async def repeat(step: Callable[[], Awaitable[bool]], pause_s: float) -> None:
         """Take steps until one finds nothing more to do, then pause. A ledger that is away is waited for."""
         while not stopping.is_set():
-            with suppress(UnavailableError):
+            try:
                 if await step():
                     continue
+            except UnavailableError:
+                pass
+            except Exception:  # a fault in the monitor must not stop deliveries, nor one destination another
+                logger.exception("A step failed, and will be tried again.")
             with suppress(TimeoutError):
                 await asyncio.wait_for(stopping.wait(), pause_s)
 

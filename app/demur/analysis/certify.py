@@ -11,6 +11,7 @@ from demur.analysis.metrics import Bools, Floats
 
 COVERAGES = np.linspace(0.02, 1, 50)
 STARTS = (0.10, 0.25, 0.50, 0.75)
+_MARGIN = 1e-3
 _MULTIPLES = (1.25, 1.5, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128)
 
 
@@ -49,7 +50,9 @@ def thresholds_at(scores: Floats, coverages: Floats = COVERAGES) -> Floats:
         return np.zeros(len(coverages))
     last_accepted = ranked[np.clip(np.ceil(coverages * len(scores) - 1e-9).astype(int), 1, len(ranked)) - 1]
     next_lower = np.searchsorted(-ranked, -last_accepted, side="right")
-    return np.where(next_lower < len(ranked), (last_accepted + np.r_[ranked, 0][next_lower]) / 2, 0.0)
+    # Scores lower than any seen here are accepted only at full coverage.
+    below = np.r_[ranked, max(0.0, ranked[-1] - _MARGIN)][next_lower]
+    return np.where(coverages < 1, (last_accepted + below) / 2, 0.0)
 
 
 def p_value(wrong: ArrayLike, accepted: ArrayLike, max_error: float) -> Floats:

@@ -58,21 +58,22 @@ def parse_record(fields: Fields, fallback_id: str = "") -> Record:
         raise InputError("model", "it is required: name the model that gave the answer")
     question_text = cells.text("question", fields.get("question"))
     context = cells.text("context", fields.get("context"))
-    question = Question.build(question_text or "", read_choices(fields.get("choices")) or (), context)
-    answer, gold = (_answer(name, fields.get(name), question) for name in ("answer", "gold"))
+    choices, stamp = read_choices(fields.get("choices")), {key: str(value) for key, value in _entries("stamp", fields)}
+    # Demur writes lettered options as an object. Its other answers are text as given, even if that is one letter.
+    verbatim = bool(stamp) and not isinstance(choices, dict)
+    question = Question.build(question_text or "", () if verbatim else choices or (), context)
+
+    def read_answer(name: str, value: Any) -> str | None:
+        return cells.text(name, value) if verbatim else _answer(name, value, question)
+
+    answer, gold = (read_answer(name, fields.get(name)) for name in ("answer", "gold"))
     correct = cells.truth("correct", fields.get("correct"))
-    if answer and gold and not question.options and _LETTER.fullmatch(answer) and gold.isdigit():
-        raise InputError("gold", f"the answer is the letter {answer}, but gold is the number {gold}: give its letter")
-    if answer and gold:
-        matches = question.same_answer(answer, gold)
-        if correct is None:
-            correct = matches
-        elif correct != matches and (question.options or len(answer + gold) == 2):  # free text may be paraphrased
-            raise InputError("correct", f"it says {correct}, but the answer is {answer} and gold is {gold}: fix one")
+    if answer and gold and not (verbatim and correct is not None):
+        correct = _label_from_gold(question, answer, gold, correct)
 
     def statement(name: str, value: Any) -> Statement | None:
         said = cells.nested(name, value, dict) or {}
-        its_answer = _answer(f"{name}.answer", said.get("answer"), question)
+        its_answer = read_answer(f"{name}.answer", said.get("answer"))
         confidence = cells.probability(f"{name}.confidence", said.get("confidence"))
         if its_answer is None or confidence is None:
             return None
@@ -98,10 +99,20 @@ def parse_record(fields: Fields, fallback_id: str = "") -> Record:
         gold=gold,
         dataset=cells.text("dataset", fields.get("dataset")),
         question=question_text,
-        stamp={key: str(value) for key, value in _entries("stamp", fields)} or None,
+        stamp=stamp or None,
         sampling=cells.one_of("sampling", fields.get("sampling"), Sampling),
         audit=cells.one_of("audit", fields.get("audit"), AuditState),
     )
+
+
+def _label_from_gold(question: Question, answer: str, gold: str, stated: bool | None) -> bool:
+    if not question.options and _LETTER.fullmatch(answer) and gold.isdigit() and stated is None:
+        raise InputError("gold", f"the answer is the letter {answer}, but gold is the number {gold}: give its letter")
+    matches = question.same_answer(answer, gold)
+    # Free text can be right in other words, but an option can't.
+    if stated not in (None, matches) and (question.options or len(answer + gold) == 2):
+        raise InputError("correct", f"it says {stated}, but the answer is {answer} and gold is {gold}: fix one")
+    return matches if stated is None else stated
 
 
 def read_choices(value: Any) -> list[str] | dict[str, str] | None:

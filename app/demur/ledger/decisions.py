@@ -151,7 +151,7 @@ def erase(connection: sa.Connection, decision_id: str, owner: str | None = None)
 
 def expire(connection: sa.Connection, before: float, text_before: float | None) -> int:
     """Delete a batch of old unlabelled decisions, and drop old text except where a reviewer still needs it."""
-    undelivered = sa.exists().where(schema.deliveries.c.decision == decisions.c.seq, ~schema.deliveries.c.dead)
+    undelivered = sa.exists().where(schema.deliveries.c.decision == decisions.c.seq)
     old = _batch(connection, decisions.c.expires == sa.true(), decisions.c.created_at < before, ~undelivered)
     connection.execute(sa.delete(decisions).where(decisions.c.seq.in_(old)))
     idempotency.forget_abandoned(connection)

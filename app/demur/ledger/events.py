@@ -19,7 +19,9 @@ def read(connection: sa.Connection, taken: Sequence[Delivery], *, with_text: boo
         kind, _, number = delivery.event.partition("_")
         labels = decisions.labels_of(connection, row.seq)[: int(number)] if number else []
         data = decisions.present(row, labels, with_text=with_text)
-        happened = data.label.created_at if data.label else data.created_at
+        happened = (
+            data.label.created_at if data.label else row.numbers["rescored_at"] if kind == RESCORED else data.created_at
+        )
         events[delivery] = Event(id=event_id(row.id, delivery.event), type=kind, timestamp=happened, data=data)
     return events
 

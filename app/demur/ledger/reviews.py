@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from demur.config import NO_MODEL
 from demur.contract import Claim, ReviewList
 from demur.errors import ConflictError
 from demur.ledger import decisions, deliveries, schema
@@ -43,8 +44,9 @@ def release(connection: sa.Connection, decision_id: str, lease: str) -> None:
 def skip(connection: sa.Connection, decision_id: str, lease: str) -> None:
     row = decisions.find(connection, decision_id, lock=True)
     require_lease(row, lease)
-    if row.state == "pending":
-        close(connection, row, "skipped")
+    if row.state not in ("pending", "skipped"):
+        raise ConflictError(f"This item is already {row.state}, so it can't be skipped.")
+    close(connection, row, "skipped")
 
 
 def require_lease(row: Row, lease: str) -> None:
@@ -61,7 +63,7 @@ def close(connection: sa.Connection, row: Row, state: str) -> None:
 def waiting(connection: sa.Connection, model: str | None, limit: int, offset: int) -> ReviewList:
     seqs = connection.scalars(_in_order(model).limit(limit).offset(offset)).all()
     rows = decisions.by_seq(connection, seqs)
-    parts = [each for each in backlog(connection) if model in (None, each.model)]
+    parts = [each for each in backlog(connection) if model in (None, each.model or NO_MODEL)]
     return ReviewList(
         depth=sum(each.depth for each in parts),
         outages=sum(each.depth for each in parts if each.outage),
@@ -78,9 +80,14 @@ def backlog(connection: sa.Connection) -> list[Backlog]:
 
 
 def outages(connection: sa.Connection, model: str | None, limit: int) -> list[Row]:
-    """Items that wait only because of an outage, and whose text is there to score again."""
+    """Items that wait only because of an outage, and whose text is there to score again.
+
+    They are drawn at random, so that some that keep failing can't hold up the rest.
+    """
     free = reviews.c.outage == sa.true(), reviews.c.leased_until <= time.time(), schema.decisions.c.has_text
-    seqs = connection.scalars(_in_order(model).join(schema.decisions).where(*free).limit(limit)).all()
+    seqs = connection.scalars(
+        _in_order(model).join(schema.decisions).where(*free).order_by(None).order_by(sa.func.random()).limit(limit)
+    ).all()
     return list(decisions.by_seq(connection, seqs).values())
 
 
@@ -90,7 +97,10 @@ def resolve_outage(connection: sa.Connection, decision_id: str, again: Document,
     if row.state != "pending" or not row.outage or row.leased_until > time.time():
         return False
     decisions.revise(
-        connection, row, decisions.document_of(row) | {"rescored": again["decision"], "record": again["record"]}
+        connection,
+        row,
+        decisions.document_of(row)
+        | {"rescored_at": time.time(), "rescored": again["decision"], "record": again["record"]},
     )
     _update(connection, row.seq, outage=False)
     if not again["decision"]["abstain"]:
@@ -103,7 +113,7 @@ def _in_order(model: str | None) -> sa.Select[int]:
     pending = (
         sa.select(reviews.c.decision).where(reviews.c.state == "pending").order_by(reviews.c.outage, reviews.c.decision)
     )
-    return pending if model is None else pending.where(reviews.c.model == model)
+    return pending if model is None else pending.where(reviews.c.model == (None if model == NO_MODEL else model))
 
 
 def _update(connection: sa.Connection, seq: int, **values: object) -> None:

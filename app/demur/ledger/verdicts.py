@@ -42,7 +42,8 @@ def give(
             # An application can't reword what a reviewer has said.
             if not confirms and (not adds_detail or (held.role == "reviewer" and not by_reviewer)):
                 return decisions.present(row, earlier)
-            gold, correction = gold or held.gold, correction or held.correction
+            if not confirms:
+                gold, correction = gold or held.gold, correction or held.correction
     if request.lease:
         reviews.require_lease(row, request.lease)
 
@@ -78,6 +79,8 @@ def _judge(row: Row, request: LabelRequest) -> tuple[bool, str | None]:
         return request.correct, answer if request.correct and question.options else None
     if not row.has_text and not question.options:
         raise InputError("gold", "the answer's text is not stored, so it can't be compared: send `correct`")
+    if not row.has_text and request.gold.strip("() ").upper() not in question.options:
+        raise InputError("gold", f"the options' text is not stored: give one of {', '.join(question.options)}")
     gold = read_callers_answer(request.gold, question, "gold")
     matches = question.same_answer(gold, answer)
     if question.options and request.correct not in (None, matches):

@@ -12,7 +12,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from demur.contract import MAX_BATCH_ITEMS, Decision, RescoreResult, ScoreRequest
-from demur.errors import InputError, NotFoundError, UnavailableError
+from demur.errors import ConflictError, InputError, NotFoundError, UnavailableError
 from demur.files.records import parse_record
 from demur.ledger import decisions, documents, idempotency, reviews
 from demur.ledger.asynchronous import Ledger
@@ -25,7 +25,7 @@ from demur.validation import validate
 A = TypeVar("A")
 B = TypeVar("B")
 
-Outcome = Decision | InputError | UnavailableError
+Outcome = Decision | ConflictError | InputError | UnavailableError
 
 # One batch should not spend a provider's whole rate limit at once.
 BATCH_CONCURRENCY = 32
@@ -42,15 +42,17 @@ class Service:
     async def score(self, bodies: Sequence[object], caller: str, key: str | None = None) -> list[Outcome]:
         """Score the items of one request, within one deadline. `key` is its Idempotency-Key."""
         deadline, reservation, earlier = self.scorer.deadline(), None, {}
-        if key is not None:
+        if key is not None and bodies:
             body_hash = hashlib.sha256(json.dumps(bodies, sort_keys=True).encode()).hexdigest()
             reservation = Reservation(caller, key, body_hash, time.time() + self.scorer.catalogue.timeout_s + 1)
             earlier = await self.ledger.write(idempotency.reserve, reservation, len(bodies))
 
         async def outcome(item: int) -> Outcome:
             try:
-                return earlier.get(item) or await self._score(bodies[item], deadline, caller, reservation, item)
-            except (InputError, UnavailableError) as error:
+                if item in earlier:
+                    return self._repeat(earlier[item], bodies[item])
+                return await self._score(bodies[item], deadline, caller, reservation, item)
+            except (ConflictError, InputError, UnavailableError) as error:
                 return error
 
         outcomes = await _for_each(range(len(bodies)), outcome)
@@ -98,6 +100,17 @@ class Service:
             raise
         telemetry.decided(case.route.label, decision.confidence, decision.reason, time.perf_counter() - started)
         return decision
+
+    def _repeat(self, first: Decision, body: object) -> Decision:
+        """Where the ledger has no text, the retried request gives it back. A stand-in is never given as an answer."""
+        if first.answer_text != documents.NOT_STORED:
+            return first
+        case = self.scorer.understand(validate(ScoreRequest, body))
+        if not (answer := first.answer if case.question.lettered else case.known.answer):
+            raise ConflictError(f"This was decided as {first.id}, but the answer's text is not stored. Use a new key.")
+        return first.model_copy(
+            update={"answer": answer, "answer_text": case.question.text_of(answer), "metadata": case.metadata}
+        )
 
     async def _rescore(self, row: Row, deadline: float) -> str:
         try:
