@@ -1,34 +1,27 @@
-"""The configuration: a TOML file, overridden by DEMUR_* variables."""
+"""The configuration's keys, and what follows from them."""
 
-import os
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import (
-    AfterValidator,
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     Field,
     NonNegativeInt,
     PositiveInt,
     PrivateAttr,
     TypeAdapter,
-    ValidationError,
     model_validator,
 )
-from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
-from demur.errors import ConfigError
+from demur.config.fields import DatabaseUrl, Name, Names, Positive, RedisUrl, Url, Variable, holding, http_url
 from demur.methods import SAMPLES, MethodName, Reading
 from demur.signals.prompts import StyleName
 from demur.upstreams.embedded import DEFAULT_MODEL
 from demur.upstreams.profiles import Profile
-from demur.validation import NotBlank, Probability, explain, suggest
+from demur.validation import Probability
 
-CONFIG_VARIABLE = "DEMUR_CONFIG"
 Role = Literal["score", "review"]
 
 EMBEDDED = "embedded"
@@ -36,53 +29,6 @@ NO_MODEL = "none"
 MAX_SAMPLES = 50
 MAX_CONCURRENCY = 512
 HOSTED_PROVIDERS = ("openai", "anthropic")
-
-
-def _http_url(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError('give a whole address, such as "http://127.0.0.1:8000"')
-    if parts.password:
-        raise ValueError("secrets come only from the environment: take the password out and set api_key_env")
-    return url
-
-
-def _with_scheme(example: str, *schemes: str) -> AfterValidator:
-    def check(url: str) -> str:
-        scheme, separator, rest = url.partition("://")
-        if not separator or scheme.partition("+")[0] not in schemes or rest in ("", "/", "/:memory:"):
-            raise ValueError(f"give an address such as {example}")
-        return url
-
-    return AfterValidator(check)
-
-
-def _variable_name(name: str) -> str:
-    if not name.isidentifier():
-        raise ValueError('give the name of an environment variable, such as "OPENAI_API_KEY", not the secret')
-    return name
-
-
-def _holding(*placeholders: str) -> AfterValidator:
-    def check(template: str) -> str:
-        if missing := [each for each in placeholders if each not in template]:
-            raise ValueError(f"put {' and '.join(missing)} where the model is to read it")
-        return template
-
-    return AfterValidator(check)
-
-
-Url = Annotated[str, AfterValidator(_http_url)]
-RedisUrl = Annotated[str, _with_scheme('"redis://127.0.0.1:6379"', "redis", "rediss", "unix")]
-DatabaseUrl = Annotated[
-    str, _with_scheme('"sqlite:///demur.db" or "postgresql://user@host/demur"', "sqlite", "postgresql", "postgres")
-]
-Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-Variable = Annotated[str, AfterValidator(_variable_name)]
-Name = Annotated[str, NotBlank]
-Names = Annotated[
-    tuple[Name, ...], NoDecode, BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
-]
 
 
 class Section(BaseModel):
@@ -115,8 +61,8 @@ class ModelConfig(Section):
     profile: Profile = Profile()
     instructions: str | None = None
     prompt: StyleName = "numeric"
-    template: Annotated[str, _holding("{question}")] | None = None
-    follow_up_template: Annotated[str, _holding("{question}", "{answer}")] | None = None
+    template: Annotated[str, holding("{question}")] | None = None
+    follow_up_template: Annotated[str, holding("{question}", "{answer}")] | None = None
     surrogate: Names = ()
     method: MethodName = "mixture"
     samples: int = Field(default=SAMPLES, ge=2, le=MAX_SAMPLES)
@@ -179,7 +125,7 @@ class DestinationConfig(Section):
         if self.kind == "redis_stream":
             TypeAdapter(RedisUrl | None).validate_python(self.url)
         elif self.url and self.secret_env:
-            _http_url(self.url)
+            http_url(self.url)
         else:
             raise ValueError("a webhook needs `url`, and `secret_env` to name the variable with its signing secret")
         return self
@@ -264,75 +210,3 @@ class Config(BaseSettings):
     def model_names(self) -> list[str]:
         patterns = [f"{provider}/NAME" for provider in HOSTED_PROVIDERS if self.takes_any_hosted_model]
         return [*self.models, *patterns]
-
-
-def load_config(path: Path | None = None) -> Config:
-    """Without a file, or without a surrogate in it, the embedded surrogate is used."""
-    tables: dict[str, Any] = _read(path) if path else {"models": {EMBEDDED: {"provider": EMBEDDED}}}
-    tables.setdefault("surrogates", {EMBEDDED: {"kind": EMBEDDED}})
-    try:
-        config = Config(**tables)
-        config._file = path
-        faults = _broken_references(config)
-    except ValidationError as error:
-        faults = [(key, _with_advice(key, message)) for key, message in explain(error, Config)]
-    except SettingsError as error:
-        faults = [("DEMUR_*", f"{error}. Name one key at a time, as in DEMUR_MODELS__EMBEDDED__ALPHA")]
-    if faults:
-        source = f"{path} (with DEMUR_* variables)" if path else "the DEMUR_* variables"
-        raise ConfigError("\n".join([f"mistakes in {source}:", *(f"  {key}: {fix}" for key, fix in faults)]))
-    return config
-
-
-def secret(variable: str, key: str) -> str:
-    """The value of the variable that a configuration key names."""
-    value = os.environ.get(variable, "").strip()
-    if not value:
-        raise ConfigError(f"{key}: the environment variable {variable} is not set; export it")
-    if not (value.isascii() and value.isprintable()):
-        raise ConfigError(f"{key}: {variable} holds characters that no key has; set it again")
-    return value
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise ConfigError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise ConfigError(f"{path} is not UTF-8 text: save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{path} is not valid TOML: {error}") from None
-    # BaseSettings would take these as its own options.
-    if reserved := [key for key in tables if key.startswith("_")]:
-        raise ConfigError(f"{path}: unknown key {reserved[0]}; remove it")
-    return tables
-
-
-def _with_advice(key: str, message: str) -> str:
-    if key.endswith((".api_key", ".key", ".secret")):
-        return f"secrets come only from the environment: name the variable in {key.rpartition('.')[2]}_env"
-    return message
-
-
-def _broken_references(config: Config) -> list[tuple[str, str]]:
-    faults = []
-    if not config.surrogates:
-        faults.append(("surrogates", "the table is empty: add a surrogate, or remove the table"))
-    if config.default_model and not config.model_named(config.default_model):
-        faults.append(("default_model", f"no such model; {suggest(config.default_model, config.model_names())}"))
-    for name, model in config.models.items():
-        others = [each for each in (*config.models, *model.opinions) if each != name and config.model_named(each)]
-        for key, known in (
-            ("surrogate", config.surrogates),
-            ("opinions", others),
-            ("destinations", config.destinations),
-        ):
-            unknown = [each for each in getattr(model, key) if each not in known]
-            faults += (
-                (f"models.{name}.{key}", f"{each!r} is not configured; {suggest(each, known)}") for each in unknown
-            )
-    for name, destination in config.destinations.items():
-        if not (destination.url or config.redis_url):
-            faults.append((f"destinations.{name}.url", "give the address of Redis here, or in `redis_url`"))
-    return faults
