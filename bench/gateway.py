@@ -1,6 +1,6 @@
 """What the gateway costs beside a bare endpoint that makes the same two calls, and how it takes overload.
 
-    python bench/gateway.py [throughput] [latency] [overload]
+    python bench/gateway.py [throughput] [latency] [overload] [bodies]
 
 One worker, with the SQLite ledger, metrics and logs on. Needs wrk, and Linux for the memory figures.
 """
@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -23,6 +24,7 @@ import httpx
 
 BENCH = Path(__file__).parent
 SECONDS = 10
+MEMORY_CAP = 2**29
 CONFIG = """
 [surrogates.open]
 kind = "vllm"
@@ -121,8 +123,24 @@ def overload():
         print(f"  /healthz answered {len(health)} times, in {max(health):.1f} s at worst")
 
 
+def bodies():
+    kinds = {
+        "oversized": b" " * 2**21,
+        "deeply nested": b"[" * 2**20,
+        "costly to parse": b'{"question": "?", "metadata": {"a": [' + b"{}," * 340_000 + b"{}]}}",
+    }
+    with gateway_and_floor(0) as (gateway, _), ThreadPoolExecutor(50) as threads, httpx.Client(timeout=60) as client:
+        resource.prlimit(gateway.pid, resource.RLIMIT_DATA, (MEMORY_CAP,) * 2)
+        for name, body in kinds.items():
+            started = time.perf_counter()
+            replies = threads.map(lambda content: client.post(f"{gateway.url}/score", content=content), [body] * 100)
+            statuses = dict(Counter(reply.status_code for reply in replies))
+            print(f"100 {name} bodies: {statuses} in {time.perf_counter() - started:.1f} s")
+        print(f"  peak {memory_mb(gateway, 'VmHWM'):.0f} MB, under a cap of {MEMORY_CAP // 2**20}")
+
+
 def main():
-    parts = {part.__name__: part for part in (throughput, latency, overload)}
+    parts = {part.__name__: part for part in (throughput, latency, overload, bodies)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)

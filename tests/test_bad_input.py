@@ -41,6 +41,8 @@ def body(**fields):
         (body(threshold=True), "threshold", "number"),
         (body(metadata={"a": [float("inf")]}), "metadata", "finite"),
         (body(metadata={"\ud800": 1}), "metadata", "surrogate"),
+        pytest.param(body(metadata={"a": "x" * 20_000}), "metadata", "send less", id="large metadata"),
+        pytest.param(body(context=[[]] * 20_000), "context", "send less", id="wide context"),
         (body(anwser="C"), "anwser", "did you mean 'answer'"),
         (body(**{"\ud800": 1}), "body", "string"),
         (body(model="mian"), "model", "did you mean 'main'"),
@@ -73,6 +75,12 @@ def test_a_prompt_too_long_is_refused_without_waiting_for_the_other_model(gatewa
     chat.hangs = True
     assert "too long" in gateway.score(422, answer="C", context=filler * 3000)["detail"]
     assert vllm.prompts_read == []
+
+
+def test_nesting_of_any_depth_is_refused(gateway):
+    for depth in (17, *range(900, 1000, 3)):
+        content = '{"question": "?", "metadata": {"a": ' + "[" * depth + "]" * depth + "}}"
+        assert gateway.post("/score", content=content, headers={"Idempotency-Key": str(depth)}).status_code == 422
 
 
 def test_a_byte_order_mark_is_harmless(gateway):

@@ -1,12 +1,15 @@
 """The documents that cross the HTTP interface."""
 
 import json
+from contextlib import suppress
+from itertools import accumulate
 from typing import Annotated, Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue, field_validator
 
 from demur.evidence import Failure, Statement
 from demur.policy import Guarantee, Reason
+from demur.question import MAX_OPTIONS
 from demur.signals.replies import MAX_REPLY_CHARS
 from demur.validation import NotBlank, Probability, Storable
 
@@ -52,16 +55,21 @@ class ScoreRequest(_Request):
     @classmethod
     def _options_are_text(cls, choices: Any) -> Any:
         """Say it once, where a union would complain for each of its forms."""
+        if isinstance(choices, list | dict) and len(choices) > MAX_OPTIONS:
+            raise ValueError(f"give 2 to {MAX_OPTIONS} options, or none for free text; got {len(choices)}")
         texts = choices.values() if isinstance(choices, dict) else choices
         if choices is None or (isinstance(choices, list | dict) and all(isinstance(each, str) for each in texts)):
             return choices
         raise ValueError('give strings in a list, as in ["4", "5"], or by letter, as in {"A": "4", "B": "5"}')
 
-    @field_validator("metadata")
+    @field_validator("metadata", mode="before")
     @classmethod
-    def _metadata_is_small(cls, metadata: dict[str, JsonValue] | None) -> dict[str, JsonValue] | None:
-        if metadata and len(json.dumps(metadata, ensure_ascii=False)) > MAX_METADATA_CHARS:
-            raise ValueError(f"it is over {MAX_METADATA_CHARS} characters as JSON: send less")
+    def _metadata_is_small(cls, metadata: Any) -> Any:
+        """Before any other check, and only as far as the limit, so that a huge one is refused quickly."""
+        pieces = json.JSONEncoder(ensure_ascii=False, default=repr).iterencode(metadata)
+        with suppress(RecursionError):  # its depth is checked next
+            if any(size > MAX_METADATA_CHARS for size in accumulate(map(len, pieces))):
+                raise ValueError(f"it is over {MAX_METADATA_CHARS} characters as JSON: send less")
         return metadata
 
 

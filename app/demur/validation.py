@@ -15,6 +15,7 @@ Shape = TypeVar("Shape", bound=BaseModel)
 
 _MAX_FAULTS = 10
 _MAX_DEPTH = 16
+_MAX_PARTS = 10_000
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -27,6 +28,8 @@ def check_storable(value: Any, depth: int = 0) -> Any:
     elif isinstance(value, float) and not math.isfinite(value):
         raise ValueError("NaN and Infinity are not allowed: give a finite number")
     elif isinstance(value, list | dict):
+        if len(value) > _MAX_PARTS:
+            raise ValueError(f"it has over {_MAX_PARTS} parts: send less")
         if depth == _MAX_DEPTH:
             raise ValueError(f"it is nested more than {_MAX_DEPTH} levels deep: flatten it")
         for part in [*value, *value.values()] if isinstance(value, dict) else value:

@@ -43,8 +43,7 @@ class Service:
         """Score the items of one request, within one deadline. `key` is its Idempotency-Key."""
         deadline, reservation, earlier = self.scorer.deadline(), None, {}
         if key is not None and bodies:
-            body_hash = hashlib.sha256(json.dumps(bodies, sort_keys=True).encode()).hexdigest()
-            reservation = Reservation(caller, key, body_hash, time.time() + self.scorer.catalogue.timeout_s + 1)
+            reservation = Reservation(caller, key, _hash(bodies), time.time() + self.scorer.catalogue.timeout_s + 1)
             earlier = await self.ledger.write(idempotency.reserve, reservation, len(bodies))
 
         async def outcome(item: int) -> Outcome:
@@ -143,6 +142,13 @@ class Service:
 
     def _for_upstreams(self, deadline: float) -> float:
         return deadline - min(_MAX_LEDGER_S, _LEDGER_SHARE * self.scorer.catalogue.timeout_s)
+
+
+def _hash(bodies: Sequence[object]) -> str:
+    try:
+        return hashlib.sha256(json.dumps(bodies, sort_keys=True).encode()).hexdigest()
+    except RecursionError:
+        raise InputError("body", "it is nested too deeply: flatten it") from None
 
 
 @asynccontextmanager
