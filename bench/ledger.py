@@ -6,6 +6,7 @@ One decision in ten waits for review. The older half of those is already labelle
 """
 
 import argparse
+import os
 import random
 import statistics
 import tempfile
@@ -63,6 +64,8 @@ def measure(name, url):
             with database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
                 connection.exec_driver_sql("VACUUM ANALYZE")
                 connection.exec_driver_sql("CHECKPOINT")
+        database.scrub()
+        os.sync()  # or the commits being timed would wait for the filling to reach the disk
         claim = median_ms(lambda: database.write(reviews.claim, "reviewer", lease_s=0))
         times.append((claim, median_ms(lambda: database.read(decisions.look_up, random.choice(ids)))))
     for operation, (few, many) in zip(("claim", "look-up"), zip(*times, strict=True), strict=True):

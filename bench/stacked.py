@@ -46,6 +46,7 @@ def compare_methods(samples, surrogate, opinion, seeds):
         )
         for seed in range(seeds):
             for name, scores in {
+                "stated confidence": said,
                 f"the paper's mixture, {surrogate}": fitted.mixture(sample, said, top, seed=seed).scores,
                 f"stacked, {surrogate}": one.out_of_fold(seed=seed),
                 "stacked, all surrogates": every.out_of_fold(seed=seed),

@@ -28,14 +28,17 @@ def prompt(context=None):
     return prompts.choice_prompt(Question.build(GASES["question"], GASES["choices"], context), None)
 
 
-async def test_probabilities_match_a_plain_forward_pass(model):
+@pytest.mark.parametrize(("precision", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.08)])
+async def test_probabilities_match_a_plain_forward_pass(monkeypatch, precision, tolerance):
+    monkeypatch.setattr("demur.upstreams.embedded.network._hardware", lambda: ("cpu", precision))
+    model = embedded.load(SMALL_MODEL)
     plain = AutoModelForCausalLM.from_pretrained(SMALL_MODEL, dtype=torch.float32)
     tokenizer = AutoTokenizer.from_pretrained(SMALL_MODEL)
     for each in (prompt(), prompt("Leaves are green. " * 80), prompt()):
         expected = plain(**tokenizer(each.text, return_tensors="pt")).logits[0, -1].softmax(-1).tolist()
         scores = await model.score_letters(each, "ABCD")
         for letter, value in scores.log_probabilities.items():
-            assert math.exp(value) == pytest.approx(expected[tokenizer.convert_tokens_to_ids(letter)], abs=0.05)
+            assert math.exp(value) == pytest.approx(expected[tokenizer.convert_tokens_to_ids(letter)], abs=tolerance)
 
 
 async def test_a_reply_matches_plain_generation(model):
