@@ -6,7 +6,7 @@ import threading
 
 import pytest
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from demur.errors import ConfigError, PromptTooLongError
 from demur.question import Question
@@ -17,6 +17,8 @@ from demur.upstreams.embedded.vocabulary import Vocabulary
 from tests.conftest import GASES
 from tests.doubles.vllm import SMALL_MODEL
 from tests.test_scoring import metric
+
+CONVOLVING = {"layer_types": ["conv", "full_attention"]}
 
 
 @pytest.fixture(scope="module")
@@ -30,15 +32,47 @@ def prompt(context=None):
 
 @pytest.mark.parametrize(("precision", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.08)])
 async def test_probabilities_match_a_plain_forward_pass(monkeypatch, precision, tolerance):
-    monkeypatch.setattr("demur.upstreams.embedded.network._hardware", lambda: ("cpu", precision))
+    monkeypatch.setattr("demur.upstreams.embedded.network.hardware", lambda: ("cpu", precision))
     model = embedded.load(SMALL_MODEL)
     plain = AutoModelForCausalLM.from_pretrained(SMALL_MODEL, dtype=torch.float32)
     tokenizer = AutoTokenizer.from_pretrained(SMALL_MODEL)
-    for each in (prompt(), prompt("Leaves are green. " * 80), prompt()):
+    asked = [prompt(), prompt("Leaves are green. " * 120), prompt("Animals take in oxygen."), prompt("Helium!")]
+    together = await asyncio.gather(*(model.score_letters(each, "ABCD") for each in asked))
+    for each, scores in zip([*asked, asked[0]], [*together, await model.score_letters(asked[0], "ABCD")], strict=True):
         expected = plain(**tokenizer(each.text, return_tensors="pt")).logits[0, -1].softmax(-1).tolist()
-        scores = await model.score_letters(each, "ABCD")
         for letter, value in scores.log_probabilities.items():
             assert math.exp(value) == pytest.approx(expected[tokenizer.convert_tokens_to_ids(letter)], abs=tolerance)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "options"),
+    [("llama", {}), ("qwen3", {}), ("gpt2", {}), ("bloom", {}), ("mistral", {"sliding_window": 4}), ("lfm2", CONVOLVING)],
+)
+def test_endings_that_share_a_step_do_not_see_each_other(tmp_path, architecture, options):
+    torch.manual_seed(0)
+    shape = {"vocab_size": 99, "hidden_size": 32, "num_hidden_layers": 2, "initializer_range": 0.2}
+    heads = {"num_attention_heads": 4, "num_key_value_heads": 2, "intermediate_size": 64}
+    plain = AutoModelForCausalLM.from_config(AutoConfig.for_model(architecture, **shape, **heads, **options)).eval()
+    plain.save_pretrained(tmp_path)
+    network, endings = Network(str(tmp_path), torch.float32), [[5, 6, 7, 8, 9, 10], [11], [12, 13, 14]]
+    for prefix in ((), (3, 4, 20)):
+        for ending, result in zip(endings, network.finish(prefix, endings), strict=True):
+            expected = plain(torch.tensor([[*prefix, *ending]])).logits[0, -1].log_softmax(-1)
+            assert torch.allclose(result, expected, atol=1e-4)
+
+
+async def test_short_prompts_share_steps_and_overtake_a_long_one(model, monkeypatch):
+    finish, batches, finished = Network.finish, [], []
+    monkeypatch.setattr(Network, "finish", lambda *given: batches.append(len(given[-1])) or finish(*given))
+
+    async def score(context):
+        await model.score_letters(prompt(context), "AB")
+        finished.append(context)
+
+    long = "Leaves are green. " * 400
+    await asyncio.gather(score(long), *(score(f"Passage {number}.") for number in range(6)))
+    assert finished[-1] == long
+    assert sum(batches) == 6 > len(batches)
 
 
 async def test_a_reply_matches_plain_generation(model):

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from itertools import islice
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -13,6 +12,7 @@ class Batcher(Generic[Item, Result]):
     """A batch holds what was submitted in one turn of the event loop or, `in_turn`, while the last batch ran.
 
     `handle` gives a result for each item. An exception in its place goes to that item's caller alone.
+    The items' sizes add up to at most `max_size`, but a batch takes at least one.
     """
 
     def __init__(
@@ -21,10 +21,12 @@ class Batcher(Generic[Item, Result]):
         max_size: int,
         *,
         in_turn: bool,
+        size_of: Callable[[Item], int] = lambda _: 1,
     ) -> None:
         self._handle = handle
         self._max_size = max_size
         self._in_turn = in_turn
+        self._size_of = size_of
         self._waiting: dict[asyncio.Future[Result], Item] = {}
         self._draining: asyncio.Task[None] | None = None
 
@@ -39,13 +41,24 @@ class Batcher(Generic[Item, Result]):
             self._waiting.pop(outcome, None)  # a caller that has given up is not served late
 
     async def _drain(self) -> None:
-        while outcomes := list(islice(self._waiting, self._max_size)):
+        while outcomes := self._next_batch():
             serving = asyncio.create_task(self._serve(outcomes, [self._waiting.pop(each) for each in outcomes]))
             # Once every caller has given up, a call that hangs is not left behind.
             everyone = asyncio.gather(*outcomes, return_exceptions=True)
             everyone.add_done_callback(lambda _, task=serving: task.cancel())  # type: ignore[misc]
             if self._in_turn:
                 await asyncio.wait([serving])
+
+    def _next_batch(self) -> list[asyncio.Future[Result]]:
+        """The oldest item, and those after it that still fit."""
+        batch: list[asyncio.Future[Result]] = []
+        room = self._max_size
+        for outcome, item in self._waiting.items():
+            if (size := self._size_of(item)) <= room or not batch:
+                batch.append(outcome)
+                if (room := room - size) <= 0:
+                    break
+        return batch
 
     async def _serve(self, outcomes: list[asyncio.Future[Result]], items: list[Item]) -> None:
         try:

@@ -5,24 +5,24 @@ import logging
 import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from typing import TypeVar
 
 import torch
 from transformers import Cache
 
+from demur.batching import Batcher
 from demur.errors import ConfigError, PromptTooLongError, UpstreamError
 from demur.evidence import Cause
 from demur.signals.prompts import Prompt
 from demur.upstreams.base import Completion, LetterScores, Usage
-from demur.upstreams.embedded.network import Network
+from demur.upstreams.embedded.network import Network, Tokens
 from demur.upstreams.embedded.vocabulary import Encoded, Vocabulary
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-# Work goes to the model's thread in short steps. Sequences thus take turns, and a cancelled one stops.
-STEP_TOKENS = 256
 # Each sequence under way holds its attention cache in memory.
 MAX_SEQUENCES = 4
 MAX_REPLY_TOKENS = 160
@@ -32,6 +32,11 @@ _FINISHED = re.compile(r"confidence:(?:.*\S.*\n| *[01]\.\d{3})", re.IGNORECASE)
 
 
 class EmbeddedModel:
+    """Work goes to the model's thread in short steps, so that requests take turns and a cancelled one stops.
+
+    Short prompts share a step. Long prompts and replies take many, and between any two a batch of short ones may run.
+    """
+
     def __init__(self, name: str) -> None:
         logger.info("Loading %s. The first run downloads it.", name)
         self._name = name
@@ -46,6 +51,8 @@ class EmbeddedModel:
         logger.info("%s runs on %s in %s.", name, self._network.device, self._network.precision)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="embedded")
         self._sequences = asyncio.Semaphore(MAX_SEQUENCES)
+        self._sequences_turn = asyncio.Lock()
+        self._batcher = cache(self._new_batcher)
 
     def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)
@@ -55,8 +62,11 @@ class EmbeddedModel:
 
     async def score_letters(self, prompt: Prompt, letters: Sequence[str]) -> LetterScores:
         encoded = await self._encode(self._vocabulary.as_text, prompt, reserve=0)
-        async with self._sequences:
-            _, log_probabilities = await self._prefill(encoded)
+        if len(encoded.variable) <= self._network.step_tokens:
+            log_probabilities = await self._batcher(encoded.fixed).submit(encoded.variable)
+        else:
+            async with self._sequences:
+                _, log_probabilities = await self._prefill(encoded)
         ids = self._vocabulary.letter_ids
         return LetterScores({each: float(log_probabilities[ids[each]]) for each in letters}, Usage(len(encoded), 1))
 
@@ -71,7 +81,7 @@ class EmbeddedModel:
                 finished = reply[-1] == self._vocabulary.end_id or _FINISHED.search(text)
                 if finished or len(reply) == MAX_REPLY_TOKENS:
                     return Completion(text, Usage(len(encoded), len(reply)), truncated=not finished)
-                log_probabilities = await self._step(self._network.advance, state, reply[-1:])
+                log_probabilities = await self._advance(state, reply[-1:])
 
     async def _encode(self, encode: Callable[[Prompt], Encoded], prompt: Prompt, reserve: int) -> Encoded:
         encoded = await asyncio.to_thread(encode, prompt)
@@ -81,10 +91,18 @@ class EmbeddedModel:
 
     async def _prefill(self, encoded: Encoded) -> tuple[Cache, torch.Tensor]:
         state = await self._step(self._network.start, encoded.fixed)
-        for start in range(0, len(encoded.variable), STEP_TOKENS):
-            step = encoded.variable[start : start + STEP_TOKENS]
-            log_probabilities = await self._step(self._network.advance, state, step)
+        size = self._network.step_tokens
+        for start in range(0, len(encoded.variable), size):
+            log_probabilities = await self._advance(state, encoded.variable[start : start + size])
         return state, log_probabilities
+
+    async def _advance(self, state: Cache, ids: Tokens) -> torch.Tensor:
+        async with self._sequences_turn:
+            return await self._step(self._network.advance, state, ids)
+
+    def _new_batcher(self, prefix: tuple[int, ...]) -> Batcher[Tokens, torch.Tensor]:
+        finish = partial(self._step, self._network.finish, prefix)
+        return Batcher(finish, self._network.step_tokens, in_turn=True, size_of=len)
 
     async def _step(self, work: Callable[..., T], *arguments: object) -> T:
         try:

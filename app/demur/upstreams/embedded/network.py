@@ -5,32 +5,69 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import torch
-from transformers import AutoModelForCausalLM, Cache, DynamicCache
+from transformers import AutoModelForCausalLM, Cache, DynamicCache, DynamicLayer
+
+from demur.upstreams.embedded import onednn
+
+Tokens = Sequence[int]
 
 _CACHED_PREFIXES = 8
+_CONTEXT_IF_UNSTATED = 2048
+_SHARPENED_LOGITS = 64
 
 
 class Network:
-    def __init__(self, name: str) -> None:
-        self.device, self.precision = _hardware()
+    """`step_tokens` is how many tokens keep the hardware busy. More at once would only make others wait."""
+
+    def __init__(self, name: str, precision: torch.dtype | None = None) -> None:
+        self.device, fastest = hardware()
+        self.precision = precision or fastest
         self._model = AutoModelForCausalLM.from_pretrained(name, dtype=self.precision).eval()
         self._model.to(self.device)
         if self.device == "cpu" and torch.backends.mkldnn.is_available():
-            _use_onednn(self._model)
-        self.context_length: int = self._model.config.get_text_config().max_position_embeddings
+            onednn.take_over(self._model)
+        self._model.get_output_embeddings().register_forward_hook(_sharpen)
+        self.step_tokens = 384 if self.device == "cpu" else 2048
+        config = self._model.config.get_text_config()
+        self.context_length: int = getattr(config, "max_position_embeddings", _CONTEXT_IF_UNSTATED)
         self._prefix = lru_cache(_CACHED_PREFIXES)(self._read_prefix)
+        # A mask keeps sequences apart only where every layer is plain attention: not recurrent, not windowed.
+        plain = all(type(layer) is DynamicLayer for layer in self._prefix(()).layers)
+        self._obeys_masks = plain and self._model.is_backend_compatible()
 
     @torch.inference_mode()
     def start(self, prefix: tuple[int, ...]) -> Cache:
         """The state after the prefix, for one sequence to continue from."""
         return copy.deepcopy(self._prefix(prefix))
 
-    @torch.inference_mode()
-    def advance(self, state: Cache, ids: Sequence[int]) -> torch.Tensor:
+    def advance(self, state: Cache, ids: Tokens) -> torch.Tensor:
         """Read more tokens, and give the next token's log-probabilities."""
-        output = self._model(torch.tensor([ids], device=self.device), cache=state, logits_to_keep=1)
-        logits: torch.Tensor = output.logits[0, -1]
-        return logits.float().log_softmax(-1).cpu()
+        return self._forward(ids, cache=state, logits_to_keep=1)[0]
+
+    def finish(self, prefix: tuple[int, ...], endings: Sequence[Tokens]) -> list[torch.Tensor]:
+        """The log-probabilities after each of several endings of one prefix.
+
+        They are laid end to end in one row, so that there is no padding and one copy of the prefix serves all.
+        """
+        if len(endings) == 1 or not self._obeys_masks:
+            return [self.advance(self.start(prefix), ending) for ending in endings]
+        lengths = torch.tensor([len(ending) for ending in endings], device=self.device)
+        owner = torch.repeat_interleave(lengths)
+        places = torch.cat([torch.arange(len(ending), device=self.device) for ending in endings])
+        hidden = (owner[:, None] != owner) | (places[:, None] < places)
+        mask = torch.nn.functional.pad(hidden.to(self.precision) * torch.finfo(self.precision).min, (len(prefix), 0))
+        return self._forward(
+            [token for ending in endings for token in ending],
+            cache=self.start(prefix),
+            attention_mask=mask[None, None],
+            position_ids=len(prefix) + places[None],
+            logits_to_keep=lengths.cumsum(0) - 1,
+        )
+
+    @torch.inference_mode()
+    def _forward(self, ids: Tokens, **arguments: object) -> list[torch.Tensor]:
+        logits = self._model(torch.tensor([ids], device=self.device), **arguments).logits[0]
+        return list(logits.log_softmax(-1).cpu())
 
     def _read_prefix(self, prefix: tuple[int, ...]) -> Cache:
         state = DynamicCache(config=self._model.config)
@@ -39,7 +76,14 @@ class Network:
         return state
 
 
-def _hardware() -> tuple[str, torch.dtype]:
+def _sharpen(layer: torch.nn.Linear, inputs: tuple[torch.Tensor], logits: torch.Tensor) -> torch.Tensor:
+    """Work out the largest logits again in fp32. In bf16 they move in steps of 0.125, which shows in a probability."""
+    top = logits.topk(_SHARPENED_LOGITS).indices
+    exact = torch.linalg.vecdot(layer.weight[top].float(), inputs[0].float().unsqueeze(-2))
+    return logits.float().scatter(-1, top, exact if layer.bias is None else exact + layer.bias[top])
+
+
+def hardware() -> tuple[str, torch.dtype]:
     if torch.cuda.is_available():
         return "cuda", torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
     if torch.backends.mps.is_available():
@@ -47,25 +91,3 @@ def _hardware() -> tuple[str, torch.dtype]:
     # Without these instructions bf16 is emulated, and slower than fp32.
     features = torch.cpu.get_capabilities()
     return "cpu", torch.bfloat16 if features.get("avx512_bf16") or features.get("amx_bf16") else torch.float32
-
-
-class _OneDnnLinear(torch.nn.Module):
-    """PyTorch's default fp32 matrix product is MKL's, which runs at half oneDNN's speed on AMD processors."""
-
-    def __init__(self, linear: torch.nn.Linear) -> None:
-        super().__init__()
-        self._weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), None)
-        self._bias = linear.bias
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        product: torch.Tensor = torch.ops.mkldnn._linear_pointwise(inputs, self._weight, self._bias, "none", [], "")
-        return product
-
-
-def _use_onednn(model: torch.nn.Module) -> None:
-    for name, child in model.named_children():
-        # The output layer shares its weights with the embeddings, and a packed copy would double them.
-        if type(child) is torch.nn.Linear and name != "lm_head" and child.weight.dtype == torch.float32:
-            setattr(model, name, _OneDnnLinear(child))
-        else:
-            _use_onednn(child)

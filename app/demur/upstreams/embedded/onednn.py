@@ -1,0 +1,41 @@
+"""Matrix products on a CPU, by oneDNN on weights that are laid out for it once.
+
+By default PyTorch lays bf16 weights out again for every product, and gives fp32 to MKL, which runs at half the
+speed on AMD processors.
+"""
+
+import ctypes
+import mmap
+import sys
+
+import torch
+
+_MADV_PAGEOUT = 21
+
+
+class _Linear(torch.nn.Module):
+    def __init__(self, linear: torch.nn.Linear) -> None:
+        super().__init__()
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), None)
+        self._bias = linear.bias
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        product: torch.Tensor = torch.ops.mkldnn._linear_pointwise(inputs, self._weight, self._bias, "none", [], "")
+        return product
+
+
+def take_over(model: torch.nn.Module) -> None:
+    for name, child in model.named_children():
+        # The output layer shares its weights with the embeddings, and a second copy would double them.
+        if type(child) is torch.nn.Linear and name != "lm_head":
+            setattr(model, name, _Linear(child))
+            _page_out(child.weight)
+        else:
+            take_over(child)
+
+
+def _page_out(weight: torch.Tensor) -> None:
+    """Weights in bf16 are mapped from their file. They would stay in memory beside their copy while the model lives."""
+    if sys.platform == "linux" and weight.dtype == torch.bfloat16:
+        start = weight.data_ptr() - weight.data_ptr() % mmap.PAGESIZE
+        ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(weight.nbytes), _MADV_PAGEOUT)
