@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from demur import AsyncClient, Client, Decision, Problem, ScoreRequest, ServiceError
@@ -28,3 +30,16 @@ def test_no_service_at_the_address(chat, message):
     url = f"http://127.0.0.1:{free_port()}" if message == "demur serve" else chat.url
     with Client(url) as demur, pytest.raises(ServiceError, match=message):
         demur.score("Why?")
+
+
+async def test_the_async_client_raises_its_own_error_for_any_broken_connection():
+    async def babble(reader, writer):
+        await reader.read(1)
+        writer.write(b"not HTTP\r\n\r\n")
+        writer.close()
+
+    async with await asyncio.start_server(babble, "127.0.0.1") as server:
+        for port in (server.sockets[0].getsockname()[1], free_port()):
+            async with AsyncClient(f"http://127.0.0.1:{port}") as demur:
+                with pytest.raises(ServiceError, match="No reply"):
+                    await demur.score("Why?")

@@ -5,7 +5,9 @@ from contextlib import contextmanager
 from typing import Any, Self, TypedDict, TypeVar, Unpack
 from urllib.parse import quote
 
+import aiohttp
 import httpx
+from httpx_aiohttp import HttpxAiohttpClient
 from pydantic import BaseModel, JsonValue, ValidationError
 
 from demur.contract import BatchError, BatchResponse, Decision, Problem, ScoreRequest, StoredDecision
@@ -17,6 +19,8 @@ _Items = Iterable[ScoreRequest | Mapping[str, Any]]
 DEFAULT_URL = "http://127.0.0.1:8080"
 # The service keeps the deadline. This outlasts its longest default, so that its answer gets through.
 DEFAULT_TIMEOUT_S = 610.0
+# The service closes an idle connection after 5 s. Letting go first avoids writing to a closed one.
+_LIMITS = httpx.Limits(max_connections=512, keepalive_expiry=4.0)
 
 
 class _Fields(TypedDict, total=False):
@@ -91,7 +95,10 @@ class AsyncClient:
         timeout: float = DEFAULT_TIMEOUT_S,
         transport: httpx.AsyncBaseTransport | None = None,
     ) -> None:
-        self._http = httpx.AsyncClient(base_url=url, headers=_signed(key), timeout=timeout, transport=transport)
+        # httpx's own pool slows to a crawl with hundreds of requests under way.
+        self._http = HttpxAiohttpClient(
+            base_url=url, headers=_signed(key), timeout=timeout, transport=transport, limits=_LIMITS
+        )
 
     async def score(self, question: str, *, idempotency_key: str | None = None, **fields: Unpack[_Fields]) -> Decision:
         return _read(await self._send("POST", "/score", {"question": question, **fields}, idempotency_key), Decision)
@@ -146,7 +153,7 @@ def _results(response: httpx.Response) -> list[Decision | Problem]:
 def _reaching(url: httpx.URL) -> Iterator[None]:
     try:
         yield
-    except httpx.RequestError as error:
+    except (httpx.RequestError, aiohttp.ClientError) as error:
         raise ServiceError(f"No reply from Demur at {url} ({error!r}). Is `demur serve` running?") from error
 
 
