@@ -2,6 +2,7 @@
 
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -200,6 +201,30 @@ def test_the_service_decides_as_evaluate_does(fit, demur, serve_policy, chat, vl
         "labels": policy["guarantee"]["labels"],
         "policy": policy["id"],
     }
+
+
+def test_two_gateways_decide_as_one_does(fit, serve_policy, chat, vllm, postgres, redis, monkeypatch):
+    fit(RECORDS, *CERTIFY, "--opinion", "second", "--opinion-share", 0.3)
+    replay(chat, vllm, make_records(120, seed=6))
+
+    def decide(gateways):
+        def score(row):
+            return gateways[row % len(gateways)].score(question=f"#{row}", choices=list("wxyz"))
+
+        with ThreadPoolExecutor(8) as threads:
+            return list(threads.map(score, range(120)))
+
+    alone = [each | {"id": None} for each in decide([serve_policy()])]
+    assert {each["abstain"] for each in alone} == {True, False}
+
+    monkeypatch.setenv("DEMUR_DATABASE_URL", postgres.new_database())
+    monkeypatch.setenv("DEMUR_REDIS_URL", redis.url)
+    one, other = serve_policy(), serve_policy()
+    shared, calls = decide([one, other]), len(chat.requests)
+    from_each_others_cache = decide([other, one])
+    assert [each | {"id": None} for each in shared + from_each_others_cache] == alone * 2
+    assert len(chat.requests) == calls
+    assert other.call(f"/decisions/{shared[0]['id']}").items() >= shared[0].items()
 
 
 @pytest.fixture
