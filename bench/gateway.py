@@ -1,6 +1,6 @@
 """What the gateway costs beside a bare endpoint that makes the same two calls, and how it takes overload.
 
-    python bench/gateway.py [throughput] [latency] [overload] [bodies]
+    python -m bench.gateway [throughput] [latency] [overload] [bodies]
 
 One worker, with the SQLite ledger, metrics and logs on. Needs wrk, and Linux for the memory figures.
 """
@@ -22,56 +22,21 @@ from pathlib import Path
 
 import httpx
 
+from bench.servers import STAND_INS, demur, memory_mb, stand_in
+
 BENCH = Path(__file__).parent
 SECONDS = 10
 MEMORY_CAP = 2**29
-CONFIG = """
-[surrogates.open]
-kind = "vllm"
-url = "{url}"
-model = "stand-in"
-[models.main]
-provider = "openai"
-base_url = "{url}/v1"
-"""
-
-
-@contextmanager
-def server(*command, **environment):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    command, started = [sys.executable, "-m", *command, "--port", str(port)], time.perf_counter()
-    with (
-        subprocess.Popen(command, env=os.environ | environment, stderr=subprocess.DEVNULL) as process,
-        httpx.Client() as client,
-    ):
-        process.url = f"http://127.0.0.1:{port}"
-        try:
-            while process.poll() is None:
-                with suppress(httpx.TransportError):
-                    if client.get(f"{process.url}/readyz").is_success:
-                        break
-                time.sleep(0.02)
-            process.start_up_s = time.perf_counter() - started
-            yield process
-        finally:
-            process.kill()
 
 
 @contextmanager
 def gateway_and_floor(delay_s):
-    uvicorn = "uvicorn", "--app-dir", str(BENCH), "--log-level", "error"
-    with ExitStack() as stack:
-        upstreams = stack.enter_context(
-            server(*uvicorn, "--lifespan", "off", "stand_ins:upstreams", UPSTREAM_DELAY_S=str(delay_s))
-        )
-        config = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "demur.toml"
-        config.write_text(CONFIG.format(url=upstreams.url))
-        yield (
-            stack.enter_context(server("demur", "serve", "--config", str(config))),
-            stack.enter_context(server(*uvicorn, "stand_ins:floor", UPSTREAM_URL=upstreams.url)),
-        )
+    with (
+        stand_in("upstreams", UPSTREAM_DELAY_S=str(delay_s)) as upstreams,
+        demur(STAND_INS.format(url=upstreams.url)) as gateway,
+        stand_in("floor", UPSTREAM_URL=upstreams.url) as floor,
+    ):
+        yield gateway, floor
 
 
 def wrk(process, connections, seconds=SECONDS):
@@ -79,10 +44,6 @@ def wrk(process, connections, seconds=SECONDS):
     printed = subprocess.run(["wrk", *options, process.url], capture_output=True, text=True, check=True).stdout
     time.sleep(1)  # lets the requests that wrk left behind finish
     return json.loads(printed.splitlines()[-1])
-
-
-def memory_mb(process, kind="VmRSS"):
-    return int(re.search(rf"{kind}:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
 
 
 def throughput():

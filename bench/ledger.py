@@ -1,6 +1,6 @@
 """Do a claim and a look-up stay as quick with a million decisions as with a thousand?
 
-    python bench/ledger.py [--postgres URL_OF_AN_EMPTY_DATABASE]
+    python -m bench.ledger [--postgres URL_OF_AN_EMPTY_DATABASE]
 
 One decision in ten waits for review. The older half of those is already labelled.
 """

@@ -1,6 +1,6 @@
 """How often is the promise broken, in worlds whose truth is known?
 
-    python bench/promise.py [--runs 1000]
+    python -m bench.promise [--runs 1000]
 
 Each run draws records, fits and certifies a policy as `demur fit` does, and works out its true error exactly.
 """

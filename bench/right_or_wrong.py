@@ -1,20 +1,19 @@
 """Can a running service tell a right answer from a wrong one to the same question?
 
-    python bench/right_or_wrong.py QUESTIONS.jsonl --out probabilities.jsonl
+    python -m bench.right_or_wrong QUESTIONS.jsonl
 
 Each question is scored with its right answer and with a wrong one drawn at random: by the surrogate alone, or
 with `--model` by the mixture.
-`--out` keeps the surrogate's probabilities for bench/defaults.py.
 """
 
 import argparse
-import json
 import random
 import statistics
 from pathlib import Path
 
 from sklearn.metrics import roc_auc_score
 
+from bench.questions import lines
 from demur import Client
 from demur.methods import mix
 from demur.question import LETTERS
@@ -26,12 +25,11 @@ def main() -> None:
     parser.add_argument("--url", default="http://127.0.0.1:8080")
     parser.add_argument("--first", type=int, default=200)
     parser.add_argument("--model")
-    parser.add_argument("--out", type=Path)
     arguments = parser.parse_args()
 
-    rows = [json.loads(line) for line in arguments.questions.read_bytes().splitlines()[: arguments.first]]
+    rows = lines(arguments.questions)[: arguments.first]
     chance = random.Random(0)
-    right, wrong, kept = [], [], []
+    right, wrong = [], []
     with Client(arguments.url) as demur:
         for row in rows:
             options = dict(zip(LETTERS, row["choices"], strict=False))
@@ -40,8 +38,6 @@ def main() -> None:
                 decisions.append(
                     demur.score(row["question"], choices=options, answer=f"({letter})", model=arguments.model)
                 )
-            (probabilities,) = right[-1].signals.surrogates.values()
-            kept.append(json.dumps({"id": row["id"], "probabilities": probabilities}) + "\n")
 
     confidences = [decision.confidence for decision in right + wrong]
     print(f"questions          {len(rows)}")
@@ -53,8 +49,6 @@ def main() -> None:
             print(f"  at α {alpha:<12}{roc_auc_score([label for label, _ in both], mixed):.3f} on {len(both)} answers")
     for name, decisions in (("right", right), ("wrong", wrong)):
         print(f"{name} accepted     {statistics.mean(not decision.abstain for decision in decisions):.1%}")
-    if arguments.out:
-        arguments.out.write_text("".join(kept))
 
 
 if __name__ == "__main__":

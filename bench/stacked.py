@@ -1,6 +1,6 @@
 """The stack against the paper's mixture, and Demur's certified threshold against MAPIE's.
 
-python bench/stacked.py RECORDS.jsonl
+python -m bench.stacked RECORDS.jsonl
 """
 
 import argparse

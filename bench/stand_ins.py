@@ -1,4 +1,4 @@
-"""Servers for bench/gateway.py: upstreams that do no work, and the floor that the gateway is held against."""
+"""Upstreams that do no work, and the floor that the gateway is held against."""
 
 import asyncio
 import json
@@ -10,21 +10,41 @@ import aiohttp
 from fastapi import FastAPI, Request
 
 DELAY_S = float(os.environ.get("UPSTREAM_DELAY_S", "0"))
+KEEPS_TRANSCRIPT = "UPSTREAM_TRANSCRIPT" in os.environ
 
-_CHAT = {"choices": [{"message": {"content": "Confidence: 0.9"}, "finish_reason": "stop"}], "usage": {}}
+# The shortest reply that each kind of prompt allows, by a phrase that marks the prompt.
+_REPLIES = {"Proposed answer:": "Confidence: 0.9", "Confidence:": "Answer: (C)\nConfidence: 0.9"}
+_REPLIES |= {"True or False:": "True", "Proposed Answer:": "Correct", "": "C"}
 _LETTERS = {f"token_id:{ord(letter)}": math.log(0.7 if letter == "C" else 0.1) for letter in "ABCD"}
+_transcript = []
+
+
+def _chat(body):
+    prompt = "\n".join(message["content"] for message in body["messages"])
+    reply = next(reply for phrase, reply in _REPLIES.items() if phrase in prompt)
+    if KEEPS_TRANSCRIPT:
+        _transcript.append((prompt, reply))
+    choice = {"message": {"role": "assistant", "content": reply}, "finish_reason": "stop"}
+    if body.get("logprobs"):
+        choice["logprobs"] = {"content": [{"token": reply, "logprob": -0.1, "top_logprobs": []}]}
+    return {"choices": [choice]}
 
 
 def _reply(path, body):
     if path == "/v1/chat/completions":
-        return _CHAT
+        return _chat(body)
+    if path == "/transcript":
+        return [_transcript.pop() for _ in range(len(_transcript))]
     if path == "/v1/completions":
-        count = 1 if isinstance(body["prompt"], str) else len(body["prompt"])
+        texts = body["prompt"]
+        count = len(texts) if isinstance(texts, list) and isinstance(texts[0], str) else 1
         return {"choices": [{"index": index, "logprobs": {"top_logprobs": [_LETTERS]}} for index in range(count)]}
     return {"tokens": list(map(ord, body["prompt"]))} if path == "/tokenize" else {"data": [{"id": "stand-in"}]}
 
 
 async def upstreams(scope, receive, send):
+    if scope["type"] != "http":
+        return
     content, more = b"", True
     while more:
         message = await receive()
