@@ -7,17 +7,12 @@ One worker, with the SQLite ledger, metrics and logs on. Needs wrk, and Linux fo
 
 import argparse
 import json
-import os
-import re
 import resource
-import socket
 import subprocess
-import sys
-import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx

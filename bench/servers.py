@@ -62,5 +62,3 @@ def stand_in(name, **environment):
 
 def memory_mb(process, kind="VmRSS"):
     return int(re.search(rf"{kind}:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
-
-

@@ -46,7 +46,14 @@ async def test_probabilities_match_a_plain_forward_pass(monkeypatch, precision, 
 
 @pytest.mark.parametrize(
     ("architecture", "options"),
-    [("llama", {}), ("qwen3", {}), ("gpt2", {}), ("bloom", {}), ("mistral", {"sliding_window": 4}), ("lfm2", CONVOLVING)],
+    [
+        ("llama", {}),
+        ("qwen3", {}),
+        ("gpt2", {}),
+        ("bloom", {}),
+        ("mistral", {"sliding_window": 4}),
+        ("lfm2", CONVOLVING),
+    ],
 )
 def test_endings_that_share_a_step_do_not_see_each_other(tmp_path, architecture, options):
     torch.manual_seed(0)

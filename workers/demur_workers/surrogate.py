@@ -17,7 +17,7 @@ FLAGS = (
     "--max-num-batched-tokens=16384",  # the work is all prefill, which gains from large batches
     "--max-num-queued-reqs=4096",  # beyond this it says 503, where it would queue without end
     "--enable-prefix-caching",
-    "--block-size=16",  # the prompts' shared start is shorter than the default block of 64
+    "--block-size=16",  # only whole blocks are cached, so small ones hold more of the prompts' shared start
     "--logprobs-mode=raw_logprobs",
     "--generation-config=vllm",  # not the checkpoint's own sampling defaults
 )

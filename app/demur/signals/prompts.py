@@ -38,7 +38,24 @@ _WORDINGS: dict[StyleName, _Wording] = {
 _REASONING = "Reasoning: <a few sentences>\n"
 _PLACEHOLDER_OPTIONS = "".join(f"({letter}) <an option>\n" for letter in "ABCD")
 
-_CHOOSE = "The following is a multiple-choice question, with its correct answer."
+# Each letter is right once, which evens out a small model's liking for some of them.
+_CHOOSE = "The following are multiple-choice questions, with their correct answers." + "".join(
+    f"\n\nQuestion: {question}\n(A) {a}\n(B) {b}\n(C) {c}\n(D) {d}\n{LETTER_CUE}{letter})"
+    for question, (a, b, c, d), letter in (
+        ("Which organ filters waste out of the blood?", ("Lung", "Kidney", "Heart", "Stomach"), "B"),
+        ("A price rises from 40 to 50. By how much has it risen?", ("10%", "15%", "20%", "25%"), "D"),
+        (
+            "Which branch of government interprets the law?",
+            ("The judiciary", "The executive", "The legislature", "The press"),
+            "A",
+        ),
+        (
+            "An argument that attacks the speaker instead of the claim is called",
+            ("a false dilemma", "a slippery slope", "ad hominem", "begging the question"),
+            "C",
+        ),
+    )
+)
 _VERDICT_OPTIONS = "Is it (A) correct or (B) wrong?"
 # Without worked examples, a small model says about 0.5 to everything.
 _JUDGE = "Each question below comes with a proposed answer and the right verdict on it." + "".join(

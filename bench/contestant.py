@@ -1,0 +1,65 @@
+"""One side of bench/peers.py. It runs in that side's own environment, so each imports only what it needs."""
+
+import asyncio
+import json
+import statistics
+import sys
+import time
+from pathlib import Path
+
+from bench.questions import lines
+
+ALONE, TOGETHER = 20, 500
+
+
+def demur(url):
+    from demur import AsyncClient
+
+    client = AsyncClient(url)
+
+    async def score(rows):
+        asked = (client.score(row["question"], choices=row["choices"], model="main") for row in rows)
+        return [None if each.degraded else each.confidence for each in await asyncio.gather(*asked)]
+
+    return score
+
+
+def uqlm(url, scorer):
+    from langchain_openai import ChatOpenAI
+    from uqlm import BlackBoxUQ, UQEnsemble, WhiteBoxUQ
+
+    # Exact match suits lettered answers, and spares UQLM the entailment model that its defaults run.
+    model = ChatOpenAI(model="main", base_url=f"{url}/v1", api_key="unused")
+    method, column = {
+        "consistency": (BlackBoxUQ(model, ["exact_match"], use_best=False), "exact_match"),
+        "P(True)": (WhiteBoxUQ(model, scorers=["p_true"]), "p_true"),
+        "ensemble": (UQEnsemble(model, ["exact_match", model], use_best=False), "ensemble_scores"),
+    }[scorer]
+
+    def prompt(row):
+        options = "".join(f"({letter}) {text}\n" for letter, text in zip("ABCD", row["choices"], strict=True))
+        return f"{row['question']}\n{options}Reply with the letter only."
+
+    async def score(rows):
+        result = await method.generate_and_score(list(map(prompt, rows)), num_responses=5, show_progress_bars=False)
+        return result.data[column]
+
+    return score
+
+
+async def measure(score, rows):
+    async def seconds(part):
+        started = time.perf_counter()
+        confidences = await score(part)
+        assert [0 <= each <= 1 for each in confidences] == [True] * len(part), "every answer must get a confidence"
+        return time.perf_counter() - started
+
+    latencies = [await seconds([row]) for row in rows[:ALONE]]
+    rate = TOGETHER / await seconds(rows[ALONE : ALONE + TOGETHER])
+    return {"latency_s": statistics.median(latencies), "rate": rate, "answers": ALONE + TOGETHER}
+
+
+if __name__ == "__main__":
+    questions, side, *arguments = sys.argv[1:]
+    scoring = {"demur": demur, "uqlm": uqlm}[side](*arguments)
+    print(json.dumps(asyncio.run(measure(scoring, lines(Path(questions))))))

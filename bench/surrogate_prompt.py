@@ -1,0 +1,71 @@
+"""What the instruction, worked examples, the chat template and removing the letter bias are each worth.
+
+    python -m bench.surrogate_prompt QUESTIONS.jsonl RECORDS.jsonl --readings readings.jsonl
+
+Choose on the first half of the questions, and report the second. The letter bias is the first half's mean.
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from bench.questions import LETTERS, Answers, halves, lines
+from bench.readings import Readings
+from demur import defaults
+from demur.methods import mix
+from demur.question import Question
+from demur.signals.prompts import LETTER_CUE, choice_prompt
+
+ALPHAS = 0.05, 0.1, 0.2, 0.3, 1
+
+
+def as_chat(prompt):
+    task = "Answer this multiple-choice question with the letter of the correct option.\n\n"
+    return replace(prompt, fixed=task, variable=prompt.variable.removesuffix(f"\n{LETTER_CUE}"), reply_start=LETTER_CUE)
+
+
+VARIANTS = {
+    "plain": lambda prompt: replace(prompt, fixed=""),
+    "instruction": lambda prompt: replace(
+        prompt, fixed="The following is a multiple-choice question, with its correct answer.\n\n"
+    ),
+    "chat template": as_chat,
+    "worked examples": lambda prompt: prompt,
+}
+
+
+def report(name, rows, answers, probabilities):
+    accuracy = np.mean(probabilities.argmax(axis=1) == [LETTERS.index(row["gold"]) for row in rows])
+    surrogate = probabilities[answers.question, answers.option]
+    aurocs = "".join(f"{answers.auroc(mix(answers.stated, surrogate, alpha)):8.3f}" for alpha in ALPHAS)
+    print(f"{name:24}{accuracy:9.1%}{aurocs}   {probabilities.mean(axis=0).round(2)}", flush=True)
+    return surrogate
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("questions", type=Path)
+    parser.add_argument("records", type=Path)
+    parser.add_argument("--readings", type=Path, required=True, help="keeps the model's work between runs")
+    arguments = parser.parse_args()
+
+    readings, records, biases = Readings(arguments.readings), lines(arguments.records), {}
+    for half, rows in zip(("first", "second"), halves(lines(arguments.questions)), strict=True):
+        answers = Answers(rows, records)
+        served = [choice_prompt(Question.build(row["question"], row["choices"]), None) for row in rows]
+        print(f"\n{half} half, {len(rows)} questions: stated confidence alone {answers.auroc(answers.stated):.3f}")
+        print(f"{'':24} accuracy{''.join(f'  α {alpha:<4}' for alpha in ALPHAS)}   mean of each letter")
+        for name, variant in VARIANTS.items():
+            probabilities = readings.of(list(map(variant, served)), LETTERS, chat=variant is as_chat)
+            surrogate = report(name, rows, answers, probabilities)
+            evened = probabilities / biases.setdefault(name, probabilities.mean(axis=0))
+            report("  without letter bias", rows, answers, evened / evened.sum(axis=1, keepdims=True))
+        mixture = mix(answers.stated, surrogate, defaults.EMBEDDED_ALPHA)
+        print(f"as served, mixture: {answers.accepted(mixture, defaults.THRESHOLD)}")
+        print(f"as served, surrogate alone: {answers.accepted(surrogate, defaults.SURROGATE_THRESHOLD)}")
+
+
+if __name__ == "__main__":
+    main()
