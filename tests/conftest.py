@@ -1,6 +1,8 @@
 import os
 import shutil
+import ssl
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import httpx
@@ -17,6 +19,8 @@ from tests.servers import serving
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
+# Every HTTP client loads the root certificates anew, which takes longer than most tests do.
+ssl.create_default_context = cache(ssl.create_default_context)
 
 GASES = {"question": "Which gas do plants take in?", "choices": ["Oxygen", "Nitrogen", "Carbon dioxide", "Helium"]}
 
