@@ -92,7 +92,7 @@ def test_what_stored_files_depend_on_does_not_change():
         "054b4ac07f1e",
         "3a7995acf3cd",
     ]
-    assert stamps.surrogate_prompts(None) == "2d199e9cebcd"
+    assert stamps.surrogate_prompts(None) == "66436a41ce50"
     assert Question.build("Which?", ["x", "y"]).id == "65e9be98fcfdee9c0c2b9c67"
 
 

@@ -84,6 +84,12 @@ def test_free_text_and_many_classes_get_a_verdict(start, chat, vllm, choices, gi
     assert "Proposed answer: class 7\n" in vllm.bodies("/completions")[0]["prompt"]
 
 
+def test_a_verdict_is_shown_examples_with_a_context_only_when_it_has_one(gateway, vllm):
+    for context in (None, "Leaves take in carbon dioxide."):
+        gateway.score(choices=[], answer="Oxygen", context=context)
+    assert [body["prompt"].count("Context: ") for body in vllm.bodies("/completions")] == [0, 5]
+
+
 def test_options_inside_the_question(gateway):
     decision = gateway.score(question="Which?\nA. Oxygen\nB. Neon\nC. Carbon dioxide", choices=None, answer="c")
     assert (decision["answer_text"], decision["signals"]["surrogate"]) == ("Carbon dioxide", approx(7 / 9))

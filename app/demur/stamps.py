@@ -38,7 +38,7 @@ def main_prompts(instructions: str | None, style: prompts.Style) -> str:
 
 @cache
 def surrogate_prompts(instructions: str | None) -> str:
-    texts = [prompts.verdict_prompt(each, "A", instructions).text for each in _PROBES[1:]]
+    texts = [prompts.verdict_prompt(each, "A", instructions).text for each in (*_PROBES[1:], Question.build("?", []))]
     return fingerprint([prompts.choice_prompt(_PROBES[0], instructions).text, *texts])
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from demur.question import Question
+from demur.signals import examples
 from demur.signals.confidences import WORD_SCALE, Scale
 
 # Ends every surrogate prompt. After the bracket nearly all of the next token's mass is on the letters.
@@ -38,34 +39,27 @@ _WORDINGS: dict[StyleName, _Wording] = {
 _REASONING = "Reasoning: <a few sentences>\n"
 _PLACEHOLDER_OPTIONS = "".join(f"({letter}) <an option>\n" for letter in "ABCD")
 
-# Each letter is right once, which evens out a small model's liking for some of them.
 _CHOOSE = "The following are multiple-choice questions, with their correct answers." + "".join(
     f"\n\nQuestion: {question}\n(A) {a}\n(B) {b}\n(C) {c}\n(D) {d}\n{LETTER_CUE}{letter})"
-    for question, (a, b, c, d), letter in (
-        ("Which organ filters waste out of the blood?", ("Lung", "Kidney", "Heart", "Stomach"), "B"),
-        ("A price rises from 40 to 50. By how much has it risen?", ("10%", "15%", "20%", "25%"), "D"),
-        (
-            "Which branch of government interprets the law?",
-            ("The judiciary", "The executive", "The legislature", "The press"),
-            "A",
-        ),
-        (
-            "An argument that attacks the speaker instead of the claim is called",
-            ("a false dilemma", "a slippery slope", "ad hominem", "begging the question"),
-            "C",
-        ),
-    )
+    for question, (a, b, c, d), letter in examples.CHOICES
 )
 _VERDICT_OPTIONS = "Is it (A) correct or (B) wrong?"
-# Without worked examples, a small model says about 0.5 to everything.
-_JUDGE = "Each question below comes with a proposed answer and the right verdict on it." + "".join(
-    f"\n\nQuestion: {question}\nProposed answer: {answer}\n{_VERDICT_OPTIONS}\nAnswer: {verdict}"
-    for question, answer, verdict in (
-        ("How many legs does a spider have?", "Six", "(B) wrong"),
-        ("Which planet is closest to the Sun?", "Mercury", "(A) correct"),
-        ("What is the chemical symbol of gold?", "Au", "(A) correct"),
-        ("Who wrote Pride and Prejudice?", "Charles Dickens", "(B) wrong"),
-    )
+
+
+def _judged(question: str, answer: str, right: bool) -> str:
+    verdict = "(A) correct" if right else "(B) wrong"
+    return f"Question: {question}\nProposed answer: {answer}\n{_VERDICT_OPTIONS}\nAnswer: {verdict}"
+
+
+_VERDICT_TASK = "Each question below comes with a proposed answer and the right verdict on it."
+_JUDGED = [_judged(*example) for example in examples.VERDICTS]
+_JUDGE = "\n\n".join([_VERDICT_TASK, *_JUDGED])
+_JUDGE_IN_CONTEXT = "\n\n".join(
+    [
+        f"{_VERDICT_TASK} Where there is a context, an answer that differs from it is wrong.",
+        *_JUDGED,
+        *(f"Context: {context}\n{_judged(*example)}" for context, example in examples.VERDICTS_IN_CONTEXT.items()),
+    ]
 )
 
 _LOOKS_LIKE_STRUCTURE = re.compile(
@@ -137,7 +131,7 @@ def choice_prompt(question: Question, instructions: str | None) -> Prompt:
 def verdict_prompt(question: Question, answer: str, instructions: str | None) -> Prompt:
     """Have a surrogate's next token be one of VERDICT_LETTERS: the answer is correct, or it is not."""
     lines = _show(question), _propose(question, answer), _VERDICT_OPTIONS, LETTER_CUE
-    return _prompt(instructions, _JUDGE, *lines)
+    return _prompt(instructions, _JUDGE_IN_CONTEXT if question.context else _JUDGE, *lines)
 
 
 def _ask_for_answer(question: Question, instructions: str | None, style: Style, shown: str) -> Prompt:
