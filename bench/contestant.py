@@ -5,6 +5,7 @@ import json
 import statistics
 import sys
 import time
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from bench.questions import lines
@@ -12,19 +13,20 @@ from bench.questions import lines
 ALONE, TOGETHER = 20, 500
 
 
-def demur(url):
+@asynccontextmanager
+async def demur(url):
     from demur import AsyncClient
-
-    client = AsyncClient(url)
 
     async def score(rows):
         asked = (client.score(row["question"], choices=row["choices"], model="main") for row in rows)
         return [None if each.degraded else each.confidence for each in await asyncio.gather(*asked)]
 
-    return score
+    async with AsyncClient(url) as client:
+        yield score
 
 
-def uqlm(url, scorer):
+@asynccontextmanager
+async def uqlm(url, scorer):
     from langchain_openai import ChatOpenAI
     from uqlm import BlackBoxUQ, UQEnsemble, WhiteBoxUQ
 
@@ -44,18 +46,19 @@ def uqlm(url, scorer):
         result = await method.generate_and_score(list(map(prompt, rows)), num_responses=5, show_progress_bars=False)
         return result.data[column]
 
-    return score
+    yield score
 
 
-async def measure(score, rows):
+async def measure(scoring, rows):
     async def seconds(part):
         started = time.perf_counter()
         confidences = await score(part)
         assert [0 <= each <= 1 for each in confidences] == [True] * len(part), "every answer must get a confidence"
         return time.perf_counter() - started
 
-    latencies = [await seconds([row]) for row in rows[:ALONE]]
-    rate = TOGETHER / await seconds(rows[ALONE : ALONE + TOGETHER])
+    async with scoring as score:
+        latencies = [await seconds([row]) for row in rows[:ALONE]]
+        rate = TOGETHER / await seconds(rows[ALONE : ALONE + TOGETHER])
     return {"latency_s": statistics.median(latencies), "rate": rate, "answers": ALONE + TOGETHER}
 
 

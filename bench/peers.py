@@ -1,8 +1,9 @@
 """What an answer with a confidence costs from Demur and from UQLM, on the same questions and upstreams.
 
-    python -m venv /tmp/uqlm && /tmp/uqlm/bin/pip install uqlm langchain-openai
+    python -m venv /tmp/uqlm && /tmp/uqlm/bin/pip install uqlm langchain-openai 'pyarrow<21'
     python -m bench.peers QUESTIONS.jsonl --uqlm /tmp/uqlm/bin/python
 
+UQLM needs NumPy 1, which later PyArrows refuse.
 The upstreams are stand-ins that take 200 ms, so this compares cost and says nothing of quality.
 """
 
