@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from contextlib import ExitStack, closing, contextmanager
+from datetime import UTC, datetime
 
 import httpx
 import numpy as np
@@ -86,6 +87,18 @@ def test_back_off_the_dead_list_and_replay(database, configure, serve, hook):
             assert command("replay", *which, "--config", config) == "Queued 1 deliveries.\n"
             wait_until(lambda count=count: len(hook.received) == count)
     assert {body["id"] for _, body in hook.requests} == {event_id}
+
+
+def test_replay_since_finds_an_old_decision_that_was_scored_again(database, configure, serve, hook, vllm):
+    config = configure(f'destinations = ["hook"]\n{hook.settings}')
+    gateway, vllm.letters = serve(config), {}
+    gateway.score()
+    time.sleep(1)  # the option is given in whole seconds
+    replay = "replay", "--since", f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S}", "--config", config
+    assert command(*replay) == "Queued 0 deliveries.\n"
+    vllm.reset()
+    gateway.call("/reviews/rescore", {})
+    assert command(*replay) == "Queued 2 deliveries.\n"
 
 
 def test_two_workers_share_the_work(database, configure, serve, hook):

@@ -55,9 +55,7 @@ def replay(
     context: typer.Context,
     ids: Annotated[list[str] | None, typer.Argument(help="Events, or decisions for all of theirs.")] = None,
     all_dead: Annotated[bool, typer.Option("--dead", help="Every dead delivery.")] = False,
-    since: Annotated[
-        datetime | None, typer.Option(help="Whatever was deferred or labelled from then on (UTC).")
-    ] = None,
+    since: Annotated[datetime | None, typer.Option(help="Every decision with an event from then on (UTC).")] = None,
     config: ConfigOption = None,
 ) -> None:
     """Queue events again, with the ids that they had."""

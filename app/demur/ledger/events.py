@@ -34,9 +34,8 @@ def replay(connection: sa.Connection, wanted: str, destinations_of: Callable[[st
     """Queue an event again by its id, or all of a decision's by the decision's."""
     decision_id, _, only = wanted.partition("_")
     row = decisions.find(connection, decision_id)
-    names = [DEFERRED] * bool(row.state and row.numbers["decision"]["abstain"]) + [RESCORED] * (
-        "rescored" in row.numbers
-    )
+    happened = {DEFERRED: row.state and row.numbers["decision"]["abstain"], RESCORED: "rescored" in row.numbers}
+    names = [name for name, did in happened.items() if did]
     names += (deliveries.labelled(number + 1) for number in range(len(decisions.labels_of(connection, row.seq))))
     outgoing = [(row.seq, name, each) for name in names if only in ("", name) for each in destinations_of(row.model)]
     deliveries.revive(connection, row.seq)
@@ -45,9 +44,12 @@ def replay(connection: sa.Connection, wanted: str, destinations_of: Callable[[st
 
 
 def with_events_since(connection: sa.Connection, since: datetime) -> Sequence[str]:
-    """The ids of decisions that were deferred or labelled from then on."""
+    """The ids of decisions that were deferred, scored again or labelled from then on."""
     start = since.replace(tzinfo=since.tzinfo or UTC).timestamp()
     recent = sa.union(
-        *(sa.select(each.c.decision).where(each.c.created_at >= start) for each in (schema.reviews, schema.verdicts))
+        *(sa.select(each.c.decision).where(each.c.created_at >= start) for each in (schema.reviews, schema.verdicts)),
+        sa.select(schema.reviews.c.decision)
+        .join(schema.decisions)
+        .where(schema.decisions.c.numbers["rescored_at"].as_float() >= start),
     )
     return connection.scalars(sa.select(schema.decisions.c.id).where(schema.decisions.c.seq.in_(recent))).all()
