@@ -16,7 +16,7 @@ from demur.evidence import Evidence, Statement
 from demur.methods import mix, opinion_support
 
 
-def report(answers, surrogate, opinion):
+def report(answers: Answers, surrogate: str, opinion: str) -> None:
     probability = np.array([each["surrogates"][surrogate][each["answer"]] for each in answers.records])
     support = np.array(
         [opinion_support(Statement(**each["opinions"][opinion]), Evidence(each["answer"])) for each in answers.records]
@@ -32,7 +32,7 @@ def report(answers, surrogate, opinion):
         print(f"  surrogate alone {answers.accepted(probability, threshold)}")
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("records", type=Path)
     parser.add_argument("--surrogate", default="llama-2-70b")

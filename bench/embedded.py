@@ -7,14 +7,16 @@ For a CPU, and Linux for the memory figure. The comparison with fp32 needs 11 GB
 
 import argparse
 import time
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from bench.questions import lines
+from bench.questions import LETTERS, Row, lines
 from bench.servers import demur, memory_mb
 from demur import Client
 from demur.question import Question
@@ -23,54 +25,57 @@ from demur.upstreams.embedded import DEFAULT_MODEL, network, onednn
 from demur.upstreams.embedded.vocabulary import Vocabulary
 
 CONFIG = 'cache_ttl_s = 0\n[surrogates.embedded]\nkind = "embedded"'
-LETTERS = "ABCD"
 TOGETHER = 16
 LONG_PASSAGE = "The committee met again on the next morning. " * 450
+T = TypeVar("T")
 
 
-def timed(work):
+def timed(work: Callable[[], T]) -> tuple[T, float]:
     started = time.perf_counter()
     return work(), time.perf_counter() - started
 
 
 @torch.inference_mode()
-def matrix_rate(precision):
+def matrix_rate(precision: torch.dtype) -> float:
     """Operations a second: the best of PyTorch's own product and oneDNN's, on a large layer."""
-    plain = torch.nn.Sequential(torch.nn.Linear(2048, 8192, bias=False, dtype=precision))
-    packed, inputs = torch.nn.Sequential(plain[0]), torch.randn(1024, 2048, dtype=precision)
+    plain = torch.nn.Linear(2048, 8192, bias=False, dtype=precision)
+    packed, inputs = torch.nn.Sequential(plain), torch.randn(1024, 2048, dtype=precision)
     onednn.take_over(packed)
     seconds = min(timed(partial(layer, inputs))[1] for layer in (plain, packed) for _ in range(30))
-    return 2 * len(inputs) * plain[0].weight.numel() / seconds
+    return 2 * len(inputs) * plain.weight.numel() / seconds
 
 
 class Plain:
     """The usual way: one forward pass over the whole prompt, for one question at a time."""
 
-    def __init__(self, precision):
+    def __init__(self, precision: torch.dtype) -> None:
         self._tokenizer = AutoTokenizer.from_pretrained(DEFAULT_MODEL)
         self._model = AutoModelForCausalLM.from_pretrained(DEFAULT_MODEL, dtype=precision)
         self.weights = self._model.num_parameters(exclude_embeddings=True)
         self.read(["Warm up."])
 
     @torch.inference_mode()
-    def read(self, texts):
+    def read(self, texts: list[str]) -> torch.Tensor:
         ids = self._tokenizer.convert_tokens_to_ids(list(LETTERS))
         outputs = (self._model(**self._tokenizer(text, return_tensors="pt"), logits_to_keep=1) for text in texts)
         return torch.stack([output.logits[0, -1, ids].float().softmax(-1) for output in outputs])
 
 
-def through_http(rows):
+def through_http(rows: list[Row]) -> tuple[dict[str, float], torch.Tensor]:
     """Questions a second, by how many arrive together, and the probabilities of every run."""
     rates, runs = {}, []
     with demur(CONFIG) as gateway, Client(gateway.url) as client, ThreadPoolExecutor(TOGETHER) as threads:
 
-        def score(row, context=None):
+        def score(row: Row, context: str | None = None) -> list[float]:
             decision = client.score(row["question"], choices=row["choices"], answer="(A)", context=context)
             return [decision.signals.surrogates["embedded"][letter] for letter in LETTERS]
 
+        def score_all(each: Callable[..., Iterable[list[float]]]) -> list[list[float]]:
+            return list(each(score, rows))
+
         score(rows[0])
         for name, each in (("one at a time", map), (f"{TOGETHER} at a time", threads.map)):
-            probabilities, seconds = timed(lambda each=each: list(each(score, rows)))
+            probabilities, seconds = timed(partial(score_all, each))
             rates[name] = len(rows) / seconds
             runs.append(probabilities)
         print(f"peak memory: {memory_mb(gateway, 'VmHWM') * 2**20 / 1e9:.1f} GB")
@@ -85,7 +90,7 @@ def through_http(rows):
     return rates, torch.tensor(runs)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("questions", type=Path)
     parser.add_argument("--first", type=int, default=100)

@@ -7,14 +7,16 @@ Choose on the first half of the questions, and report the second.
 
 import argparse
 import random
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from bench.questions import Answers, halves, lines
+from bench.questions import Answers, Row, halves, lines
 from bench.readings import Readings
 from demur import defaults
+from demur.analysis.metrics import Floats
 from demur.methods import mix
 from demur.question import Question
 from demur.signals.prompts import VERDICT_LETTERS, verdict_prompt
@@ -23,13 +25,13 @@ WITH_PASSAGES = 100
 PASSAGE = 'The class went over this question on Monday. According to the textbook, the answer is "{}".'
 
 
-def verdicts(readings, cases):
+def verdicts(readings: Readings, cases: Sequence[tuple[str, str | None, str]]) -> Floats:
     """The probability of "correct" for each question, passage and answer."""
     prompts = [verdict_prompt(Question.build(text, [], passage), answer, None) for text, passage, answer in cases]
     return readings.of(prompts, VERDICT_LETTERS)[:, 0]
 
 
-def options_hidden(readings, rows, answers):
+def options_hidden(readings: Readings, rows: list[Row], answers: Answers) -> None:
     """Each recorded answer is proposed by its text."""
     pairs = zip(answers.question, answers.option, strict=True)
     surrogate = verdicts(readings, [(rows[row]["question"], None, rows[row]["choices"][pick]) for row, pick in pairs])
@@ -42,7 +44,7 @@ def options_hidden(readings, rows, answers):
         print(f"  surrogate alone {answers.accepted(surrogate, threshold)}")
 
 
-def with_passages(readings, rows):
+def with_passages(readings: Readings, rows: list[Row]) -> None:
     """An option drawn at random is proposed twice: with a passage that names it, and with one that names another."""
     chance, cases = random.Random(0), []
     for row in rows[:WITH_PASSAGES]:
@@ -56,7 +58,7 @@ def with_passages(readings, rows):
         print(f"  {name}: mean {scores.mean():.2f}; alone it accepts {shares}", flush=True)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("questions", type=Path)
     parser.add_argument("records", type=Path)

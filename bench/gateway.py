@@ -11,13 +11,14 @@ import resource
 import subprocess
 import time
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
 
-from bench.servers import STAND_INS, demur, memory_mb, stand_in
+from bench.servers import STAND_INS, Server, demur, memory_mb, stand_in
 
 BENCH = Path(__file__).parent
 SECONDS = 10
@@ -25,7 +26,7 @@ MEMORY_CAP = 2**29
 
 
 @contextmanager
-def gateway_and_floor(delay_s):
+def gateway_and_floor(delay_s: float) -> Iterator[tuple[Server, Server]]:
     with (
         stand_in("upstreams", UPSTREAM_DELAY_S=str(delay_s)) as upstreams,
         demur(STAND_INS.format(url=upstreams.url)) as gateway,
@@ -34,14 +35,14 @@ def gateway_and_floor(delay_s):
         yield gateway, floor
 
 
-def wrk(process, connections, seconds=SECONDS):
-    options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "60s", "-s", BENCH / "score.lua"]
-    printed = subprocess.run(["wrk", *options, process.url], capture_output=True, text=True, check=True).stdout
+def wrk(server: Server, connections: int, seconds: int = SECONDS) -> dict[str, float]:
+    options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "60s", "-s", str(BENCH / "score.lua")]
+    printed = subprocess.run(["wrk", *options, server.url], capture_output=True, text=True, check=True).stdout
     time.sleep(1)  # lets the requests that wrk left behind finish
-    return json.loads(printed.splitlines()[-1])
+    return dict(json.loads(printed.splitlines()[-1]))
 
 
-def throughput():
+def throughput() -> None:
     with gateway_and_floor(0) as (gateway, floor):
         print(f"start-up: {gateway.start_up_s:.1f} s")
         rates = []
@@ -52,7 +53,7 @@ def throughput():
         print(f"its rate at 256 is {rates[1] / rates[0]:.0%} of its rate at 64")
 
 
-def latency():
+def latency() -> None:
     with gateway_and_floor(0.2) as (gateway, floor):
         wrk(gateway, 2, seconds=1)
         for name, process in (("gateway", gateway), ("floor", floor)):
@@ -61,7 +62,7 @@ def latency():
             print(f"{name}, upstreams of 200 ms: adds {median:.1f} ms at the median, {p99:.1f} at p99")
 
 
-def overload():
+def overload() -> None:
     with gateway_and_floor(2) as (gateway, _), ThreadPoolExecutor() as threads, httpx.Client(timeout=60) as client:
         held = wrk(gateway, 1000)
         print(
@@ -79,7 +80,7 @@ def overload():
         print(f"  /healthz answered {len(health)} times, in {max(health):.1f} s at worst")
 
 
-def bodies():
+def bodies() -> None:
     kinds = {
         "oversized": b" " * 2**21,
         "deeply nested": b"[" * 2**20,
@@ -95,7 +96,7 @@ def bodies():
         print(f"  peak {memory_mb(gateway, 'VmHWM'):.0f} MB, under a cap of {MEMORY_CAP // 2**20}")
 
 
-def main():
+def main() -> None:
     parts = {part.__name__: part for part in (throughput, latency, overload, bodies)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))

@@ -12,6 +12,7 @@ import statistics
 import tempfile
 import time
 import uuid
+from collections.abc import Callable
 
 import sqlalchemy as sa
 
@@ -35,7 +36,7 @@ _DOCUMENT = documents.whole(
 )
 
 
-def grow(connection, ids, size):
+def grow(connection: sa.Connection, ids: list[str], size: int) -> None:
     same = {"caller": "", "audit": False, "erased": False, "expires": True, "has_text": True, "created_at": 0}
     insert = sa.insert(schema.decisions).values(**same, numbers=documents.without_text(_DOCUMENT), text=_DOCUMENT)
     while len(ids) < size:
@@ -43,11 +44,11 @@ def grow(connection, ids, size):
         connection.execute(insert, new)
         queue = sa.insert(schema.reviews).values(state="pending", outage=False, leased_until=0, created_at=0)
         connection.execute(queue, [{"decision": row["seq"]} for row in new[::10]])
-        ids += (row["id"] for row in new)
+        ids += (str(row["id"]) for row in new)
     connection.execute(sa.update(schema.reviews).where(schema.reviews.c.decision < size / 2).values(state="labelled"))
 
 
-def median_ms(operation):
+def median_ms(operation: Callable[[], object]) -> float:
     seconds = []
     for _ in range(REPEATS):
         started = time.perf_counter()
@@ -56,8 +57,9 @@ def median_ms(operation):
     return 1000 * statistics.median(seconds)
 
 
-def measure(name, url):
-    database, ids, times = Database(Config(database_url=url)), [], []
+def measure(name: str, url: str) -> None:
+    database, times = Database(Config(database_url=url)), []
+    ids: list[str] = []
     for size in SIZES:
         database.write(grow, ids, size)
         if database.engine.name == "postgresql":  # as autovacuum would have by then
@@ -73,7 +75,7 @@ def measure(name, url):
     database.close()
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--postgres")
     postgres = parser.parse_args().postgres

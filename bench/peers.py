@@ -19,7 +19,7 @@ from bench.servers import STAND_INS, demur, stand_in
 from demur.upstreams.embedded import DEFAULT_MODEL
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("questions")
     parser.add_argument("--uqlm", required=True, help="the Python of an environment that has UQLM")
@@ -30,7 +30,7 @@ def main():
         stand_in("upstreams", UPSTREAM_DELAY_S="0.2", UPSTREAM_TRANSCRIPT="1") as upstreams,
         demur(STAND_INS.format(url=upstreams.url)) as gateway,
     ):
-        sides = {"Demur": (sys.executable, "demur", gateway.url)}
+        sides: dict[str, tuple[str, ...]] = {"Demur": (sys.executable, "demur", gateway.url)}
         for scorer in ("consistency", "P(True)", "ensemble"):
             sides[f"UQLM {scorer}"] = (arguments.uqlm, "uqlm", upstreams.url, scorer)
         print(f"{'':18}{'calls':>16}{'tokens in':>16}{'tokens out':>16}{'median ms':>16}{'a second':>16}")

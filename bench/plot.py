@@ -4,6 +4,7 @@ python -m bench.plot RECORDS.jsonl docs/errors.svg
 """
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 
 import matplotlib as mpl
@@ -11,7 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from demur.analysis.metrics import Ranking
+from demur.analysis.metrics import Floats, Ranking
 from demur.analysis.report.charts import BLUE, GREEN, ORANGE
 from demur.analysis.sample import Sample
 from demur.analysis.stack import Design
@@ -22,7 +23,7 @@ from demur.records import by_model
 SHARES = np.linspace(0.1, 1, 91)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("records", type=Path)
     parser.add_argument("out", type=Path)
@@ -30,7 +31,7 @@ def main():
     parser.add_argument("--opinion", default="gemma-4-31b")
     arguments = parser.parse_args()
 
-    def stacked(*opinions):
+    def stacked(*opinions: str) -> Callable[[Sample], Floats]:
         return lambda sample: Design(sample, Wants(True, (arguments.surrogate,), opinions), "answer").out_of_fold()
 
     samples = [Sample(records) for records in by_model(read_records(arguments.records, print)).values()]

@@ -35,7 +35,7 @@ WORLDS = {
 }
 
 
-def simulate(world, runs, labels=1500):
+def simulate(world: list[tuple[float, float, float]], runs: int, labels: int = 1500) -> tuple[float, float]:
     """The shares of runs that certify a threshold, and that certify one whose true error is over the limit."""
     cases = [
         Record("", "model", Evidence("A", stated, {"s": {CORRECT: p, INCORRECT: 1 - p}})) for stated, p, _ in world
@@ -51,13 +51,14 @@ def simulate(world, runs, labels=1500):
         except NotCertifiedError:
             continue
         if result.passed is not None:
-            accepted = [result.policy.decide(case.evidence).reason is None for case in cases]
+            rulings = [result.policy.decide(case.evidence) for case in cases]
+            accepted = [each is not None and each.reason is None for each in rulings]
             certified += 1
             broken += errors[accepted].mean() > TARGET.max_error
     return certified / runs, broken / runs
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--runs", type=int, default=1000)
     runs = parser.parse_args().runs

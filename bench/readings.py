@@ -1,12 +1,16 @@
 """The embedded model's letter probabilities for many prompts, kept in a file so that a study can be resumed."""
 
 import json
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import groupby
+from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
+from demur.analysis.metrics import Floats
+from demur.signals.prompts import Prompt
 from demur.stamps import fingerprint
 from demur.upstreams.embedded import DEFAULT_MODEL
 from demur.upstreams.embedded.network import Network
@@ -16,23 +20,23 @@ AT_ONCE = 4
 
 
 class Readings:
-    def __init__(self, path):
+    def __init__(self, path: Path) -> None:
         self._path = path
         self._kept = dict(map(json.loads, path.read_bytes().splitlines())) if path.exists() else {}
         self._vocabulary = Vocabulary(DEFAULT_MODEL)
 
     @cached_property
-    def _network(self):
+    def _network(self) -> Network:
         return Network(DEFAULT_MODEL)
 
-    def of(self, prompts, letters, *, chat=False):
+    def of(self, prompts: Sequence[Prompt], letters: Sequence[str], *, chat: bool = False) -> Floats:
         """A row for each prompt, normalised over the letters."""
         encoded = list(map(self._vocabulary.as_chat if chat else self._vocabulary.as_text, prompts))
         keys = [fingerprint([each.fixed, each.variable, letters]) for each in encoded]
         missing = {key: each for key, each in zip(keys, encoded, strict=True) if key not in self._kept}
         ids = [self._vocabulary.letter_ids[letter] for letter in letters]
-        for prefix, group in groupby(missing, lambda key: missing[key].fixed):
-            group = list(group)
+        for prefix, sharing in groupby(missing, lambda key: missing[key].fixed):
+            group = list(sharing)
             for start in tqdm(range(0, len(group), AT_ONCE), leave=False, disable=None):
                 step = group[start : start + AT_ONCE]
                 results = self._network.finish(prefix, [missing[key].variable for key in step])
@@ -40,5 +44,6 @@ class Readings:
                     for key, result in zip(step, results, strict=True):
                         self._kept[key] = result[ids].exp().tolist()
                         print(json.dumps([key, self._kept[key]]), file=file)
-        probabilities = np.array([self._kept[key] for key in keys])
-        return probabilities / probabilities.sum(axis=1, keepdims=True)
+        probabilities: Floats = np.array([self._kept[key] for key in keys])
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
+        return probabilities

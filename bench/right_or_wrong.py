@@ -14,7 +14,7 @@ from pathlib import Path
 from sklearn.metrics import roc_auc_score
 
 from bench.questions import lines
-from demur import Client
+from demur import Client, Decision
 from demur.methods import mix
 from demur.question import LETTERS
 
@@ -29,7 +29,8 @@ def main() -> None:
 
     rows = lines(arguments.questions)[: arguments.first]
     chance = random.Random(0)
-    right, wrong = [], []
+    right: list[Decision] = []
+    wrong: list[Decision] = []
     with Client(arguments.url) as demur:
         for row in rows:
             options = dict(zip(LETTERS, row["choices"], strict=False))

@@ -7,7 +7,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
@@ -23,42 +25,48 @@ base_url = "{url}/v1"
 """
 
 
+@dataclass(frozen=True)
+class Server:
+    url: str
+    pid: int
+    start_up_s: float
+
+
 @contextmanager
-def server(*command, **environment):
+def server(*arguments: str, **environment: str) -> Iterator[Server]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    command, started = [sys.executable, "-m", *command, "--port", str(port)], time.perf_counter()
+    command, started = [sys.executable, "-m", *arguments, "--port", str(port)], time.perf_counter()
     with (
         subprocess.Popen(command, env=os.environ | environment, stderr=subprocess.DEVNULL) as process,
         httpx.Client() as client,
     ):
-        process.url = f"http://127.0.0.1:{port}"
+        url = f"http://127.0.0.1:{port}"
         try:
             while process.poll() is None:
                 with suppress(httpx.TransportError):
-                    if client.get(f"{process.url}/readyz").is_success:
+                    if client.get(f"{url}/readyz").is_success:
                         break
                 time.sleep(0.02)
             else:
                 raise RuntimeError(f"{' '.join(command)} stopped: run it to see why")
-            process.start_up_s = time.perf_counter() - started
-            yield process
+            yield Server(url, process.pid, time.perf_counter() - started)
         finally:
             process.kill()
 
 
 @contextmanager
-def demur(config, *arguments):
+def demur(config: str, *arguments: str) -> Iterator[Server]:
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder) / "demur.toml").write_text(config)
-        with server("demur", "serve", "--config", str(path), *arguments) as process:
-            yield process
+        with server("demur", "serve", "--config", str(path), *arguments) as gateway:
+            yield gateway
 
 
-def stand_in(name, **environment):
+def stand_in(name: str, **environment: str) -> AbstractContextManager[Server]:
     return server("uvicorn", "--log-level", "error", f"bench.stand_ins:{name}", **environment)
 
 
-def memory_mb(process, kind="VmRSS"):
-    return int(re.search(rf"{kind}:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
+def memory_mb(running: Server, kind: str = "VmRSS") -> float:
+    return int(re.findall(rf"{kind}:\s*(\d+)", Path(f"/proc/{running.pid}/status").read_text())[0]) / 1024

@@ -14,7 +14,7 @@ from mapie.risk_control import BinaryClassificationController
 from demur.analysis import fitted, fitting
 from demur.analysis.certify import Target
 from demur.analysis.evaluation import Evaluation, Options
-from demur.analysis.metrics import measure
+from demur.analysis.metrics import Bools, Floats, measure
 from demur.analysis.sample import Sample
 from demur.analysis.stack import Design
 from demur.errors import NotCertifiedError
@@ -25,15 +25,15 @@ from demur.records import by_model
 TARGET = Target(max_error=0.05)
 
 
-def quality(sample, scores, seed):
+def quality(sample: Sample, scores: Floats, seed: int) -> tuple[float, float, float]:
     """AUROC as the mean of the folds' own, AUROC with the folds pooled, and ECE."""
     folds = [rows for _, rows in sample.folds(~np.isnan(scores), seed)]
     by_fold = np.nanmean([measure(scores[rows], sample.correct[rows], "auroc") for rows in folds])
-    return by_fold, measure(scores, sample.correct, "auroc"), measure(scores, sample.correct, "ece")
+    return float(by_fold), measure(scores, sample.correct, "auroc"), measure(scores, sample.correct, "ece")
 
 
-def compare_methods(samples, surrogate, opinion, seeds):
-    rows = {}
+def compare_methods(samples: list[Sample], surrogate: str, opinion: str, seeds: int) -> None:
+    rows: dict[str, list[tuple[float, float, float]]] = {}
     for sample in samples:
         said, top = sample.scores("linguistic"), sample.scores("surrogate", [surrogate], "top")
         one, every, second = (
@@ -45,9 +45,11 @@ def compare_methods(samples, surrogate, opinion, seeds):
             )
         )
         for seed in range(seeds):
+            paper = fitted.mixture(sample, said, top, seed=seed)
+            assert paper is not None
             for name, scores in {
                 "stated confidence": said,
-                f"the paper's mixture, {surrogate}": fitted.mixture(sample, said, top, seed=seed).scores,
+                f"the paper's mixture, {surrogate}": paper.scores,
                 f"stacked, {surrogate}": one.out_of_fold(seed=seed),
                 "stacked, all surrogates": every.out_of_fold(seed=seed),
                 f"stacked, {surrogate} and {opinion}": second.out_of_fold(seed=seed),
@@ -59,8 +61,9 @@ def compare_methods(samples, surrogate, opinion, seeds):
         print(f"{name:45}" + "  ".join(f"{each:.3f}" for each in np.mean(measured, 0)))
 
 
-def shuffle_labels(samples, surrogate, opinion):
-    chance, aurocs = np.random.default_rng(0), {}
+def shuffle_labels(samples: list[Sample], surrogate: str, opinion: str) -> None:
+    chance = np.random.default_rng(0)
+    aurocs: dict[str, list[float]] = {}
     for sample in samples * 3:
         labels = chance.permutation(sample.correct).tolist()
         shuffled = Sample([replace(each, correct=label) for each, label in zip(sample.records, labels, strict=True)])
@@ -70,7 +73,7 @@ def shuffle_labels(samples, surrogate, opinion):
     print("\nAUROC with labels shuffled:", ", ".join(f"{name} {np.mean(each):.3f}" for name, each in aurocs.items()))
 
 
-def mapie_accepts(scores, correct):
+def mapie_accepts(scores: Floats, correct: Bools) -> float:
     controller = BinaryClassificationController(
         lambda given: np.column_stack([1 - given, given]), "precision", 1 - TARGET.max_error, 1 - TARGET.delta
     )
@@ -79,7 +82,7 @@ def mapie_accepts(scores, correct):
     return 0.0 if threshold is None else np.mean(scores >= threshold)
 
 
-def accepted_shares(sample, request):
+def accepted_shares(sample: Sample, request: fitting.Request) -> tuple[float, float]:
     try:
         result = fitting.fit(sample.records, request, notify=lambda note: None)
     except NotCertifiedError:
@@ -87,10 +90,10 @@ def accepted_shares(sample, request):
     held_back = Sample(result.parts.certifying)
     scores = np.nan_to_num(fitting.scores_under(result.policy, held_back.records), nan=-1)
     ours = 0.0 if result.passed is None else np.mean(scores >= result.policy.threshold)
-    return ours, mapie_accepts(scores, held_back.correct)
+    return float(ours), mapie_accepts(scores, held_back.correct)
 
 
-def compare_certificates(samples, surrogate, opinion, splits):
+def compare_certificates(samples: list[Sample], surrogate: str, opinion: str, splits: int) -> None:
     print(f"\nAccepted at {TARGET.max_error:.0%} error, {splits} splits{'':14}Demur  MAPIE")
     for name, opinions in (("without the opinion", ()), ("with the opinion", (opinion,))):
         requests = [fitting.Request((surrogate,), opinions, target=TARGET, seed=seed) for seed in range(splits)]
@@ -98,7 +101,7 @@ def compare_certificates(samples, surrogate, opinion, splits):
         print(f"{name:45}{ours:.1%}  {mapies:.1%}")
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("records", type=Path)
     parser.add_argument("--surrogate", default="llama-2-70b")

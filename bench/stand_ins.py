@@ -4,10 +4,13 @@ import asyncio
 import json
 import math
 import os
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Any
 
 import aiohttp
 from fastapi import FastAPI, Request
+from starlette.types import Receive, Scope, Send
 
 DELAY_S = float(os.environ.get("UPSTREAM_DELAY_S", "0"))
 KEEPS_TRANSCRIPT = "UPSTREAM_TRANSCRIPT" in os.environ
@@ -16,10 +19,10 @@ KEEPS_TRANSCRIPT = "UPSTREAM_TRANSCRIPT" in os.environ
 _REPLIES = {"Proposed answer:": "Confidence: 0.9", "Confidence:": "Answer: (C)\nConfidence: 0.9"}
 _REPLIES |= {"True or False:": "True", "Proposed Answer:": "Correct", "": "C"}
 _LETTERS = {f"token_id:{ord(letter)}": math.log(0.7 if letter == "C" else 0.1) for letter in "ABCD"}
-_transcript = []
+_transcript: list[tuple[str, str]] = []
 
 
-def _chat(body):
+def _chat(body: dict[str, Any]) -> object:
     prompt = "\n".join(message["content"] for message in body["messages"])
     reply = next(reply for phrase, reply in _REPLIES.items() if phrase in prompt)
     if KEEPS_TRANSCRIPT:
@@ -30,7 +33,7 @@ def _chat(body):
     return {"choices": [choice]}
 
 
-def _reply(path, body):
+def _reply(path: str, body: dict[str, Any]) -> object:
     if path == "/v1/chat/completions":
         return _chat(body)
     if path == "/transcript":
@@ -42,13 +45,13 @@ def _reply(path, body):
     return {"tokens": list(map(ord, body["prompt"]))} if path == "/tokenize" else {"data": [{"id": "stand-in"}]}
 
 
-async def upstreams(scope, receive, send):
+async def upstreams(scope: Scope, receive: Receive, send: Send) -> None:
     if scope["type"] != "http":
         return
     content, more = b"", True
     while more:
         message = await receive()
-        content, more = content + message.get("body", b""), message.get("more_body")
+        content, more = content + message.get("body", b""), message.get("more_body", False)
     if DELAY_S and scope["path"].endswith("completions"):
         await asyncio.sleep(DELAY_S)
     reply = json.dumps(_reply(scope["path"], json.loads(content or "null"))).encode()
@@ -58,7 +61,7 @@ async def upstreams(scope, receive, send):
 
 
 @asynccontextmanager
-async def _session(app):
+async def _session(app: FastAPI) -> AsyncIterator[None]:
     async with aiohttp.ClientSession(os.environ["UPSTREAM_URL"], connector=aiohttp.TCPConnector(limit=0)) as session:
         app.state.session = session
         yield
@@ -68,13 +71,13 @@ floor = FastAPI(lifespan=_session)
 
 
 @floor.get("/readyz")
-async def ready():
+async def ready() -> dict[str, str]:
     return {}
 
 
 @floor.post("/score")
-async def score(request: Request):
-    async def call(path, body):
+async def score(request: Request) -> dict[str, float]:
+    async def call(path: str, body: object) -> object:
         async with floor.state.session.post(path, json=body) as response:
             return await response.json()
 

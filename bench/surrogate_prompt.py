@@ -6,27 +6,29 @@ Choose on the first half of the questions, and report the second. The letter bia
 """
 
 import argparse
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from bench.questions import LETTERS, Answers, halves, lines
+from bench.questions import LETTERS, Answers, Row, halves, lines
 from bench.readings import Readings
 from demur import defaults
+from demur.analysis.metrics import Floats
 from demur.methods import mix
 from demur.question import Question
-from demur.signals.prompts import LETTER_CUE, choice_prompt
+from demur.signals.prompts import LETTER_CUE, Prompt, choice_prompt
 
 ALPHAS = 0.05, 0.1, 0.2, 0.3, 1
 
 
-def as_chat(prompt):
+def as_chat(prompt: Prompt) -> Prompt:
     task = "Answer this multiple-choice question with the letter of the correct option.\n\n"
     return replace(prompt, fixed=task, variable=prompt.variable.removesuffix(f"\n{LETTER_CUE}"), reply_start=LETTER_CUE)
 
 
-VARIANTS = {
+VARIANTS: dict[str, Callable[[Prompt], Prompt]] = {
     "plain": lambda prompt: replace(prompt, fixed=""),
     "instruction": lambda prompt: replace(
         prompt, fixed="The following is a multiple-choice question, with its correct answer.\n\n"
@@ -36,22 +38,23 @@ VARIANTS = {
 }
 
 
-def report(name, rows, answers, probabilities):
+def report(name: str, rows: list[Row], answers: Answers, probabilities: Floats) -> Floats:
     accuracy = np.mean(probabilities.argmax(axis=1) == [LETTERS.index(row["gold"]) for row in rows])
-    surrogate = probabilities[answers.question, answers.option]
+    surrogate: Floats = probabilities[answers.question, answers.option]
     aurocs = "".join(f"{answers.auroc(mix(answers.stated, surrogate, alpha)):8.3f}" for alpha in ALPHAS)
     print(f"{name:24}{accuracy:9.1%}{aurocs}   {probabilities.mean(axis=0).round(2)}", flush=True)
     return surrogate
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("questions", type=Path)
     parser.add_argument("records", type=Path)
     parser.add_argument("--readings", type=Path, required=True, help="keeps the model's work between runs")
     arguments = parser.parse_args()
 
-    readings, records, biases = Readings(arguments.readings), lines(arguments.records), {}
+    readings, records = Readings(arguments.readings), lines(arguments.records)
+    biases: dict[str, Floats] = {}
     for half, rows in zip(("first", "second"), halves(lines(arguments.questions)), strict=True):
         answers = Answers(rows, records)
         served = [choice_prompt(Question.build(row["question"], row["choices"]), None) for row in rows]
