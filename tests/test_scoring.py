@@ -84,6 +84,25 @@ def test_free_text_and_many_classes_get_a_verdict(start, chat, vllm, choices, gi
     assert "Proposed answer: class 7\n" in vllm.bodies("/completions")[0]["prompt"]
 
 
+@pytest.mark.parametrize(
+    ("settings", "asked", "threshold", "abstain"),
+    [
+        ("", {}, 0.85, True),
+        ("", {"model": None}, 0.65, True),
+        ("", {"model": None, "stated_confidence": 0.9}, 0.85, True),
+        ("", {"threshold": 0.8}, 0.8, False),
+        ("threshold = 0.8", {}, 0.8, False),
+        ('method = "surrogate"', {}, 0.65, True),
+        ('method = "linguistic"', {}, 0.8, False),
+    ],
+)
+def test_free_text_has_default_thresholds_of_its_own(start, chat, vllm, settings, asked, threshold, abstain):
+    chat.reply = "Confidence: 0.9"
+    vllm.letters = {"A": 0.6, "B": 0.4}
+    decision = start(settings).score(choices=[], answer="Oxygen", **asked)
+    assert (decision["threshold"], decision["abstain"]) == (threshold, abstain)
+
+
 def test_a_verdict_is_shown_examples_with_a_context_only_when_it_has_one(gateway, vllm):
     for context in (None, "Leaves take in carbon dioxide."):
         gateway.score(choices=[], answer="Oxygen", context=context)

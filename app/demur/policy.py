@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from demur.evidence import Evidence, Wants
+from demur.evidence import CORRECT, Evidence, Wants
 from demur.methods import Mixture, Score
 from demur.stacking import Blend, Stack
 
@@ -40,7 +40,10 @@ class Ruling:
 
 @dataclass(frozen=True, slots=True)
 class Policy:
-    """`guarantee` holds for requests of the `forms` that it was certified on."""
+    """`guarantee` holds for requests of the `forms` that it was certified on.
+
+    `verdict_threshold` replaces `threshold` where a surrogate judged the answer, for want of lettered options.
+    """
 
     method: Mixture | Stack
     threshold: float
@@ -48,6 +51,7 @@ class Policy:
     second_look: SecondLook | None = None
     guarantee: Guarantee | None = None
     forms: frozenset[str] = frozenset()
+    verdict_threshold: float | None = None
 
     @property
     def signals(self) -> Wants:
@@ -72,7 +76,7 @@ class Policy:
         """Rule on an answer, or give None when it has no signal at all. `threshold` is the caller's own."""
         if (score := self.score(evidence)) is None:
             return None
-        bar = self.threshold if threshold is None else threshold
+        bar = self._own_threshold(evidence) if threshold is None else threshold
         if score.complete:
             guarantee = self.guarantee if threshold is None and form in self.forms else None
             return Ruling(score, bar, None if score.confidence >= bar else "low_confidence", guarantee)
@@ -83,6 +87,10 @@ class Policy:
         # An outage must not lower the bar that a caller asked for.
         bar = max(self.fallback_threshold, threshold or 0.0)
         return Ruling(score, bar, None if score.confidence >= bar else "signal_unavailable")
+
+    def _own_threshold(self, evidence: Evidence) -> float:
+        judged = any(CORRECT in probabilities for probabilities in evidence.surrogates.values())
+        return self.verdict_threshold if judged and self.verdict_threshold is not None else self.threshold
 
     def _in_doubt(self, first: Score | None) -> bool:
         if self.second_look is None or first is None or not first.complete:

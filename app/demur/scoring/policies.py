@@ -1,6 +1,7 @@
 """The policy that a model's configuration describes: a fitted file, or its own keys and the defaults."""
 
 import logging
+from dataclasses import replace
 
 from demur import defaults
 from demur.config import EMBEDDED, Config, ModelConfig
@@ -19,8 +20,8 @@ _REPLACED_BY_A_FILE = ("method", "reading", "alpha", "threshold", "opinions_belo
 def without_model(config: Config, *, confidence_stated: bool) -> Policy:
     name = config.first_surrogate
     if confidence_stated:
-        return Policy(Mixture((name,), _default_alpha(config, name)), defaults.THRESHOLD)
-    return Policy(Mixture((name,), 1.0, name="surrogate"), _threshold_alone(config, name))
+        return _with_thresholds(config, Mixture((name,), _default_alpha(config, name)), None)
+    return _with_thresholds(config, Mixture((name,), 1.0, name="surrogate"), None)
 
 
 def unfitted(config: Config, model: ModelConfig, model_id: str) -> Policy:
@@ -35,9 +36,9 @@ def unfitted(config: Config, model: ModelConfig, model_id: str) -> Policy:
         min(_default_alpha(config, name) for name in surrogates),
     )
     method = Mixture(surrogates, alpha, model.reading, model.method, model.samples)
-    usual = _threshold_alone(config, first) if model.method == "surrogate" else defaults.THRESHOLD
     look = SecondLook(Blend(method, model.opinions, defaults.OPINION_WEIGHT), model.opinions_below)
-    return Policy(method, _first(model.threshold, usual), model.fallback_threshold, look if model.opinions else None)
+    policy = _with_thresholds(config, method, model.threshold)
+    return replace(policy, fallback_threshold=model.fallback_threshold, second_look=look if model.opinions else None)
 
 
 def read_files(config: Config) -> dict[str, PolicyFile]:
@@ -79,8 +80,13 @@ def _default_alpha(config: Config, surrogate: str) -> float:
     return defaults.EMBEDDED_ALPHA if config.surrogates[surrogate].kind == EMBEDDED else defaults.ALPHA
 
 
-def _threshold_alone(config: Config, surrogate: str) -> float:
-    return _first(config.surrogates[surrogate].threshold, defaults.SURROGATE_THRESHOLD)
+def _with_thresholds(config: Config, method: Mixture, chosen: float | None) -> Policy:
+    """A threshold that the operator has chosen holds for every kind of question."""
+    usual, for_verdicts = defaults.THRESHOLD, defaults.VERDICT_THRESHOLD
+    if method.name == "surrogate":
+        usual, for_verdicts = defaults.SURROGATE_THRESHOLD, defaults.SURROGATE_VERDICT_THRESHOLD
+        chosen = config.surrogates[method.surrogates[0]].threshold if chosen is None else chosen
+    return Policy(method, _first(chosen, usual), verdict_threshold=_first(chosen, for_verdicts))
 
 
 def _first(*candidates: float | None) -> float:
