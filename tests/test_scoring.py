@@ -88,11 +88,11 @@ def test_free_text_and_many_classes_get_a_verdict(start, chat, vllm, choices, gi
     ("settings", "asked", "threshold", "abstain"),
     [
         ("", {}, 0.85, True),
-        ("", {"model": None}, 0.65, True),
+        ("", {"model": None}, 0.7, True),
         ("", {"model": None, "stated_confidence": 0.9}, 0.85, True),
         ("", {"threshold": 0.8}, 0.8, False),
         ("threshold = 0.8", {}, 0.8, False),
-        ('method = "surrogate"', {}, 0.65, True),
+        ('method = "surrogate"', {}, 0.7, True),
         ('method = "linguistic"', {}, 0.8, False),
     ],
 )

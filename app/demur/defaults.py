@@ -13,7 +13,7 @@ THRESHOLD = 0.8
 SURROGATE_THRESHOLD = 0.5
 # A verdict has two outcomes, so a surrogate that knows nothing already gives it about a half.
 VERDICT_THRESHOLD = 0.85
-SURROGATE_VERDICT_THRESHOLD = 0.65
+SURROGATE_VERDICT_THRESHOLD = 0.7
 
 # From "Llamas Know What GPTs Don't Show", whose surrogate was Llama-2-70B with the `top` reading.
 _PAPER_SURROGATE = re.compile(r"(?:^|/)llama-2-70b(?:-hf)?$", re.IGNORECASE)
