@@ -75,7 +75,7 @@ async def ready() -> dict[str, str]:
     return {}
 
 
-@floor.post("/score")
+@floor.post("/score", response_model=None)  # FastAPI would otherwise validate the reply against the annotation
 async def score(request: Request) -> dict[str, float]:
     async def call(path: str, body: object) -> object:
         async with floor.state.session.post(path, json=body) as response:
