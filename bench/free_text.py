@@ -21,6 +21,7 @@ from demur.methods import mix
 from demur.question import Question
 from demur.signals.prompts import VERDICT_LETTERS, verdict_prompt
 
+THRESHOLDS_ALONE = 0.5, 0.6, 0.65, 0.7
 WITH_PASSAGES = 100
 PASSAGE = 'The class went over this question on Monday. According to the textbook, the answer is "{}".'
 
@@ -40,7 +41,7 @@ def options_hidden(readings: Readings, rows: list[Row], answers: Answers) -> Non
         print(f"  α {alpha:<6} mean AUROC {answers.auroc(mix(answers.stated, surrogate, alpha)):.3f}")
     for threshold in (0.8, 0.85, 0.9):
         print(f"  mixture {answers.accepted(mix(answers.stated, surrogate, defaults.EMBEDDED_ALPHA), threshold)}")
-    for threshold in (0.5, 0.6, 0.65, 0.7):
+    for threshold in THRESHOLDS_ALONE:
         print(f"  surrogate alone {answers.accepted(surrogate, threshold)}")
 
 
@@ -54,7 +55,7 @@ def with_passages(readings: Readings, rows: list[Row]) -> None:
     supported = np.arange(len(cases)) % 2 == 0
     print(f"with passages: AUROC {roc_auc_score(supported, surrogate):.3f}")
     for name, scores in (("supporting", surrogate[supported]), ("contradicting", surrogate[~supported])):
-        shares = ", ".join(f"{np.mean(scores >= each):.0%} at {each}" for each in (0.5, 0.6, 0.65, 0.7))
+        shares = ", ".join(f"{np.mean(scores >= each):.0%} at {each}" for each in THRESHOLDS_ALONE)
         print(f"  {name}: mean {scores.mean():.2f}; alone it accepts {shares}", flush=True)
 
 
