@@ -16,6 +16,7 @@ from standardwebhooks import Webhook
 
 from demur.analysis.monitor import error_lower_bound, log_evidence
 from demur.config import load_config
+from demur.ledger import deliveries
 from demur.ledger.database import Database
 from demur_workers.monitor import Monitor
 from tests.conftest import GASES, Gateway
@@ -99,6 +100,17 @@ def test_replay_since_finds_an_old_decision_that_was_scored_again(database, conf
     vllm.reset()
     gateway.call("/reviews/rescore", {})
     assert command(*replay) == "Queued 2 deliveries.\n"
+
+
+@pytest.mark.parametrize("audits", [0, 1])
+def test_with_outages_kept_out_only_an_audited_one_is_announced(configure, serve, hook, vllm, audits):
+    model = f'destinations = ["hook"]\naudit_share = {audits}'
+    config = configure(f"{model}\n{hook.settings}[review]\nqueue_outages = false")
+    gateway, vllm.letters = serve(config), {}
+    decision = gateway.score()
+    with closing(Database(load_config(config))) as ledger:
+        assert sum(ledger.read(deliveries.counts).values()) == audits
+    assert command("replay", decision["id"], "--config", config) == f"Queued {audits} deliveries.\n"
 
 
 def test_two_workers_share_the_work(database, configure, serve, hook):

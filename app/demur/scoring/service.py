@@ -88,7 +88,8 @@ class Service:
             assessment = await self.scorer.assess(case, self._for_upstreams(deadline), audit=audit)
             decision = assessment.decision
             document = documents.whole(decision, case.question, assessment.record, case.threshold)
-            deferred = decision.abstain and (config.review.queue_outages or decision.reason != "signal_unavailable")
+            kept_out = decision.reason == "signal_unavailable" and not (config.review.queue_outages or audit)
+            deferred = decision.abstain and not kept_out
             destinations = config.destinations_of(case.route.name)
             async with _by(deadline):
                 await self.ledger.record(
