@@ -31,10 +31,19 @@ class Entry:
     caller: str
     keep_text: bool
     audit: bool
-    deferred: bool
+    queue_outages: bool
     destinations: Sequence[str] = ()
     reservation: idempotency.Reservation | None = None
     item: int = 0
+
+    @property
+    def outage(self) -> bool:
+        # An audit keeps its place even in an outage, because certifying can't get past an unanswered one.
+        return self.document["decision"]["reason"] == "signal_unavailable" and not self.audit
+
+    @property
+    def deferred(self) -> bool:
+        return self.document["decision"]["abstain"] and (self.queue_outages or not self.outage)
 
 
 def record(connection: sa.Connection, entries: Sequence[Entry]) -> list[bool]:
@@ -51,9 +60,7 @@ def record(connection: sa.Connection, entries: Sequence[Entry]) -> list[bool]:
     for entry, row in zip(entries, rows, strict=True):
         seq = seq_of[row["id"]]
         if entry.deferred or entry.audit:
-            # An audit keeps its place even in an outage, because certifying can't get past an unanswered one.
-            outage = entry.document["decision"]["reason"] == "signal_unavailable" and not entry.audit
-            waiting.append({"decision": seq, "model": row["model"], "created_at": now, "outage": outage})
+            waiting.append({"decision": seq, "model": row["model"], "created_at": now, "outage": entry.outage})
         if entry.deferred:
             outgoing += ((seq, deliveries.DEFERRED, name) for name in entry.destinations)
         if entry.reservation:

@@ -88,13 +88,18 @@ class Service:
             assessment = await self.scorer.assess(case, self._for_upstreams(deadline), audit=audit)
             decision = assessment.decision
             document = documents.whole(decision, case.question, assessment.record, case.threshold)
-            kept_out = decision.reason == "signal_unavailable" and not (config.review.queue_outages or audit)
-            deferred = decision.abstain and not kept_out
-            destinations = config.destinations_of(case.route.name)
+            entry = Entry(
+                document,
+                caller,
+                keep_text=config.ledger.store_text,
+                audit=audit,
+                queue_outages=config.review.queue_outages,
+                destinations=config.destinations_of(case.route.name),
+                reservation=reservation,
+                item=item,
+            )
             async with _by(deadline):
-                await self.ledger.record(
-                    Entry(document, caller, config.ledger.store_text, audit, deferred, destinations, reservation, item)
-                )
+                await self.ledger.record(entry)
         except UnavailableError as error:
             telemetry.could_not_decide(case.route.label, error.reason)
             raise
