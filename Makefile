@@ -16,6 +16,7 @@ run: install
 	$(BIN)/demur serve $(ARGS)
 
 test: install
+	$(BIN)/python -m tests.programs
 	$(BIN)/pytest $(ARGS)
 
 lint: install

@@ -1,6 +1,6 @@
 import os
-import shutil
 import ssl
+from collections import Counter
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -12,7 +12,7 @@ from hypothesis import settings
 from demur.api.app import create_app
 from demur.cli import main
 from demur.config import load_config
-from tests import services
+from tests import programs, services
 from tests.doubles.chat import ChatDouble
 from tests.doubles.vllm import SMALL_MODEL, VllmDouble
 from tests.servers import serving
@@ -30,10 +30,26 @@ def pytest_addoption(parser):
     parser.addoption("--examples", type=int, default=10, help="Schemathesis's examples for each route.")
 
 
+def pytest_unconfigure(config):
+    """End with one line on what was skipped, after pytest's own count."""
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter is None or not reporter.stats:
+        return
+    reasons = Counter(each.longrepr[2].removeprefix("Skipped: ") for each in reporter.stats.get("skipped", ()))
+    listed = "; ".join(f"{count} × {reason}" for reason, count in reasons.most_common())
+    reporter.write_line(f"Skipped: {listed or 'nothing'}.")
+
+
 def need(condition, reason):
     """Skip for want of a real part, except in CI, which must have them all."""
     if not condition:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def need_program(name):
+    path = programs.find(name)
+    need(path, f"needs {name}")
+    return path
 
 
 @pytest.fixture(scope="session")
@@ -152,14 +168,15 @@ def demur(monkeypatch, capsys):
 
 @pytest.fixture(scope="session")
 def postgres():
-    need(services.Postgres.program(), "needs PostgreSQL's server programs")
+    need_program("initdb")
+    need(services.Postgres.can_run(), "as root, needs a PostgreSQL that the user nobody may run")
     with services.Postgres() as server:
         yield server
 
 
 @pytest.fixture(scope="session")
 def _redis():
-    need(shutil.which("redis-server"), "needs redis-server on the PATH")
+    need_program("redis-server")
     with services.Redis() as server:
         yield server
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import psycopg
 import redis
 
+from tests import programs
 from tests.servers import free_port, wait_until
 
 
@@ -59,14 +60,18 @@ class Service:
 
 
 class Postgres(Service):
+    options = {"user": "nobody"} if os.geteuid() == 0 else {}  # PostgreSQL refuses to run as root
+
     @staticmethod
     def program():
-        found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-        return found and Path(found).parent
+        return Path(programs.find("initdb")).parent
+
+    @classmethod
+    def can_run(cls):
+        return programs.succeeds("test", "-x", cls.program() / "initdb", **cls.options)
 
     def prepare(self):
-        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
-            self.options = {"user": "nobody"}
+        if self.options:
             shutil.chown(self.folder, "nobody")
         command = [self.program() / "initdb", "-U", "demur", "-A", "trust", "-E", "UTF8", "--no-sync", "data"]
         subprocess.run(command, cwd=self.folder, check=True, capture_output=True, **self.options)
@@ -93,7 +98,7 @@ class Redis(Service):
         return f"redis://127.0.0.1:{self.port}"
 
     def command(self):
-        return ["redis-server", "--bind", "127.0.0.1", "--port", self.port, "--save", ""]
+        return [programs.find("redis-server"), "--bind", "127.0.0.1", "--port", self.port, "--save", ""]
 
     def client(self):
         return redis.Redis.from_url(self.url, decode_responses=True)

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import time
@@ -15,7 +14,7 @@ import pytest
 import yaml
 
 from demur_workers import surrogate
-from tests.conftest import GASES, Gateway, need
+from tests.conftest import GASES, Gateway, need_program
 from tests.doubles.vllm import SMALL_MODEL
 from tests.recordings import make_records, write_lines
 from tests.servers import free_port, running
@@ -27,8 +26,7 @@ VLLM_ARGUMENTS = [surrogate.DEFAULT_MODEL, *surrogate.FLAGS]
 
 
 def output(program, *arguments, **options):
-    need(shutil.which(program), f"needs {program} on the PATH")
-    result = subprocess.run([program, *map(str, arguments)], capture_output=True, text=True, **options)
+    result = subprocess.run([need_program(program), *map(str, arguments)], capture_output=True, text=True, **options)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 
@@ -117,7 +115,7 @@ def test_alert_rules(tmp_path):
 
 def test_the_deployed_configuration_fills_every_panel(tmp_path, demur, chat, vllm, postgres, redis, monkeypatch):
     """The same services as plain processes, from the same file, with the model that an operator would add."""
-    need(shutil.which("prometheus"), "needs prometheus on the PATH")
+    prometheus_program = need_program("prometheus")
     records = [
         each | {"samples": [], "surrogates": {"open": each["surrogates"]["llama"]}} for each in make_records(900)
     ]
@@ -177,7 +175,7 @@ def test_the_deployed_configuration_fills_every_panel(tmp_path, demur, chat, vll
         running([*WORKER, "--port", worker[10:], "--monitor-interval", 0.5], f"http://{worker}", **quiet),
         running(
             [
-                "prometheus",
+                prometheus_program,
                 "--config.file=prometheus.yml",
                 "--storage.tsdb.path=series",
                 f"--web.listen-address={prometheus}",

@@ -1,11 +1,10 @@
 """The OpenAI and Anthropic adapters, against llama.cpp's server running a real model."""
 
-import shutil
 import subprocess
 
 import pytest
 
-from tests.conftest import need
+from tests.conftest import need_program
 from tests.doubles.vllm import SMALL_MODEL
 from tests.gguf_model import write_gguf
 from tests.servers import free_port, running
@@ -14,12 +13,12 @@ from tests.test_scoring import metric
 
 @pytest.fixture(scope="module")
 def llama_server(tmp_path_factory):
-    need(shutil.which("llama-server"), "needs llama.cpp's llama-server on the PATH")
+    program = need_program("llama-server")
     weights, port = tmp_path_factory.mktemp("llama") / "model.gguf", free_port()
     write_gguf(SMALL_MODEL, weights)
     # The model is too small to keep to the form by itself. The grammar leaves the choices to it.
     grammar = r'root ::= "Answer: (" [A-D] ")\nConfidence: 0." [0-9]'
-    command = ["llama-server", "-m", weights, "--port", port, "-c", 1024, "-np", 1, "-t", 1, "--api-key", "right"]
+    command = [program, "-m", weights, "--port", port, "-c", 1024, "-np", 1, "-t", 1, "--api-key", "right"]
     url = f"http://127.0.0.1:{port}"
     with running([*command, "--grammar", grammar], f"{url}/health", stderr=subprocess.DEVNULL):
         yield url

@@ -1,11 +1,10 @@
 """The two pages, in a real Chromium."""
 
-import shutil
-
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import need
+from tests.programs import find_browser
 from tests.servers import wait_until
 
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
@@ -13,7 +12,8 @@ MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
 
 @pytest.fixture(scope="module")
 def browser():
-    need(program := shutil.which("chromium") or shutil.which("chromium-browser"), "needs chromium on the PATH")
+    program = find_browser()
+    need(program, "needs chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
 

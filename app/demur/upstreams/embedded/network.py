@@ -24,7 +24,7 @@ class Network:
         self.precision = precision or fastest
         self._model = AutoModelForCausalLM.from_pretrained(name, dtype=self.precision).eval()
         self._model.to(self.device)
-        if self.device == "cpu" and torch.backends.mkldnn.is_available():
+        if self.device == "cpu" and onednn.supports(self.precision):
             onednn.take_over(self._model)
         self._model.get_output_embeddings().register_forward_hook(_sharpen)
         self.step_tokens = 384 if self.device == "cpu" else 2048

@@ -24,6 +24,13 @@ class _Linear(torch.nn.Module):
         return product
 
 
+def supports(precision: torch.dtype) -> bool:
+    """It refuses bf16 on a processor that has nothing beyond AVX2."""
+    if not torch.backends.mkldnn.is_available():
+        return False
+    return precision != torch.bfloat16 or bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
 def take_over(model: torch.nn.Module) -> None:
     for name, child in model.named_children():
         # The output layer shares its weights with the embeddings, and a second copy would double them.

@@ -1,0 +1,102 @@
+"""The real programs that tests run. `python -m tests.programs` fetches those that are missing, without root."""
+
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+TOOLS = Path(__file__).parents[1] / ".tools"
+BROWSER = TOOLS / "browser"
+
+CONDA_PACKAGES = {
+    "initdb": "postgresql",
+    "redis-server": "redis-server",
+    "prometheus": "prometheus",
+    "llama-server": "llama.cpp=*=cpu*",
+    "docker-compose": "docker-compose",
+    "kubectl": "kubernetes-client",
+}
+
+
+def find(program):
+    """The machine's own copy comes before a fetched one. Debian keeps PostgreSQL's programs off the PATH."""
+    postgres = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    folders = [os.environ.get("PATH", ""), *postgres, TOOLS / "bin", BROWSER]
+    return shutil.which(program, path=os.pathsep.join(map(str, folders)))
+
+
+def find_browser():
+    return find("chromium") or find("chromium-browser")
+
+
+def succeeds(*command, **options):
+    return subprocess.run(list(map(str, command)), stdout=subprocess.DEVNULL, **options).returncode == 0
+
+
+def fetch_from_conda_forge():
+    missing = [package for program, package in CONDA_PACKAGES.items() if not find(program)]
+    installer = find("micromamba") or find("mamba") or find("conda")
+    if missing and not installer:
+        print(f"Install micromamba to have these fetched: {', '.join(missing)}")
+        return
+    for package in missing:  # one at a time, as a platform may lack some
+        print(f"Fetching {package} into {TOOLS.name}", flush=True)
+        action = "install" if (TOOLS / "conda-meta").is_dir() else "create"
+        channel = ["--override-channels", "--channel", "conda-forge"]
+        succeeds(installer, action, "--yes", "--quiet", "--prefix", TOOLS, *channel, package)
+
+
+def unpack_debians_browser():
+    """Given folders of its own, apt downloads a package, and what it needs, for any user."""
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in ("lists", "archives"):
+            Path(scratch, name, "partial").mkdir(parents=True)
+        settings = [f"Dir::State::Lists={scratch}/lists", f"Dir::Cache={scratch}", "Debug::NoLocking=true"]
+        apt = ["apt-get", "--quiet", "--yes", *(f"--option={each}" for each in settings)]
+        download = [*apt, "install", "--download-only", "--no-install-recommends", "chromium", "fonts-dejavu-core"]
+        if not (succeeds(*apt, "update") and succeeds(*download)):
+            return
+        for package in Path(scratch, "archives").glob("*.deb"):
+            succeeds("dpkg-deb", "--extract", package, BROWSER)
+    (BROWSER / "fonts.conf").write_text(
+        '<fontconfig><dir prefix="relative">usr/share/fonts</dir><dir>/usr/share/fonts</dir></fontconfig>'
+    )
+    libraries = {each.parent for each in BROWSER.glob("**/lib*.so*")}
+    variables = {"LD_LIBRARY_PATH": os.pathsep.join(map(str, libraries)), "FONTCONFIG_FILE": BROWSER / "fonts.conf"}
+    write_launcher(
+        "env", *(f"{name}={value}" for name, value in variables.items()), BROWSER / "usr/lib/chromium/chromium"
+    )
+
+
+def download_playwrights_browser():
+    from playwright.sync_api import sync_playwright
+
+    if succeeds(sys.executable, "-m", "playwright", "install", "--no-shell", "chromium"):
+        with sync_playwright() as playwright:
+            write_launcher(playwright.chromium.executable_path)
+
+
+def write_launcher(*command):
+    launcher = BROWSER / "chromium"
+    launcher.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n')
+    launcher.chmod(0o755)
+
+
+def fetch_browser():
+    if find_browser():
+        return
+    print("Fetching Chromium", flush=True)
+    BROWSER.mkdir(parents=True, exist_ok=True)
+    if sys.platform == "linux" and platform.freedesktop_os_release()["ID"] == "debian":
+        unpack_debians_browser()
+    else:
+        download_playwrights_browser()
+
+
+if __name__ == "__main__":
+    fetch_from_conda_forge()
+    fetch_browser()
