@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from bench.questions import Answers, halves, lines
-from demur import defaults
-from demur.evidence import Evidence, Statement
-from demur.methods import mix, opinion_support
+from demur.core.evidence import Evidence, Statement
+from demur.policies import defaults
+from demur.policies.mixture import mix, opinion_support
 
 
 def report(answers: Answers, surrogate: str, opinion: str) -> None:

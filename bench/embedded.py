@@ -19,10 +19,10 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from bench.questions import LETTERS, Row, lines
 from bench.servers import demur, memory_mb
 from demur import Client
-from demur.question import Question
+from demur.core.task import Question
+from demur.models.embedded import DEFAULT_MODEL, network, onednn
+from demur.models.embedded.vocabulary import Vocabulary
 from demur.signals.prompts import choice_prompt
-from demur.upstreams.embedded import DEFAULT_MODEL, network, onednn
-from demur.upstreams.embedded.vocabulary import Vocabulary
 
 CONFIG = 'cache_ttl_s = 0\n[surrogates.embedded]\nkind = "embedded"'
 TOGETHER = 16

@@ -15,11 +15,11 @@ from sklearn.metrics import roc_auc_score
 
 from bench.questions import Answers, Row, halves, lines
 from bench.readings import Readings
-from demur import defaults
-from demur.analysis.metrics import Floats
-from demur.methods import mix
-from demur.question import Question
-from demur.signals.prompts import VERDICT_LETTERS, verdict_prompt
+from demur.core.task import Question
+from demur.offline.metrics import Floats
+from demur.policies import defaults
+from demur.policies.mixture import mix
+from demur.signals.prompts import JUDGEMENT_LETTERS, judgement_prompt
 
 THRESHOLDS_ALONE = 0.5, 0.6, 0.65, 0.7
 WITH_PASSAGES = 100
@@ -28,8 +28,8 @@ PASSAGE = 'The class went over this question on Monday. According to the textboo
 
 def verdicts(readings: Readings, cases: Sequence[tuple[str, str | None, str]]) -> Floats:
     """The probability of "correct" for each question, passage and answer."""
-    prompts = [verdict_prompt(Question.build(text, [], passage), answer, None) for text, passage, answer in cases]
-    return readings.of(prompts, VERDICT_LETTERS)[:, 0]
+    prompts = [judgement_prompt(Question.build(text, [], passage), answer, None) for text, passage, answer in cases]
+    return readings.of(prompts, JUDGEMENT_LETTERS)[:, 0]
 
 
 def options_hidden(readings: Readings, rows: list[Row], answers: Answers) -> None:

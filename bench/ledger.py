@@ -17,10 +17,10 @@ from collections.abc import Callable
 import sqlalchemy as sa
 
 from demur.config import Config
-from demur.contract import Decision, Signals
+from demur.core.contract import Decision, Signals
+from demur.core.task import Question
 from demur.ledger import decisions, documents, reviews, schema
 from demur.ledger.database import Database
-from demur.question import Question
 
 SIZES = (1_000, 1_000_000)
 REPEATS = 500

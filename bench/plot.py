@@ -12,13 +12,13 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from demur.analysis.metrics import Floats, Ranking
-from demur.analysis.report.charts import BLUE, GREEN, ORANGE
-from demur.analysis.sample import Sample
-from demur.analysis.stack import Design
-from demur.evidence import Wants
-from demur.files.records import read_records
-from demur.records import by_model
+from demur.core.evidence import Wants
+from demur.core.records import by_model
+from demur.offline.files.records import read_records
+from demur.offline.logistic import Design
+from demur.offline.metrics import Floats, Ranking
+from demur.offline.report.charts import BLUE, GREEN, ORANGE
+from demur.offline.sample import Sample
 
 SHARES = np.linspace(0.1, 1, 91)
 

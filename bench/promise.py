@@ -11,11 +11,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from demur.analysis import fitting
-from demur.analysis.certify import Target
-from demur.errors import NotCertifiedError
-from demur.evidence import CORRECT, INCORRECT, Evidence
-from demur.records import Record
+from demur.core.errors import NotCertifiedError
+from demur.core.evidence import CORRECT, INCORRECT, Evidence
+from demur.core.records import Record
+from demur.offline import fitting
+from demur.policies.guarantee import Target
 
 TARGET = Target(max_error=0.05, delta=0.05)
 _SURROGATE = np.linspace(0.05, 0.95, 19).tolist()

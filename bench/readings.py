@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from demur.analysis.metrics import Floats
+from demur.core.stamps import fingerprint
+from demur.models.embedded import DEFAULT_MODEL
+from demur.models.embedded.network import Network
+from demur.models.embedded.vocabulary import Vocabulary
+from demur.offline.metrics import Floats
 from demur.signals.prompts import Prompt
-from demur.stamps import fingerprint
-from demur.upstreams.embedded import DEFAULT_MODEL
-from demur.upstreams.embedded.network import Network
-from demur.upstreams.embedded.vocabulary import Vocabulary
 
 AT_ONCE = 4
 

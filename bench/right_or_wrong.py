@@ -15,8 +15,8 @@ from sklearn.metrics import roc_auc_score
 
 from bench.questions import lines
 from demur import Client, Decision
-from demur.methods import mix
-from demur.question import LETTERS
+from demur.core.task import LETTERS
+from demur.policies.mixture import mix
 
 
 def main() -> None:

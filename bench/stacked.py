@@ -11,16 +11,16 @@ from pathlib import Path
 import numpy as np
 from mapie.risk_control import BinaryClassificationController
 
-from demur.analysis import fitted, fitting
-from demur.analysis.certify import Target
-from demur.analysis.evaluation import Evaluation, Options
-from demur.analysis.metrics import Bools, Floats, measure
-from demur.analysis.sample import Sample
-from demur.analysis.stack import Design
-from demur.errors import NotCertifiedError
-from demur.evidence import Wants
-from demur.files.records import read_records
-from demur.records import by_model
+from demur.core.errors import NotCertifiedError
+from demur.core.evidence import Wants
+from demur.core.records import by_model
+from demur.offline import fitting, tuning
+from demur.offline.evaluation import Evaluation, Options
+from demur.offline.files.records import read_records
+from demur.offline.logistic import Design
+from demur.offline.metrics import Bools, Floats, measure
+from demur.offline.sample import Sample
+from demur.policies.guarantee import Target
 
 TARGET = Target(max_error=0.05)
 
@@ -45,7 +45,7 @@ def compare_methods(samples: list[Sample], surrogate: str, opinion: str, seeds: 
             )
         )
         for seed in range(seeds):
-            paper = fitted.mixture(sample, said, top, seed=seed)
+            paper = tuning.mixture(sample, said, top, seed=seed)
             assert paper is not None
             for name, scores in {
                 "stated confidence": said,

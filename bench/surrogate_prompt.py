@@ -14,10 +14,10 @@ import numpy as np
 
 from bench.questions import LETTERS, Answers, Row, halves, lines
 from bench.readings import Readings
-from demur import defaults
-from demur.analysis.metrics import Floats
-from demur.methods import mix
-from demur.question import Question
+from demur.core.task import Question
+from demur.offline.metrics import Floats
+from demur.policies import defaults
+from demur.policies.mixture import mix
 from demur.signals.prompts import LETTER_CUE, Prompt, choice_prompt
 
 ALPHAS = 0.05, 0.1, 0.2, 0.3, 1

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from demur import Client, ServiceError
-from demur.errors import ConfigError
+from demur.core.errors import ConfigError
 from tests.conftest import GASES, Gateway
 from tests.servers import free_port, running
 from tests.test_cli import DEMUR

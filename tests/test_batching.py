@@ -1,6 +1,6 @@
 import asyncio
 
-from demur.batching import Batcher
+from demur.runtime.batching import Batcher
 
 
 async def test_batches_are_filled_by_size_and_the_oldest_item_always_goes():

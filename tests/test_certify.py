@@ -6,8 +6,8 @@ from scipy.stats import binom
 from sklearn.linear_model import LogisticRegression
 
 from bench import promise
-from demur.analysis.certify import COVERAGES, Curve, Target, certify, p_value, thresholds_at
-from demur.analysis.stack import fit_logistic
+from demur.offline.logistic import fit_logistic
+from demur.policies.guarantee import COVERAGES, Curve, Target, certify, p_value, thresholds_at
 
 
 @given(st.integers(0, 500), st.integers(0, 40), st.floats(0.001, 0.5))

@@ -48,5 +48,5 @@ def test_a_missing_key_stops_the_server(configure, workers):
 
 
 def test_without_the_extra_the_message_says_what_to_install(demur, monkeypatch):
-    monkeypatch.setattr("demur.upstreams.embedded.find_spec", lambda name: None)
+    monkeypatch.setattr("demur.models.embedded.find_spec", lambda name: None)
     assert "[embedded]" in demur("serve", status=2).err

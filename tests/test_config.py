@@ -1,8 +1,8 @@
 import pytest
 
 from demur.config import load_config
-from demur.defaults import paper_alpha
-from demur.errors import ConfigError
+from demur.core.errors import ConfigError
+from demur.policies.defaults import paper_alpha
 
 
 @pytest.mark.parametrize(

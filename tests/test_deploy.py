@@ -84,7 +84,7 @@ def test_the_surrogate_command_becomes_vllm(tmp_path):
 
 def test_the_gateway_imports_neither_analysis_nor_torch():
     code = "import sys, demur.cli, demur.api.app; print(*sys.modules)"
-    assert not {"demur.analysis", "numpy", "torch"} & set(output(sys.executable, "-c", code).split())
+    assert not {"demur.offline", "numpy", "torch"} & set(output(sys.executable, "-c", code).split())
 
 
 def test_alert_rules(tmp_path):

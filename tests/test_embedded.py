@@ -8,12 +8,12 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-from demur.errors import ConfigError, PromptTooLongError
-from demur.question import Question
+from demur.core.errors import ConfigError, PromptTooLongError
+from demur.core.task import Question
+from demur.models import embedded
+from demur.models.embedded.network import Network
+from demur.models.embedded.vocabulary import Vocabulary
 from demur.signals import prompts
-from demur.upstreams import embedded
-from demur.upstreams.embedded.network import Network
-from demur.upstreams.embedded.vocabulary import Vocabulary
 from tests.conftest import GASES
 from tests.doubles.vllm import SMALL_MODEL
 from tests.test_scoring import metric
@@ -32,7 +32,7 @@ def prompt(context=None):
 
 @pytest.mark.parametrize(("precision", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.08)])
 async def test_probabilities_match_a_plain_forward_pass(monkeypatch, precision, tolerance):
-    monkeypatch.setattr("demur.upstreams.embedded.network.hardware", lambda: ("cpu", precision))
+    monkeypatch.setattr("demur.models.embedded.network.hardware", lambda: ("cpu", precision))
     model = embedded.load(SMALL_MODEL)
     plain = AutoModelForCausalLM.from_pretrained(SMALL_MODEL, dtype=torch.float32)
     tokenizer = AutoTokenizer.from_pretrained(SMALL_MODEL)

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from demur.analysis.evaluation import Evaluation, Options
-from demur.analysis.metrics import measure
-from demur.analysis.sample import Sample
-from demur.files.records import parse_record, read_records
-from demur.records import by_model
+from demur.core.records import by_model
+from demur.offline.evaluation import Evaluation, Options
+from demur.offline.files.records import parse_record, read_records
+from demur.offline.metrics import measure
+from demur.offline.sample import Sample
 from tests.recordings import make_records, read_lines, write_lines
 
 approx = pytest.approx

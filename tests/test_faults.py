@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from demur.breaker import FAILURES_TO_OPEN
+from demur.runtime.breaker import FAILURES_TO_OPEN
 from tests.conftest import GASES, Gateway
 from tests.doubles.wire import Wire
 from tests.servers import answers, free_port, running, wait_until
@@ -92,7 +92,7 @@ def test_a_fault_under_load(start, chat, vllm, redis, postgres, monkeypatch, req
 
 
 def test_an_upstream_that_keeps_failing_is_left_alone(gateway, chat, monkeypatch):
-    monkeypatch.setattr("demur.breaker.PAUSE_S", 600)
+    monkeypatch.setattr("demur.runtime.breaker.PAUSE_S", 600)
     chat.fail(200, {}, times=99)
     causes = [gateway.score(answer="C")["degraded"][0]["cause"] for _ in range(FAILURES_TO_OPEN + 2)]
     assert (causes[-3:], len(chat.requests)) == (["bad_response", "circuit_open", "circuit_open"], FAILURES_TO_OPEN)
@@ -100,7 +100,7 @@ def test_an_upstream_that_keeps_failing_is_left_alone(gateway, chat, monkeypatch
 
 @pytest.mark.parametrize(("settings", "top"), [("max_concurrency = 2", ""), ("", "max_requests = 2")])
 def test_overload_is_refused_at_once_and_defers_nothing(start, chat, monkeypatch, settings, top):
-    monkeypatch.setattr("demur.upstreams.guard.MAX_WAITING", 0)
+    monkeypatch.setattr("demur.models.guard.MAX_WAITING", 0)
     gateway, chat.hangs = start(settings, top), True
     with ThreadPoolExecutor() as threads:
         held = [threads.submit(gateway.score, question=f"#{n}") for n in range(2)]

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from demur.errors import InputError
-from demur.files import cells
-from demur.files.questions import read_questions
-from demur.files.records import read_records
-from demur.question import Question
+from demur.core.errors import InputError
+from demur.core.task import Question
+from demur.offline.files import cells
+from demur.offline.files.questions import read_questions
+from demur.offline.files.records import read_records
 
 CLEAN = "id,model,answer,gold,correct,stated_confidence\n1,gpt,A,A,true,0.85\n2,gpt,B,C,false,0.923\n"
 

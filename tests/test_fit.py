@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from demur.analysis.evaluation import Evaluation, Options
-from demur.analysis.fitting import scores_under
-from demur.analysis.metrics import measure
-from demur.analysis.sample import Sample, position
-from demur.analysis.split import FITTING_SHARE
-from demur.errors import ConfigError
-from demur.files.policies import read_policy
-from demur.files.records import parse_record
+from demur.core.errors import ConfigError
+from demur.offline.evaluation import Evaluation, Options
+from demur.offline.files.records import parse_record
+from demur.offline.fitting import scores_under
+from demur.offline.metrics import measure
+from demur.offline.sample import Sample, position
+from demur.offline.split import FITTING_SHARE
+from demur.policies.document import read_policy
 from tests.recordings import make_records, read_lines, write_lines
 
 approx = pytest.approx

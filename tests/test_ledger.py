@@ -13,7 +13,7 @@ from alembic.migration import MigrationContext
 
 from demur import Client
 from demur.config import load_config
-from demur.errors import ConfigError
+from demur.core.errors import ConfigError
 from demur.ledger import decisions, schema
 from demur.ledger.database import Database
 from tests.conftest import GASES

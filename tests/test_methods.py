@@ -4,8 +4,8 @@ import itertools
 
 import pytest
 
-from demur import stamps
-from demur.question import Question
+from demur.core import stamps
+from demur.core.task import Question
 from demur.signals.prompts import Style
 from tests.doubles.vllm import SMALL_MODEL
 

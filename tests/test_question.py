@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from demur.question import Question
+from demur.core.task import Question
 from demur.signals import prompts
 
 

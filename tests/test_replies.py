@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from demur.errors import InputError
-from demur.evidence import Statement
-from demur.question import Question
-from demur.signals.replies import FollowUp, read_callers_answer, read_follow_up, read_statement
+from demur.core.errors import InputError
+from demur.core.evidence import Statement
+from demur.core.task import Question
+from demur.reading.replies import FollowUp, read_callers_answer, read_follow_up, read_statement
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("replies.jsonl").read_bytes().splitlines()]
 ROCKS = Question.build("Which?", ["A quartz vein", "0.25", "Basalt, 90% glass", "None of the above"])

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from demur.files.records import read_records
+from demur.offline.files.records import read_records
 from tests.conftest import GASES
 from tests.recordings import read_lines
 from tests.servers import wait_until

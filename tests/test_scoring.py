@@ -5,9 +5,9 @@ import threading
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from demur.evidence import Evidence
-from demur.methods import Mixture
-from demur.policy import Policy
+from demur.core.evidence import Evidence
+from demur.policies.mixture import Mixture
+from demur.policies.policy import Policy
 from tests.conftest import GASES
 
 approx = pytest.approx

@@ -1,7 +1,7 @@
 import pytest
 
-from demur.errors import UpstreamError
-from demur.signals.letters import letter_ids, normalise
+from demur.core.errors import UpstreamError
+from demur.models.letters import letter_ids, normalise
 from tests.doubles.vllm import tokenizer
 
 

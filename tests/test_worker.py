@@ -14,10 +14,10 @@ import numpy as np
 import pytest
 from standardwebhooks import Webhook
 
-from demur.analysis.monitor import error_lower_bound, log_evidence
 from demur.config import load_config
 from demur.ledger import deliveries
 from demur.ledger.database import Database
+from demur.policies.alarm import error_lower_bound, log_evidence
 from demur_workers.monitor import Monitor
 from tests.conftest import GASES, Gateway
 from tests.doubles.webhook import SECRET, WebhookDouble

@@ -4,8 +4,8 @@ The names exported here are the public Python interface. Everything else may cha
 """
 
 from demur.client import AsyncClient, Client
-from demur.contract import Decision, Problem, ScoreRequest, StoredDecision
-from demur.errors import DemurError, ServiceError
+from demur.core.contract import Decision, Problem, ScoreRequest, StoredDecision
+from demur.core.errors import DemurError, ServiceError
 
 __all__ = [
     "AsyncClient",

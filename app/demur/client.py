@@ -10,8 +10,8 @@ import httpx
 from httpx_aiohttp import HttpxAiohttpClient
 from pydantic import BaseModel, JsonValue, ValidationError
 
-from demur.contract import BatchError, BatchResponse, Decision, Problem, ScoreRequest, StoredDecision
-from demur.errors import ServiceError
+from demur.core.contract import BatchError, BatchResponse, Decision, Problem, ScoreRequest, StoredDecision
+from demur.core.errors import ServiceError
 
 Reply = TypeVar("Reply", bound=BaseModel)
 _Items = Iterable[ScoreRequest | Mapping[str, Any]]

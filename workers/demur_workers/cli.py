@@ -7,12 +7,12 @@ from typing import Annotated
 
 import typer
 
-from demur import logs
 from demur.cli.common import ConfigOption, print_table, reporting_errors
 from demur.config import load_config
-from demur.errors import InputError
+from demur.core.errors import InputError
 from demur.ledger import deliveries, events
 from demur.ledger.database import Database
+from demur.runtime import logs
 from demur_workers import surrogate as vllm
 
 HostOption = Annotated[str, typer.Option(help="The address to listen on.")]

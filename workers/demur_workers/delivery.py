@@ -5,7 +5,7 @@ import logging
 import random
 
 from demur.config import DestinationConfig
-from demur.contract import Event
+from demur.core.contract import Event
 from demur.ledger import deliveries, events
 from demur.ledger.asynchronous import Ledger
 from demur.ledger.deliveries import Delivery
@@ -34,7 +34,7 @@ class Courier:
         await self._ledger.write(deliveries.settle, dict(zip(loaded, failures, strict=True)))
         return True
 
-    async def _send(self, delivery: Delivery, event: Event) -> deliveries.Setback | None:
+    async def _send(self, delivery: Delivery, event: Event) -> deliveries.FailedAttempt | None:
         try:
             async with asyncio.timeout(self._config.timeout_s):
                 await self._destination.send(event)
@@ -46,5 +46,5 @@ class Courier:
                 "Event %s did not reach %s (%s)%s", event.id, self._name, cause, "; it is dead." if dead else "."
             )
             back_off_s = min(MAX_BACK_OFF_S, 2**delivery.attempts) * random.uniform(0.75, 1)
-            return deliveries.Setback(cause, None if dead else back_off_s)
+            return deliveries.FailedAttempt(cause, None if dead else back_off_s)
         return None

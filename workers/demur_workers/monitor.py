@@ -8,12 +8,12 @@ import numpy as np
 import sqlalchemy as sa
 from prometheus_client.core import GaugeMetricFamily, Metric
 
-from demur.analysis.monitor import error_lower_bound
-from demur.analysis.screen import Tier, screen_records
 from demur.config import NO_MODEL, Config
-from demur.files.records import parse_record
 from demur.ledger import deliveries, export, reviews
-from demur.policy import Guarantee
+from demur.offline.files.records import parse_record
+from demur.offline.screen import Tier, screen_records
+from demur.policies.alarm import error_lower_bound
+from demur.policies.policy import Guarantee
 from demur.scoring.policies import read_files
 
 SCREENED_AUDITS = 2000
@@ -32,7 +32,7 @@ _MEANINGS = {
     "signal_tier": "1 for the validity tier that a signal is in.",
 }
 
-Reading = tuple[str, dict[str, str], float]
+Measurement = tuple[str, dict[str, str], float]
 
 
 class Audits:
@@ -55,7 +55,7 @@ class Audits:
             # A skipped or erased audit counts as wrong.
             self._wrong_by_question.setdefault(audit["id"], "audit" in audit or not audit["correct"])
 
-    def readings(self, model: str) -> Iterator[Reading]:
+    def measurements(self, model: str) -> Iterator[Measurement]:
         labels, promise = {"model": model}, self._guarantee
         wrong = np.array(list(self._wrong_by_question.values()), bool)
         bound = error_lower_bound(wrong, 1 - promise.probability if promise else DEFAULT_DELTA)
@@ -79,18 +79,18 @@ class Monitor:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._guarantees = {name: file.build().guarantee for name, file in read_files(config).items()}
-        self._readings: list[Reading] = []
+        self._measurements: list[Measurement] = []
 
     def look(self, connection: sa.Connection) -> None:
-        self._readings = [*self._waiting(connection), *self._audited(connection)]
+        self._measurements = [*self._waiting(connection), *self._audited(connection)]
 
     def collect(self) -> Iterator[Metric]:
         families = {name: GaugeMetricFamily(f"demur_{name}", meaning) for name, meaning in _MEANINGS.items()}
-        for name, labels, value in self._readings:
+        for name, labels, value in self._measurements:
             families[name].add_sample(f"demur_{name}", labels, float(value))
         return iter(families.values())
 
-    def _waiting(self, connection: sa.Connection) -> Iterator[Reading]:
+    def _waiting(self, connection: sa.Connection) -> Iterator[Measurement]:
         parts_of = defaultdict[str, list[reviews.Backlog]](
             list, {name: [] for name in (*self._config.models, NO_MODEL)}
         )
@@ -105,9 +105,9 @@ class Monitor:
         for (name, dead), count in (none_yet | deliveries.counts(connection)).items():
             yield "deliveries", {"destination": name, "state": "dead" if dead else "pending"}, count
 
-    def _audited(self, connection: sa.Connection) -> Iterator[Reading]:
+    def _audited(self, connection: sa.Connection) -> Iterator[Measurement]:
         for model in (*self._config.models, NO_MODEL):
             audits = Audits(self._guarantees.get(model))
             for audit in export.records(connection, model, audits_only=True):
                 audits.add(audit)
-            yield from audits.readings(model)
+            yield from audits.measurements(model)

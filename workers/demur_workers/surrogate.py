@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from demur.errors import ConfigError
+from demur.core.errors import ConfigError
 
 # About 16 GB in bf16, which leaves a 24 GB card room to work. A base model: tuning for chat skews probabilities.
 DEFAULT_MODEL = "Qwen/Qwen3-8B-Base"

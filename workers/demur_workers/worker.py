@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack, aclosing, suppress
 from prometheus_client import CollectorRegistry, Gauge, start_http_server
 
 from demur.config import Config
-from demur.errors import UnavailableError
+from demur.core.errors import UnavailableError
 from demur.ledger.asynchronous import Ledger
 from demur.ledger.database import Database
 from demur_workers.delivery import Courier

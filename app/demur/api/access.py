@@ -12,10 +12,10 @@ from urllib.parse import urlsplit
 from fastapi import HTTPException, Request
 
 from demur.config import Config, Role, secret
-from demur.errors import ConfigError
+from demur.core.errors import ConfigError
 
 if TYPE_CHECKING:
-    from demur.shared import Shared
+    from demur.runtime.redis import OptionalRedis
 
 _WINDOW_S = 60
 
@@ -57,10 +57,10 @@ def read_keys(config: Config) -> dict[bytes, Caller]:
 
 
 class Access:
-    def __init__(self, config: Config, shared: "Shared | None") -> None:
+    def __init__(self, config: Config, redis: "OptionalRedis | None") -> None:
         self._callers = read_keys(config)
         self._any_host = config.allow_keyless
-        self._shared = shared
+        self._redis = redis
         self._window = 0
         self._spent: Counter[str] = Counter()
 
@@ -85,10 +85,10 @@ class Access:
         self._spent[caller.name] += cost
         spent, name = self._spent[caller.name], f"demur:rate:{caller.name}:{self._window}"
 
-        def commands(redis: Any) -> None:
-            redis.incrby(name, cost).expire(name, 2 * _WINDOW_S)
+        def commands(pipeline: Any) -> None:
+            pipeline.incrby(name, cost).expire(name, 2 * _WINDOW_S)
 
-        if self._shared and (replies := await self._shared.run(commands)) and isinstance(replies[0], int):
+        if self._redis and (replies := await self._redis.run(commands)) and isinstance(replies[0], int):
             spent = max(spent, replies[0])
         if spent > caller.requests_per_minute:
             wait = {"Retry-After": str(math.ceil(_WINDOW_S - elapsed))}

@@ -7,26 +7,27 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from demur.api import decisions, openapi, pages, problems, reviews, scores, status
+from demur.api import openapi, pages, problems
 from demur.api.access import Access
 from demur.api.edge import Edge
+from demur.api.native import decisions, reviews, scores, status
 from demur.config import Config
 from demur.ledger.asynchronous import Ledger
 from demur.ledger.database import Database
+from demur.runtime.redis import OptionalRedis
+from demur.runtime.telemetry import Telemetry
 from demur.scoring.cache import SignalCache
 from demur.scoring.catalogue import Catalogue
 from demur.scoring.scorer import Scorer
 from demur.scoring.service import Service
-from demur.shared import Shared
-from demur.telemetry import Telemetry
 
 
 def create_app(config: Config) -> FastAPI:
     telemetry = Telemetry()
-    shared = Shared(config.redis_url, telemetry) if config.redis_url else None
-    access, database, catalogue = Access(config, shared), Database(config), Catalogue(config, telemetry)
+    redis = OptionalRedis(config.redis_url, telemetry) if config.redis_url else None
+    access, database, catalogue = Access(config, redis), Database(config), Catalogue(config, telemetry)
     ledger = Ledger(database, catalogue.timeout_s)
-    service = Service(Scorer(catalogue, telemetry, SignalCache(config, telemetry, shared)), ledger)
+    service = Service(Scorer(catalogue, telemetry, SignalCache(config, telemetry, redis)), ledger)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -36,8 +37,8 @@ def create_app(config: Config) -> FastAPI:
         expiring.cancel()
         ledger.close()
         await catalogue.aclose()
-        if shared:
-            await shared.aclose()
+        if redis:
+            await redis.aclose()
 
     app = FastAPI(
         title="Demur",

@@ -12,9 +12,9 @@ from fastapi import HTTPException, Request, Response
 from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
-from demur.contract import MAX_BODY_BYTES
-from demur.errors import InputError
-from demur.validation import printable
+from demur.core.contract import MAX_BODY_BYTES
+from demur.core.errors import InputError
+from demur.core.validation import printable
 
 BODY_TIMEOUT_S = 5
 

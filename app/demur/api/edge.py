@@ -8,10 +8,10 @@ import time
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from demur import logs
 from demur.api import problems
-from demur.errors import UnavailableError
-from demur.telemetry import Telemetry
+from demur.core.errors import UnavailableError
+from demur.runtime import logs
+from demur.runtime.telemetry import Telemetry
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,15 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from demur.api.problems import MEDIA_TYPE
-from demur.contract import BatchRequest, ClaimRequest, LabelRequest, LeaseRequest, Problem, QueueRequest, ScoreRequest
+from demur.core.contract import (
+    BatchRequest,
+    ClaimRequest,
+    LabelRequest,
+    LeaseRequest,
+    Problem,
+    QueueRequest,
+    ScoreRequest,
+)
 
 _REFERENCE = "#/components/schemas/{model}"
 _READ_BY_HAND: list[type[BaseModel]] = [

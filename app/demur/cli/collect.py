@@ -13,13 +13,13 @@ import typer
 
 from demur.cli.common import ConfigOption, local_scorer, notify
 from demur.config import MAX_SAMPLES
-from demur.errors import InputError
-from demur.evidence import Wants
-from demur.validation import suggest
+from demur.core.errors import InputError
+from demur.core.evidence import Wants
+from demur.core.validation import suggest
 
 if TYPE_CHECKING:
-    from demur.collecting.plan import Job
-    from demur.collecting.run import Collection
+    from demur.offline.collecting.plan import Job
+    from demur.offline.collecting.run import Collection
     from demur.scoring.scorer import Scorer
 
 INTERRUPTED = "Ctrl-C"
@@ -41,10 +41,10 @@ def collect(
     config: ConfigOption = None,
 ) -> None:
     """Run questions through the scoring path and write records. Run it again to resume."""
-    from demur.collecting import plan
-    from demur.collecting.run import Collection
-    from demur.collecting.store import open_store
-    from demur.files.questions import read_questions
+    from demur.offline.collecting import plan
+    from demur.offline.collecting.run import Collection
+    from demur.offline.collecting.store import open_store
+    from demur.offline.files.questions import read_questions
 
     items = plan.choose((item for path in questions for item in read_questions(path, notify)), sample, seed, notify)
     if not items:
@@ -53,7 +53,7 @@ def collect(
         notify(f"{unlabelled} of {len(items)} questions have no `gold` or `correct`, and can't be evaluated without.")
 
     scorer = local_scorer(config)
-    logging.getLogger("demur.scoring.inquiry").setLevel(logging.ERROR)  # failures are summed up at the end
+    logging.getLogger("demur.scoring.gathering").setLevel(logging.ERROR)  # failures are summed up at the end
     route = scorer.catalogue.route(model)
     for name in opinion or ():
         scorer.catalogue.route(name)

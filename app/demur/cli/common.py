@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
-from demur import logs
 from demur.config import CONFIG_VARIABLE
-from demur.errors import ConfigError, DemurError, InputError, NotCertifiedError, PromptTooLongError
-from demur.methods import Reading
+from demur.core.errors import ConfigError, DemurError, InputError, NotCertifiedError, PromptTooLongError
+from demur.policies.mixture import Reading
+from demur.runtime import logs
 
 if TYPE_CHECKING:
     from demur.scoring.scorer import Scorer
@@ -77,10 +77,10 @@ def reporting_errors() -> Iterator[None]:
 def local_scorer(config: Path | None) -> "Scorer":
     """The service's own scoring path, without the server. Models load here, where Ctrl-C can stop them."""
     from demur.config import load_config
+    from demur.runtime.telemetry import Telemetry
     from demur.scoring.cache import SignalCache
     from demur.scoring.catalogue import Catalogue
     from demur.scoring.scorer import Scorer
-    from demur.telemetry import Telemetry
 
     logs.configure(structured=False)
     telemetry = Telemetry()

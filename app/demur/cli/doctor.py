@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import typer
 
 from demur.cli.common import ConfigOption, local_scorer
-from demur.errors import InputError, UpstreamError
-from demur.evidence import Cause, Evidence, Failure, Wants
-from demur.question import Question
+from demur.core.errors import InputError, UpstreamError
+from demur.core.evidence import Cause, Evidence, Failure, Wants
+from demur.core.task import Question
 
 if TYPE_CHECKING:
     from demur.scoring.scorer import Scorer

@@ -20,10 +20,10 @@ from demur.cli.common import (
     print_table,
     replacing,
 )
-from demur.errors import ConfigError, InputError
+from demur.core.errors import ConfigError, InputError
 
 if TYPE_CHECKING:
-    from demur.analysis.evaluation import Evaluation
+    from demur.offline.evaluation import Evaluation
 
 MAX_MAPPED_QUESTIONS = 3000
 
@@ -55,11 +55,11 @@ def evaluate(
     scores: Annotated[Path | None, typer.Option(help="Write each record's confidences here.")] = None,
 ) -> None:
     """Measure how well each method tells right answers from wrong ones."""
-    from demur.analysis.evaluation import Evaluation, Options
-    from demur.analysis.sample import Sample
-    from demur.analysis.selection import labelled_by_model, with_sources
-    from demur.files.policies import read_policy
-    from demur.files.records import read_records
+    from demur.offline.evaluation import Evaluation, Options
+    from demur.offline.files.records import read_records
+    from demur.offline.sample import Sample
+    from demur.offline.selection import labelled_by_model, with_sources
+    from demur.policies.document import read_policy
 
     if alpha is not None and (in_sample or not 0 <= alpha <= 1):
         raise InputError("--alpha", "give a number from 0 to 1, and no --in-sample with it")
@@ -90,13 +90,13 @@ def evaluate(
 
 
 def _print_summary(model: str, summary: dict[str, Any], *, by_dataset: bool) -> None:
-    from demur.analysis.wording import HEADINGS, figure, method_label, verdict
+    from demur.offline.wording import HEADINGS, figure, method_label
 
     def figures(method: dict[str, Any]) -> list[str]:
         return [figure(method[metric], method["intervals"][metric]) for metric in HEADINGS]
 
     print(f"{model}: {summary['n']} answers, {summary['accuracy']:.1%} right ({summary['averaging']}; 95% intervals)")
-    print(*(f"  {line}" for line in (verdict(summary), *summary["notes"])), "", sep="\n")
+    print(*(f"  {line}" for line in (recommendation(summary), *summary["notes"])), "", sep="\n")
     print_table(
         ["method", "n", *HEADINGS.values()],
         ([method_label(name, each), each["n"], *figures(each)] for name, each in summary["methods"].items()),
@@ -148,9 +148,9 @@ def _score_lines(evaluations: Mapping[str, "Evaluation"]) -> Iterator[str]:
 
 
 def _report(evaluations: Mapping[str, "Evaluation"], question_files: list[Path]) -> str:
-    from demur.analysis import report
-    from demur.files.questions import read_questions, shuffled
-    from demur.upstreams.embedded import require_extra
+    from demur.models.embedded import require_extra
+    from demur.offline import report
+    from demur.offline.files.questions import read_questions, shuffled
 
     on_file = {item.id: item.question.text for path in question_files for item in read_questions(path, notify)}
     records = [record for each in evaluations.values() for record in each.sample.records]
@@ -159,7 +159,7 @@ def _report(evaluations: Mapping[str, "Evaluation"], question_files: list[Path])
         return report.render(evaluations, {}, ["The map of mistakes needs the questions' text: add --questions."])
     try:
         require_extra("The map of mistakes")
-        from demur.upstreams.embedded.sentences import embed
+        from demur.models.embedded.sentences import embed
 
         embeddings = embed({each: texts[each] for each in shuffled(texts, 0)[:MAX_MAPPED_QUESTIONS]})
     except (ConfigError, OSError) as error:

@@ -9,7 +9,7 @@ import typer
 
 from demur.cli.common import ConfigOption, ModelOption, notify, replacing
 from demur.config import load_config
-from demur.errors import InputError
+from demur.core.errors import InputError
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection

@@ -13,7 +13,7 @@ from demur.cli.common import (
     notify,
     replacing,
 )
-from demur.errors import InputError, NotCertifiedError
+from demur.core.errors import InputError, NotCertifiedError
 
 
 def fit(
@@ -29,10 +29,10 @@ def fit(
     reading: ReadingOption = "answer",
 ) -> None:
     """Fit a policy, and certify its threshold. Exits with 3, and writes nothing, if none can be certified."""
-    from demur.analysis import certificate, fitting
-    from demur.analysis.certify import Target
-    from demur.analysis.selection import choose_models, readable, require_signals
-    from demur.files.records import read_records
+    from demur.offline import fit_results, fitting
+    from demur.offline.files.records import read_records
+    from demur.offline.selection import choose_models, readable, require_signals
+    from demur.policies.guarantee import Target
 
     for option, share in (("--max-error", max_error), ("--delta", delta), ("--coverage", coverage)):
         if share is not None and not (0 < share < 1 or (option, share) == ("--coverage", 1)):
@@ -47,10 +47,10 @@ def fit(
     own = readable(choose_models(list(read_records(records, notify)), model)[model], reading, notify)
     require_signals(own, surrogates, opinions)
     result = fitting.fit(own, request, notify)
-    print(*certificate.account(result, request), sep="\n")
+    print(*fit_results.account(result, request), sep="\n")
     if target and result.passed is None:
         raise NotCertifiedError(f"No threshold could be certified, so {out} was not written.")
-    document = certificate.policy_file(model, result, target).dumps()
+    document = fit_results.policy_file(model, result, target).dumps()
     with replacing(out, never_over=[records]) as file:
         file.write(document)
     print(f'Wrote {out}. To serve it, add  policy = "{out}"  to the model\'s configuration.')

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from demur.cli.common import ConfigOption, JsonOption, local_scorer
-from demur.contract import Decision, ScoreRequest
-from demur.validation import validate
+from demur.core.contract import Decision, ScoreRequest
+from demur.core.validation import validate
 
 
 def score(

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING
 from demur.cli.common import JsonOption, ModelOption, ReadingOption, RecordsArgument, notify, print_json, print_table
 
 if TYPE_CHECKING:
-    from demur.analysis.screen import Screening
+    from demur.offline.screen import Screening
 
 
 def screen(
     records: RecordsArgument, model: ModelOption = None, reading: ReadingOption = "answer", as_json: JsonOption = False
 ) -> None:
     """Say whether each confidence signal can be trusted at all."""
-    from demur.analysis.screen import mean_auroc_by_tier, screen_records
-    from demur.analysis.selection import labelled_by_model
-    from demur.analysis.wording import figure
-    from demur.files.records import read_records
+    from demur.offline.files.records import read_records
+    from demur.offline.screen import mean_auroc_by_tier, screen_records
+    from demur.offline.selection import labelled_by_model
+    from demur.offline.wording import figure
 
     labelled = labelled_by_model(list(read_records(records, notify)), model, reading, notify)
     models = {name: screen_records(own, reading) for name, own in labelled.items()}
@@ -41,7 +41,7 @@ def screen(
 
 
 def _print_screening(signal: str, screening: "Screening") -> None:
-    from demur.analysis.wording import figure
+    from demur.offline.wording import figure
 
     cells = screening.cells
     accuracies = ", ".join(f"{figure(each)} at {share}%" for share, each in screening.accuracy_at.items())

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from demur import logs
 from demur.cli.common import ConfigOption
 from demur.config import CONFIG_VARIABLE, load_config
-from demur.errors import ConfigError
+from demur.core.errors import ConfigError
+from demur.runtime import logs
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
@@ -30,8 +30,8 @@ def serve(
 
     from demur.api.access import is_loopback, read_keys
     from demur.api.app import create_app
-    from demur.telemetry import MULTIPROCESS_VARIABLE
-    from demur.upstreams.connections import check_requirements
+    from demur.models.connections import check_requirements
+    from demur.runtime.telemetry import MULTIPROCESS_VARIABLE
 
     logs.configure(structured=not sys.stderr.isatty())
     settings = load_config(config)

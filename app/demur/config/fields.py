@@ -10,7 +10,7 @@ from pydantic import (
 )
 from pydantic_settings import NoDecode
 
-from demur.validation import NotBlank
+from demur.core.validation import NotBlank
 
 
 def http_url(url: str) -> str:

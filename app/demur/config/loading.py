@@ -11,8 +11,8 @@ from pydantic import (
 from pydantic_settings import SettingsError
 
 from demur.config.sections import EMBEDDED, Config
-from demur.errors import ConfigError
-from demur.validation import explain, suggest
+from demur.core.errors import ConfigError
+from demur.core.validation import explain, suggest
 
 CONFIG_VARIABLE = "DEMUR_CONFIG"
 

@@ -16,11 +16,11 @@ from pydantic import (
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from demur.config.fields import DatabaseUrl, Name, Names, Positive, RedisUrl, Url, Variable, holding, http_url
-from demur.methods import SAMPLES, MethodName, Reading
+from demur.core.validation import Probability
+from demur.models.embedded import DEFAULT_MODEL
+from demur.models.profiles import Profile
+from demur.policies.mixture import SAMPLES, MethodName, Reading
 from demur.signals.prompts import StyleName
-from demur.upstreams.embedded import DEFAULT_MODEL
-from demur.upstreams.profiles import Profile
-from demur.validation import Probability
 
 Role = Literal["score", "review"]
 

@@ -9,11 +9,11 @@ from typing import Concatenate, NoReturn, ParamSpec, TypeVar
 
 import sqlalchemy as sa
 
-from demur.batching import Batcher
 from demur.config import LedgerConfig
-from demur.errors import UnavailableError
+from demur.core.errors import UnavailableError
 from demur.ledger import decisions
 from demur.ledger.database import CONNECTIONS, TIMEOUT_S, Database
+from demur.runtime.batching import Batcher
 
 logger = logging.getLogger(__name__)
 

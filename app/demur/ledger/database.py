@@ -15,7 +15,7 @@ from alembic.util import CommandError
 from sqlalchemy.dialects import postgresql, sqlite
 
 from demur.config import Config
-from demur.errors import ConfigError, UnavailableError
+from demur.core.errors import ConfigError, UnavailableError
 
 logger = logging.getLogger(__name__)
 

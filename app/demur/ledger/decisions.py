@@ -7,12 +7,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from demur.contract import Label, Review, StoredDecision
-from demur.errors import NotFoundError
+from demur.core.contract import Label, Review, StoredDecision
+from demur.core.errors import NotFoundError
+from demur.core.task import Question
 from demur.ledger import deliveries, idempotency, schema
 from demur.ledger.documents import Document, without_text
 from demur.ledger.schema import decisions, reviews, verdicts
-from demur.question import Question
 
 Row = sa.Row[Any]
 

@@ -27,7 +27,7 @@ class Delivery:
 
 
 @dataclass(frozen=True, slots=True)
-class Setback:
+class FailedAttempt:
     """With no retry, the delivery is dead."""
 
     error: str
@@ -54,13 +54,13 @@ def take(connection: sa.Connection, destination: str, limit: int, lease_s: float
     return taken
 
 
-def settle(connection: sa.Connection, outcomes: Mapping[Delivery, Setback | None]) -> None:
-    for delivery, setback in outcomes.items():
-        if setback is None:
+def settle(connection: sa.Connection, outcomes: Mapping[Delivery, FailedAttempt | None]) -> None:
+    for delivery, failure in outcomes.items():
+        if failure is None:
             connection.execute(sa.delete(deliveries).where(*_is(delivery)))
             continue
-        change = {"attempts": delivery.attempts + 1, "last_error": setback.error, "dead": setback.retry_in_s is None}
-        due_at = time.time() + (setback.retry_in_s or 0)
+        change = {"attempts": delivery.attempts + 1, "last_error": failure.error, "dead": failure.retry_in_s is None}
+        due_at = time.time() + (failure.retry_in_s or 0)
         connection.execute(sa.update(deliveries).where(*_is(delivery)).values(**change, due_at=due_at))
 
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from demur.contract import Decision
-from demur.question import Question
+from demur.core.contract import Decision
+from demur.core.task import Question
 
 Document = dict[str, Any]
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from demur.contract import Event
+from demur.core.contract import Event
 from demur.ledger import decisions, deliveries, schema
 from demur.ledger.deliveries import DEFERRED, RESCORED, Delivery
 

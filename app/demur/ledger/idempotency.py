@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
-from demur.contract import Decision
-from demur.errors import ConflictError, InputError
+from demur.core.contract import Decision
+from demur.core.errors import ConflictError, InputError
 from demur.ledger.database import insert_if_new
 from demur.ledger.schema import decisions
 from demur.ledger.schema import idempotency_keys as keys

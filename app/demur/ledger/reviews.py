@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from demur.config import NO_MODEL
-from demur.contract import Claim, ReviewList
-from demur.errors import ConflictError
+from demur.core.contract import Claim, ReviewList
+from demur.core.errors import ConflictError
 from demur.ledger import decisions, deliveries, schema
 from demur.ledger.decisions import Row
 from demur.ledger.documents import Document

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 
 import sqlalchemy as sa
 
-from demur.contract import Label, LabelRequest, StoredDecision
-from demur.errors import ConflictError, InputError
+from demur.core.contract import Label, LabelRequest, StoredDecision
+from demur.core.errors import ConflictError, InputError
 from demur.ledger import decisions, deliveries, reviews
 from demur.ledger.decisions import Row
 from demur.ledger.schema import verdicts
-from demur.signals.replies import read_callers_answer
+from demur.reading.replies import read_callers_answer
 
 
 def give(

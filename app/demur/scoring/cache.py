@@ -10,11 +10,11 @@ from cachetools import TTLCache
 from pydantic import BaseModel, ValidationError
 
 from demur.config import Config
-from demur.errors import UnavailableError
-from demur.telemetry import Telemetry
+from demur.core.errors import UnavailableError
+from demur.runtime.telemetry import Telemetry
 
 if TYPE_CHECKING:
-    from demur.shared import Shared
+    from demur.runtime.redis import OptionalRedis
 
 MAX_LOCAL_BYTES = 8 * 2**20
 _BYTES_PER_ENTRY = 400  # what a dictionary and a key cost besides the value
@@ -40,11 +40,11 @@ class SignalCache:
     With Redis nothing is kept in the process, or one gateway could not make the others forget.
     """
 
-    def __init__(self, config: Config, telemetry: Telemetry, shared: "Shared | None" = None) -> None:
+    def __init__(self, config: Config, telemetry: Telemetry, redis: "OptionalRedis | None" = None) -> None:
         self._ttl_s = config.cache_ttl_s
         self._with_text = config.ledger.store_text
         self._telemetry = telemetry
-        self._shared = shared
+        self._redis = redis
         self._local: TTLCache[str, dict[str, str]] = TTLCache(MAX_LOCAL_BYTES, self._ttl_s, getsizeof=_size)
         self._flights: dict[str, _Flight] = {}
 
@@ -66,7 +66,10 @@ class SignalCache:
 
     async def forget(self, question_id: str) -> None:
         self._local.pop(question_id, None)
-        if self._shared and await self._shared.run(lambda redis: redis.delete(_name(question_id)), insist=True) is None:
+        if (
+            self._redis
+            and await self._redis.run(lambda pipeline: pipeline.delete(_name(question_id)), insist=True) is None
+        ):
             raise UnavailableError(
                 "Redis can't be reached to clear the cached signals, so nothing was erased. Try again."
             )
@@ -86,21 +89,21 @@ class SignalCache:
         return signal
 
     async def _get(self, question_id: str, key: str) -> Any:
-        if self._shared is None:
+        if self._redis is None:
             return self._local.get(question_id, {}).get(key)
-        replies = await self._shared.run(lambda redis: redis.hget(_name(question_id), key))
+        replies = await self._redis.run(lambda pipeline: pipeline.hget(_name(question_id), key))
         return replies and replies[0]
 
     async def _put(self, question_id: str, key: str, value: str) -> None:
-        if self._shared is None:
+        if self._redis is None:
             entries = self._local.get(question_id, {}) | {key: value}
             self._local[question_id] = entries if _size(entries) < MAX_LOCAL_BYTES / 16 else {key: value}
             return
 
-        def commands(redis: Any) -> None:
-            redis.hset(_name(question_id), key, value).expire(_name(question_id), self._ttl_s, nx=True)
+        def commands(pipeline: Any) -> None:
+            pipeline.hset(_name(question_id), key, value).expire(_name(question_id), self._ttl_s, nx=True)
 
-        await self._shared.run(commands)
+        await self._redis.run(commands)
 
 
 def _name(question_id: str) -> str:

@@ -5,21 +5,21 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Generic, TypeVar
 
-from demur import stamps
 from demur.config import EMBEDDED, HOSTED_PROVIDERS, NO_MODEL, Config, ModelConfig, SurrogateConfig
-from demur.contract import ModelInfo
-from demur.errors import InputError
-from demur.evidence import Wants
-from demur.methods import Mixture
-from demur.policy import Policy
+from demur.core import stamps
+from demur.core.contract import ModelInfo
+from demur.core.errors import InputError
+from demur.core.evidence import Wants
+from demur.core.validation import suggest
+from demur.models.base import MainModel, Surrogate
+from demur.models.connections import USUAL_KEY_VARIABLES, Connections, KeylessModel, check_requirements
+from demur.models.embedded import DEFAULT_MODEL
+from demur.models.guard import Guard
+from demur.policies.mixture import Mixture
+from demur.policies.policy import Policy
+from demur.runtime.telemetry import Telemetry
 from demur.scoring import policies
 from demur.signals.prompts import Style
-from demur.telemetry import Telemetry
-from demur.upstreams.base import MainModel, Surrogate
-from demur.upstreams.connections import USUAL_KEY_VARIABLES, Connections, KeylessModel, check_requirements
-from demur.upstreams.embedded import DEFAULT_MODEL
-from demur.upstreams.guard import Guard
-from demur.validation import suggest
 
 T = TypeVar("T")
 

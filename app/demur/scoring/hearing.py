@@ -4,14 +4,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from demur.errors import UpstreamError
-from demur.evidence import Cause, Statement
-from demur.question import Question
+from demur.core.errors import UpstreamError
+from demur.core.evidence import Cause, Statement
+from demur.core.task import Question
+from demur.core.validation import Probability
+from demur.models.base import Completion
+from demur.reading import replies
+from demur.reading.confidences import Scale
 from demur.scoring.cache import Signal
-from demur.signals import replies
-from demur.signals.confidences import Scale
-from demur.upstreams.base import Completion
-from demur.validation import Probability
 
 
 class Distribution(Signal):

@@ -3,14 +3,14 @@
 import logging
 from dataclasses import replace
 
-from demur import defaults
 from demur.config import EMBEDDED, Config, ModelConfig
-from demur.errors import ConfigError, InputError
-from demur.files.policies import PolicyFile, read_policy
-from demur.methods import TIEBREAK_ALPHA, Mixture
-from demur.policy import Policy, SecondLook
-from demur.stacking import Blend
-from demur.stamps import Stamp, differences
+from demur.core.errors import ConfigError, InputError
+from demur.core.stamps import Stamp, differences
+from demur.policies import defaults
+from demur.policies.document import PolicyFile, read_policy
+from demur.policies.mixture import TIEBREAK_ALPHA, Mixture
+from demur.policies.policy import Policy, SecondLook
+from demur.policies.stack import Blend
 
 logger = logging.getLogger(__name__)
 
@@ -82,11 +82,11 @@ def _default_alpha(config: Config, surrogate: str) -> float:
 
 def _with_thresholds(config: Config, method: Mixture, chosen: float | None) -> Policy:
     """A threshold that the operator has chosen holds for every kind of question."""
-    usual, for_verdicts = defaults.THRESHOLD, defaults.VERDICT_THRESHOLD
+    usual, for_judgements = defaults.THRESHOLD, defaults.JUDGEMENT_THRESHOLD
     if method.name == "surrogate":
-        usual, for_verdicts = defaults.SURROGATE_THRESHOLD, defaults.SURROGATE_VERDICT_THRESHOLD
+        usual, for_judgements = defaults.SURROGATE_THRESHOLD, defaults.SURROGATE_JUDGEMENT_THRESHOLD
         chosen = config.surrogates[method.surrogates[0]].threshold if chosen is None else chosen
-    return Policy(method, _first(chosen, usual), verdict_threshold=_first(chosen, for_verdicts))
+    return Policy(method, _first(chosen, usual), judgement_threshold=_first(chosen, for_judgements))
 
 
 def _first(*candidates: float | None) -> float:

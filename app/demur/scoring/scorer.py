@@ -6,17 +6,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from demur.contract import Decision, ScoreRequest, Signals
-from demur.errors import InputError, PromptTooLongError, UnavailableError
-from demur.evidence import Evidence
-from demur.question import Question
-from demur.records import evidence_fields
+from demur.core.contract import Decision, ScoreRequest, Signals
+from demur.core.errors import InputError, PromptTooLongError, UnavailableError
+from demur.core.evidence import Evidence
+from demur.core.records import evidence_fields
+from demur.core.stamps import FORM, form_of
+from demur.core.task import Question
+from demur.reading.replies import read_callers_answer
+from demur.runtime.telemetry import Telemetry
 from demur.scoring.cache import SignalCache
 from demur.scoring.catalogue import Catalogue, Route
-from demur.scoring.inquiry import Inquiry
-from demur.signals.replies import read_callers_answer
-from demur.stamps import FORM, form_of
-from demur.telemetry import Telemetry
+from demur.scoring.gathering import Inquiry
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,16 +11,16 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import TypeVar
 
-from demur.contract import MAX_BATCH_ITEMS, Decision, RescoreResult, ScoreRequest
-from demur.errors import ConflictError, InputError, NotFoundError, UnavailableError
-from demur.files.records import parse_record
+from demur.core.contract import MAX_BATCH_ITEMS, Decision, RescoreResult, ScoreRequest
+from demur.core.errors import ConflictError, InputError, NotFoundError, UnavailableError
+from demur.core.stamps import FORM, STATED, differences, form_of
+from demur.core.validation import validate
 from demur.ledger import decisions, documents, idempotency, reviews
 from demur.ledger.asynchronous import Ledger
 from demur.ledger.decisions import Entry, Row
 from demur.ledger.idempotency import Reservation
+from demur.offline.files.records import parse_record
 from demur.scoring.scorer import Case, Scorer
-from demur.stamps import FORM, STATED, differences, form_of
-from demur.validation import validate
 
 A = TypeVar("A")
 B = TypeVar("B")

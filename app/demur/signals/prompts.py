@@ -4,20 +4,20 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from demur.question import Question
-from demur.signals import examples
-from demur.signals.confidences import WORD_SCALE, Scale
+from demur.core.task import Question
+from demur.reading.confidences import WORD_SCALE, Scale
+from demur.signals.surrogate import examples
 
 # Ends every surrogate prompt. After the bracket nearly all of the next token's mass is on the letters.
 LETTER_CUE = "Answer: ("
-VERDICT_LETTERS = ("A", "B")
+JUDGEMENT_LETTERS = ("A", "B")
 
 StyleName = Literal["numeric", "percent", "words", "reasoning"]
 
 PLACEHOLDER = re.compile(r"\{(question|options|context|answer)\}")
 # What an opinion on a free-text answer chooses between.
-VERDICT = Question(
-    "", dict(zip(VERDICT_LETTERS, ("The proposed answer is correct.", "The proposed answer is wrong."), strict=True))
+JUDGEMENT = Question(
+    "", dict(zip(JUDGEMENT_LETTERS, ("The proposed answer is correct.", "The proposed answer is wrong."), strict=True))
 )
 
 
@@ -43,22 +43,22 @@ _CHOOSE = "The following are multiple-choice questions, with their correct answe
     f"\n\nQuestion: {question}\n(A) {a}\n(B) {b}\n(C) {c}\n(D) {d}\n{LETTER_CUE}{letter})"
     for question, (a, b, c, d), letter in examples.CHOICES
 )
-_VERDICT_OPTIONS = "Is it (A) correct or (B) wrong?"
+_JUDGEMENT_OPTIONS = "Is it (A) correct or (B) wrong?"
 
 
 def _judged(question: str, answer: str, right: bool) -> str:
     verdict = "(A) correct" if right else "(B) wrong"
-    return f"Question: {question}\nProposed answer: {answer}\n{_VERDICT_OPTIONS}\nAnswer: {verdict}"
+    return f"Question: {question}\nProposed answer: {answer}\n{_JUDGEMENT_OPTIONS}\nAnswer: {verdict}"
 
 
-_VERDICT_TASK = "Each question below comes with a proposed answer and the right verdict on it."
-_JUDGED = [_judged(*example) for example in examples.VERDICTS]
-_JUDGE = "\n\n".join([_VERDICT_TASK, *_JUDGED])
+_JUDGEMENT_TASK = "Each question below comes with a proposed answer and the right verdict on it."
+_JUDGED = [_judged(*example) for example in examples.JUDGEMENTS]
+_JUDGE = "\n\n".join([_JUDGEMENT_TASK, *_JUDGED])
 _JUDGE_IN_CONTEXT = "\n\n".join(
     [
-        f"{_VERDICT_TASK} Where there is a context, an answer that differs from it is wrong.",
+        f"{_JUDGEMENT_TASK} Where there is a context, an answer that differs from it is wrong.",
         *_JUDGED,
-        *(f"Context: {context}\n{_judged(*example)}" for context, example in examples.VERDICTS_IN_CONTEXT.items()),
+        *(f"Context: {context}\n{_judged(*example)}" for context, example in examples.JUDGEMENTS_IN_CONTEXT.items()),
     ]
 )
 
@@ -118,9 +118,9 @@ def follow_up_prompt(question: Question, answer: str, instructions: str | None, 
 
 
 def opinion_prompt(question: Question, answer: str, instructions: str | None, style: Style) -> Prompt:
-    """Ask a second model to choose one of VERDICT's options about a free-text answer."""
-    shown = [_show(question), _propose(question, answer), "Which of these holds?", *_option_lines(VERDICT)]
-    return _ask_for_answer(VERDICT, instructions, style, "\n".join(shown))
+    """Ask a second model to choose one of JUDGEMENT's options about a free-text answer."""
+    shown = [_show(question), _propose(question, answer), "Which of these holds?", *_option_lines(JUDGEMENT)]
+    return _ask_for_answer(JUDGEMENT, instructions, style, "\n".join(shown))
 
 
 def choice_prompt(question: Question, instructions: str | None) -> Prompt:
@@ -128,9 +128,9 @@ def choice_prompt(question: Question, instructions: str | None) -> Prompt:
     return _prompt(instructions, _CHOOSE, _show(question), LETTER_CUE)
 
 
-def verdict_prompt(question: Question, answer: str, instructions: str | None) -> Prompt:
-    """Have a surrogate's next token be one of VERDICT_LETTERS: the answer is correct, or it is not."""
-    lines = _show(question), _propose(question, answer), _VERDICT_OPTIONS, LETTER_CUE
+def judgement_prompt(question: Question, answer: str, instructions: str | None) -> Prompt:
+    """Have a surrogate's next token be one of JUDGEMENT_LETTERS: the answer is correct, or it is not."""
+    lines = _show(question), _propose(question, answer), _JUDGEMENT_OPTIONS, LETTER_CUE
     return _prompt(instructions, _JUDGE_IN_CONTEXT if question.context else _JUDGE, *lines)
 
 

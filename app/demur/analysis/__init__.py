@@ -1,1 +1,0 @@
-"""Offline analysis of records. The gateway never imports this package."""

@@ -1,0 +1,1 @@
+"""Demur's own routes."""

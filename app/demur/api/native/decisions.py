@@ -1,0 +1,53 @@
+"""The routes about one stored decision."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Path, Request
+
+from demur.api import openapi
+from demur.api.access import Access
+from demur.api.bodies import read_json
+from demur.core.contract import LabelRequest, StoredDecision
+from demur.core.validation import Storable, validate
+from demur.ledger import decisions, verdicts
+from demur.scoring.service import Service
+
+DecisionId = Annotated[str, Path(alias="id"), Storable]
+
+_EXAMPLES: dict[str, dict[str, object]] = {"Right": {"correct": True}, "Wrong, with the right option": {"gold": "B"}}
+
+
+def router(service: Service, access: Access) -> APIRouter:
+    routes = APIRouter(prefix="/decisions/{id}", tags=["decisions"], responses=openapi.problems(404))
+
+    @routes.get("")
+    async def look_up(request: Request, decision_id: DecisionId) -> StoredDecision:
+        """The decision as it was returned, with its review and its label."""
+        caller = await access.admit(request)
+        return await service.ledger.read(decisions.look_up, decision_id, caller.owner)
+
+    @routes.delete("", status_code=204)
+    async def erase(request: Request, decision_id: DecisionId) -> None:
+        """Erase the decision, with its review, labels, pending deliveries and cached signals."""
+        caller = await access.admit(request)
+        await service.erase(decision_id, caller.owner)
+
+    @routes.post("/label", responses=openapi.problems(409), openapi_extra=openapi.body(LabelRequest, _EXAMPLES))
+    async def label(request: Request, decision_id: DecisionId) -> StoredDecision:
+        """Say whether the answer was right. A verdict with a `lease`, or one that overrules, is a reviewer's."""
+        caller = await access.admit(request)
+        verdict = validate(LabelRequest, await read_json(request))
+        by_reviewer = bool(verdict.lease or verdict.overrule) or "score" not in caller.roles
+        if by_reviewer and "review" not in caller.roles:
+            raise HTTPException(403, "Authorization: `lease` and `overrule` need a key with the role 'review'")
+        return await service.ledger.write(
+            verdicts.give,
+            decision_id,
+            verdict,
+            given_by=caller.signature(verdict.reviewer, "reviewer" if by_reviewer else "application"),
+            by_reviewer=by_reviewer,
+            owner=caller.owner,
+            destinations_of=service.config.destinations_of,
+        )
+
+    return routes

@@ -1,0 +1,117 @@
+"""The embedded model as a surrogate and as a main model."""
+
+import asyncio
+import logging
+import re
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from typing import TypeVar
+
+import torch
+from transformers import Cache
+
+from demur.core.errors import ConfigError, PromptTooLongError, UpstreamError
+from demur.core.evidence import Cause
+from demur.models.base import Completion, LetterScores, Usage
+from demur.models.embedded.network import Network, Tokens
+from demur.models.embedded.vocabulary import Encoded, Vocabulary
+from demur.runtime.batching import Batcher
+from demur.signals.prompts import Prompt
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+# Each sequence under way holds its attention cache in memory.
+MAX_SEQUENCES = 4
+MAX_REPLY_TOKENS = 160
+
+# A small model may write zeros for ever, so three decimals end a confidence too.
+_FINISHED = re.compile(r"confidence:(?:.*\S.*\n| *[01]\.\d{3})", re.IGNORECASE)
+
+
+class EmbeddedModel:
+    """Work goes to the model's thread in short steps, so that requests take turns and a cancelled one stops.
+
+    Short prompts share a step. Long prompts and replies take many, and between any two a batch of short ones may run.
+    """
+
+    def __init__(self, name: str) -> None:
+        logger.info("Loading %s. The first run downloads it.", name)
+        self._name = name
+        try:
+            self._vocabulary = Vocabulary(name)
+            self._network = Network(name)
+        except (OSError, ValueError, UpstreamError) as error:
+            raise ConfigError(
+                f"the embedded model {name!r} could not be loaded. "
+                f"Name a causal language model on the Hugging Face hub, or a folder that holds one. ({error})"
+            ) from None
+        logger.info("%s runs on %s in %s.", name, self._network.device, self._network.precision)
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="embedded")
+        self._sequences = asyncio.Semaphore(MAX_SEQUENCES)
+        self._sequences_turn = asyncio.Lock()
+        self._batcher = cache(self._new_batcher)
+
+    def close(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)
+
+    async def check(self) -> None:
+        """A model that has loaded is ready."""
+
+    async def score_letters(self, prompt: Prompt, letters: Sequence[str]) -> LetterScores:
+        encoded = await self._encode(self._vocabulary.as_text, prompt, reserve=0)
+        if len(encoded.variable) <= self._network.step_tokens:
+            log_probabilities = await self._batcher(encoded.fixed).submit(encoded.variable)
+        else:
+            async with self._sequences:
+                _, log_probabilities = await self._prefill(encoded)
+        ids = self._vocabulary.letter_ids
+        return LetterScores({each: float(log_probabilities[ids[each]]) for each in letters}, Usage(len(encoded), 1))
+
+    async def complete(self, prompt: Prompt, temperature: float = 0.0) -> Completion:
+        encoded = await self._encode(self._vocabulary.as_chat, prompt, reserve=MAX_REPLY_TOKENS)
+        reply: list[int] = []
+        async with self._sequences:
+            state, log_probabilities = await self._prefill(encoded)
+            while True:
+                reply.append(_pick(log_probabilities, temperature))
+                text = prompt.reply_start + self._vocabulary.decode(reply)
+                finished = reply[-1] == self._vocabulary.end_id or _FINISHED.search(text)
+                if finished or len(reply) == MAX_REPLY_TOKENS:
+                    return Completion(text, Usage(len(encoded), len(reply)), truncated=not finished)
+                log_probabilities = await self._advance(state, reply[-1:])
+
+    async def _encode(self, encode: Callable[[Prompt], Encoded], prompt: Prompt, reserve: int) -> Encoded:
+        encoded = await asyncio.to_thread(encode, prompt)
+        if len(encoded) > (room := self._network.context_length - reserve):
+            raise PromptTooLongError(self._name, f"{len(encoded)} tokens, where {room} fit")
+        return encoded
+
+    async def _prefill(self, encoded: Encoded) -> tuple[Cache, torch.Tensor]:
+        state = await self._step(self._network.start, encoded.fixed)
+        size = self._network.step_tokens
+        for start in range(0, len(encoded.variable), size):
+            log_probabilities = await self._advance(state, encoded.variable[start : start + size])
+        return state, log_probabilities
+
+    async def _advance(self, state: Cache, ids: Tokens) -> torch.Tensor:
+        async with self._sequences_turn:
+            return await self._step(self._network.advance, state, ids)
+
+    def _new_batcher(self, prefix: tuple[int, ...]) -> Batcher[Tokens, torch.Tensor]:
+        finish = partial(self._step, self._network.finish, prefix)
+        return Batcher(finish, self._network.step_tokens, in_turn=True, size_of=len)
+
+    async def _step(self, work: Callable[..., T], *arguments: object) -> T:
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
+        except (RuntimeError, MemoryError) as error:
+            raise UpstreamError(Cause.SERVER_ERROR, f"the embedded model failed: {error}") from error
+
+
+def _pick(log_probabilities: torch.Tensor, temperature: float) -> int:
+    if temperature == 0:
+        return int(log_probabilities.argmax())
+    return int(torch.multinomial((log_probabilities / temperature).softmax(-1), 1))

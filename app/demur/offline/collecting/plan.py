@@ -1,0 +1,112 @@
+"""Works out what is left to ask, given the questions and the records that exist."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from demur.core.errors import InputError
+from demur.core.evidence import Cause, Evidence
+from demur.core.records import evidence_fields
+from demur.core.stamps import FORM, GENERATED, Stamp, differences, form_of
+from demur.core.task import Question
+from demur.offline.files.questions import Item, shuffled
+from demur.offline.files.records import parse_record
+from demur.offline.files.rows import Fields, Notify, located
+
+# The model did reply, and was paid for it. Asking again would most likely buy the same reply.
+SETTLED_CAUSES = {Cause.REFUSED, Cause.UNREADABLE, Cause.LOW_MASS, Cause.ANSWER_DISPUTED}
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """`row` and `stored` are the existing record, if there is one."""
+
+    item: Item
+    known: Evidence
+    row: int | None = None
+    stored: Fields | None = None
+
+    def record(self, model: str, evidence: Evidence, stamp: Stamp) -> Fields:
+        item, question = self.item, self.item.question
+        correct = item.correct
+        if correct is None and item.gold and evidence.answer:
+            correct = question.same_answer(evidence.answer, item.gold)
+        fields = {
+            "id": item.id,
+            "dataset": item.dataset,
+            "model": model,
+            "question": question.text,
+            "choices": dict(question.options) if question.lettered else list(question.options),
+            "context": question.context,
+            "gold": item.gold,
+            "correct": correct,
+            **evidence_fields(evidence),
+        }
+        # An imported record stays without a stamp: nobody knows what was behind its signals.
+        if self.stored is None or self.stored.get("stamp"):
+            fields["stamp"] = {FORM: form_of(question, _given(item)), **stamp, **(self.stored or {}).get("stamp", {})}
+        kept = {name: value for name, value in (self.stored or {}).items() if name != "degraded"}
+        return kept | {name: value for name, value in fields.items() if value is not None}
+
+
+def choose(items: Iterable[Item], sample: int | None, seed: int, notify: Notify) -> list[Item]:
+    """Each item once, and at most `sample` questions from each data set. A larger sample holds a smaller one."""
+    distinct: dict[tuple[str, str | None], Item] = {}
+    questions: dict[str, Question] = {}
+    repeats = 0
+    for item in items:
+        first = distinct.setdefault((item.id, item.answer), item)
+        if questions.setdefault(item.id, item.question) != item.question:
+            raise InputError("id", f"two different questions have the id {item.id!r}: give each its own")
+        if replace(first, dataset=item.dataset) != item:
+            raise InputError(
+                "question", f"{item.question.text[:60]!r} is repeated with another label or confidence: keep one"
+            )
+        repeats += first is not item
+    if repeats:
+        notify(f"{repeats} repeated question(s) will be asked once.")
+    ids = defaultdict(set)
+    for item in distinct.values():
+        ids[item.dataset].add(item.id)
+    drawn = {each for dataset in ids.values() for each in shuffled(dataset, seed)[:sample]}
+    return [item for item in distinct.values() if item.id in drawn]
+
+
+def jobs(items: Iterable[Item], rows: Sequence[Fields], model: str, stamp: Stamp) -> Iterator[Job]:
+    rows_of = defaultdict(list)
+    for number, stored in enumerate(rows):
+        if stored.get("model") != model:
+            continue
+        rows_of[str(stored.get("id"))].append(number)
+        if changed := differences(stored.get("stamp") or {}, stamp):
+            raise InputError("--out", f"its records of {model} were made otherwise ({changed[0]}): name a new file")
+    for item in items:
+        row = next((row for row in rows_of[item.id] if _is_about(rows[row], item)), None)
+        if row is None:
+            yield Job(item, _given(item))
+            continue
+        with located(f"--out, the record of {item.id}"):
+            known = parse_record(rows[row]).evidence
+            asked = [rows[row].get(name) for name in ("question", "choices", "context")]
+            if asked[0] and Question.build(asked[0], asked[1] or (), asked[2]) != item.question:
+                raise InputError("question", "its text, options or context have changed: name a new file")
+            if item.stated_confidence not in (None, known.stated_confidence):
+                raise InputError("stated_confidence", "it has changed: name a new file")
+        # A model's own answer and its confidence come from one reply, so neither can be asked for again alone.
+        answered = known.answer and not item.answer
+        settled = tuple(
+            each
+            for each in known.failures
+            if each.cause in SETTLED_CAUSES or (answered and each.signal == "linguistic")
+        )
+        yield Job(item, replace(known, failures=settled), row, rows[row])
+
+
+def _given(item: Item) -> Evidence:
+    return Evidence(item.answer or "", item.stated_confidence)
+
+
+def _is_about(stored: Fields, item: Item) -> bool:
+    if item.answer:
+        return bool(stored.get("answer") == item.answer)
+    return bool((stored.get("stamp") or {}).get(FORM, GENERATED).startswith(GENERATED))

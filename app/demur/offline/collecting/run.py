@@ -1,0 +1,61 @@
+"""Asks for what is missing, several questions at a time."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from demur.core.errors import InputError, UnavailableError
+from demur.core.evidence import Cause, Wants
+from demur.offline.collecting.plan import SETTLED_CAUSES, Job
+from demur.offline.collecting.store import RecordStore
+from demur.scoring.catalogue import Route
+from demur.scoring.scorer import Scorer
+
+# Every later question would fail in the same way.
+_FATAL_CAUSES = {Cause.UNAUTHORIZED, Cause.QUOTA_EXHAUSTED}
+_MAX_FAILURES_IN_A_ROW = 20
+
+
+class Collection:
+    def __init__(self, scorer: Scorer, route: Route, wants: Wants, store: RecordStore) -> None:
+        self._scorer = scorer
+        self._route = route
+        self._wants = wants
+        self._store = store
+        self._stamp = scorer.catalogue.stamp(route, wants)
+        self._failures_in_a_row = 0
+        self.stopped_by: str | None = None
+        self.done = 0
+        self.lost = 0
+        self.retriable = 0
+        self.problems: Counter[str] = Counter()
+
+    def stop(self, reason: str) -> None:
+        """Start nothing more. What is under way has been paid for, and is kept."""
+        self.stopped_by = self.stopped_by or reason
+
+    async def run(self, jobs: Sequence[Job], concurrency: int, on_progress: Callable[[], None]) -> None:
+        waiting = iter(jobs)
+
+        async def work() -> None:
+            while not self.stopped_by and (job := next(waiting, None)):
+                await self._do(job)
+                self.done += 1
+                on_progress()
+
+        await asyncio.gather(*(work() for _ in range(concurrency)))
+
+    async def _do(self, job: Job) -> None:
+        try:
+            evidence = await self._scorer.inquiry(self._route, job.item.question, job.known).gather(self._wants)
+        except (InputError, UnavailableError) as error:
+            self.problems[f"no record for {job.item.question.text[:60]!r}: {error}"] += 1
+            self.lost += 1
+            return
+        self._store.save(job.record(self._route.name or "", evidence, self._stamp), job.row)
+        self.problems.update(f"{each.signal} failed ({each.cause}): {each.detail}" for each in evidence.failures)
+        causes = {each.cause for each in evidence.failures} - SETTLED_CAUSES
+        self.retriable += bool(causes)
+        self._failures_in_a_row = self._failures_in_a_row + 1 if causes else 0
+        if causes & _FATAL_CAUSES or self._failures_in_a_row >= _MAX_FAILURES_IN_A_ROW:
+            self.stop("an upstream that keeps failing")

@@ -1,0 +1,186 @@
+"""Record files."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from demur.core.errors import InputError
+from demur.core.evidence import CORRECT, INCORRECT, Evidence, Failure, Statement
+from demur.core.records import AuditState, Record, Sampling
+from demur.core.task import Question
+from demur.offline.files import cells
+from demur.offline.files.rows import Fields, Layout, Notify, located, read_rows
+from demur.reading.replies import read_callers_answer
+
+_FIELDS = {
+    *("id", "dataset", "model", "question", "choices", "context", "answer", "gold", "correct", "stamp"),
+    *(
+        "stated_confidence",
+        "surrogate",
+        "surrogates",
+        "opinions",
+        "samples",
+        "degraded",
+        "sampling",
+        "audit",
+        "decision",
+    ),
+}
+_LAYOUT = Layout(
+    required="model",
+    knows=lambda name: name.partition(".")[0] in _FIELDS,
+    aliases={
+        **dict.fromkeys(("confidence", "linguistic", "keep"), "stated_confidence"),
+        **dict.fromkeys(("item_id", "question_id"), "id"),
+        "is_correct": "correct",
+        "data_set": "dataset",
+    },
+)
+_LETTER = re.compile(r"\(([A-Za-z])\)|([A-Za-z])[.)]?")
+# Probabilities rounded to two places can add up to a little over 1.
+_MAX_TOTAL = 1.05
+
+
+def read_records(path: Path, notify: Notify) -> Iterator[Record]:
+    spellings: dict[str, str] = {}
+    for number, row in enumerate(read_rows(path, _LAYOUT, notify), 1):
+        with located(row.place):
+            fields = _unflatten(row.fields)
+            for name in ("model", "dataset"):
+                if written := cells.text(name, fields.get(name)):
+                    fields[name] = spellings.setdefault(f"{name} {written.casefold()}", written)
+            yield parse_record(fields, f"row {number}")
+
+
+def parse_record(fields: Fields, fallback_id: str = "") -> Record:
+    if not (model := cells.text("model", fields.get("model"))):
+        raise InputError("model", "it is required: name the model that gave the answer")
+    question_text = cells.text("question", fields.get("question"))
+    context = cells.text("context", fields.get("context"))
+    choices, stamp = read_choices(fields.get("choices")), {key: str(value) for key, value in _entries("stamp", fields)}
+    # Demur writes lettered options as an object. Its other answers are text as given, even if that is one letter.
+    verbatim = bool(stamp) and not isinstance(choices, dict)
+    question = Question.build(question_text or "", () if verbatim else choices or (), context)
+
+    def read_answer(name: str, value: Any) -> str | None:
+        return cells.text(name, value) if verbatim else _answer(name, value, question)
+
+    answer, gold = (read_answer(name, fields.get(name)) for name in ("answer", "gold"))
+    correct = cells.truth("correct", fields.get("correct"))
+    if answer and gold and not (verbatim and correct is not None):
+        correct = _label_from_gold(question, answer, gold, correct)
+
+    def statement(name: str, value: Any) -> Statement | None:
+        said = cells.nested(name, value, dict) or {}
+        its_answer = read_answer(f"{name}.answer", said.get("answer"))
+        confidence = cells.probability(f"{name}.confidence", said.get("confidence"))
+        if its_answer is None or confidence is None:
+            return None
+        agrees = answer and question.same_answer(its_answer, answer)
+        return Statement(answer if agrees else its_answer, confidence)
+
+    samples = [statement("samples", each) for each in cells.nested("samples", fields.get("samples"), list) or ()]
+    opinions = {name: statement(f"opinions.{name}", each) for name, each in _entries("opinions", fields)}
+    evidence = Evidence(
+        answer=answer or "",
+        stated_confidence=cells.probability("stated_confidence", fields.get("stated_confidence")),
+        surrogates=_surrogates(fields, answer),
+        opinions={name: each for name, each in opinions.items() if each},
+        # As in serving, one sample that failed fails them all.
+        samples=tuple(filter(None, samples)) if all(samples) else (),
+        failures=_failures(fields),
+    )
+    return Record(
+        id=cells.text("id", fields.get("id")) or (question.id if question_text else fallback_id),
+        model=model,
+        evidence=evidence,
+        correct=correct,
+        gold=gold,
+        dataset=cells.text("dataset", fields.get("dataset")),
+        question=question_text,
+        stamp=stamp or None,
+        sampling=cells.one_of("sampling", fields.get("sampling"), Sampling),
+        audit=cells.one_of("audit", fields.get("audit"), AuditState),
+    )
+
+
+def _label_from_gold(question: Question, answer: str, gold: str, stated: bool | None) -> bool:
+    if not question.options and _LETTER.fullmatch(answer) and gold.isdigit() and stated is None:
+        raise InputError("gold", f"the answer is the letter {answer}, but gold is the number {gold}: give its letter")
+    matches = question.same_answer(answer, gold)
+    # Free text can be right in other words, but an option can't.
+    if stated not in (None, matches) and (question.options or len(answer + gold) == 2):
+        raise InputError("correct", f"it says {stated}, but the answer is {answer} and gold is {gold}: fix one")
+    return matches if stated is None else stated
+
+
+def read_choices(value: Any) -> list[str] | dict[str, str] | None:
+    choices = cells.nested("choices", value, list, dict)
+    if isinstance(choices, dict):
+        return {letter: cells.text("choices", each) or "" for letter, each in choices.items()}
+    return choices and [cells.text("choices", each) or "" for each in choices]
+
+
+def _unflatten(fields: Fields) -> Fields:
+    """Columns such as `surrogates.llama.A` and `opinions.gemma.answer` stand for nested fields."""
+    for column in [name for name in fields if name.startswith(("surrogates.", "opinions."))]:
+        group, _, rest = column.partition(".")
+        name, _, key = rest.rpartition(".")
+        if not name:
+            raise InputError(column, "name such columns like surrogates.NAME.A or opinions.NAME.answer")
+        fields[group] = cells.nested(group, fields.get(group), dict) or {}
+        fields[group].setdefault(name, {})[key.lower()] = fields[column]
+    return fields
+
+
+def _entries(name: str, fields: Fields) -> list[tuple[str, Any]]:
+    return list((cells.nested(name, fields.get(name), dict) or {}).items())
+
+
+def _answer(name: str, value: Any, question: Question) -> str | None:
+    if (written := cells.text(name, value)) is None or written in question.options:
+        return written
+    if question.options:
+        return read_callers_answer(written, question, name)
+    return _label(written)
+
+
+def _label(written: str) -> str:
+    letter = _LETTER.fullmatch(written)
+    return (letter[1] or letter[2]).upper() if letter else written
+
+
+def _surrogates(fields: Fields, answer: str | None) -> dict[str, dict[str, float]]:
+    surrogates = {}
+    for name, given in [*_entries("surrogates", fields), ("surrogate", fields.get("surrogate"))]:
+        if isinstance(given, dict):
+            probabilities = _distribution(f"surrogates.{name}", given, answer)
+        else:  # a lone number is the probability of the answer
+            number = cells.probability(name, given)
+            probabilities = {} if number is None else {CORRECT: number, INCORRECT: 1 - number}
+        if probabilities:
+            surrogates[name] = probabilities
+    return surrogates
+
+
+def _distribution(name: str, given: dict[str, Any], answer: str | None) -> dict[str, float]:
+    probabilities = {
+        (key.upper() if len(key) == 1 else key.lower()): number
+        for key, value in sorted(given.items())
+        if (number := cells.probability(name, value)) is not None
+    }
+    if (total := sum(probabilities.values())) > _MAX_TOTAL:
+        raise InputError(name, f"its probabilities add up to {total:.2f}, which is over 1")
+    if answer and probabilities and CORRECT not in probabilities and answer not in probabilities:
+        raise InputError(
+            name, f"it has no probability for the answer ({answer}): `answer` must be one of {', '.join(probabilities)}"
+        )
+    return probabilities
+
+
+def _failures(fields: Fields) -> tuple[Failure, ...]:
+    try:
+        return tuple(Failure(**each) for each in cells.nested("degraded", fields.get("degraded"), list) or ())
+    except TypeError:
+        raise InputError("degraded", "each entry should have `signal`, `cause` and `detail`") from None

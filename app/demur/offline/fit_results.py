@@ -1,0 +1,117 @@
+"""What a fit comes to: the policy file, and an account of it in plain words."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from demur.core import stamps
+from demur.core.evidence import CORRECT, Wants
+from demur.core.records import Record
+from demur.offline.fitting import Fit, Request, scores_under
+from demur.offline.split import FITTING_SHARE
+from demur.policies.document import GuaranteePart, PolicyFile
+from demur.policies.guarantee import Curve, Target, certify, fewest_accepted, labels_needed
+
+_RETRY_WARNING = (
+    "The probability holds for one attempt. Fitting these labels again with other options, or adding a few at a time "
+    "until a threshold passes, uses it up."
+)
+
+
+def policy_file(model: str, fit: Fit, target: Target | None) -> PolicyFile:
+    policy, records = fit.policy, [*fit.parts.fitting, *fit.parts.certifying]
+    made_with = {key: value for record in records for key, value in (record.stamp or {}).items()}
+    guarantee = target and GuaranteePart(
+        max_error=target.max_error,
+        probability=round(1 - target.delta, 12),
+        labels=len(fit.parts.certifying),
+        forms=_forms(fit.parts.certifying),
+    )
+    return PolicyFile.model_validate(
+        {
+            "model": model,
+            "threshold": policy.threshold,
+            "guarantee": guarantee,
+            "method": policy.method,
+            "second_look": policy.second_look,
+            "stamp": stamps.part_behind(made_with, policy.signals) or None,
+        }
+    )
+
+
+def account(fit: Fit, request: Request) -> Iterator[str]:
+    policy = fit.policy
+    losses = ", ".join(f"{name} {loss:.3f}" for name, loss in fit.losses.items())
+    basis = f"log loss out of fold: {losses}" if losses else "too few, or too few wrong, to try the stack"
+    yield f"Method: {policy.method.name}, using {_list(policy.signals)}."
+    yield f"It was chosen on {len(fit.parts.fitting)} labels ({basis})."
+    if policy.second_look and policy.second_look.below is not None:
+        share, below = request.opinion_share, policy.second_look.below
+        yield f"Opinions are asked under a confidence of {below:.3f}: about {share:.0%} of the time."
+    if request.target is None or fit.curve is None:
+        accepted = np.mean(scores_under(policy, fit.parts.typical or fit.parts.fitting) >= policy.threshold)
+        yield f"The threshold {policy.threshold:.4f} accepts about {accepted:.0%} of answers like these."
+        yield "Nothing is promised about their errors. --max-error gives a guarantee."
+        return
+    yield from (
+        _refusal(fit.curve, request.target) if fit.passed is None else _promise(fit.curve, fit.passed, request.target)
+    )
+    yield _RETRY_WARNING
+
+
+def _promise(curve: Curve, passed: int, target: Target) -> Iterator[str]:
+    accepted, wrong = curve.accepted[passed], curve.wrong[passed]
+    yield (
+        f"The threshold {curve.thresholds[passed]:.4f} accepts about {accepted / curve.labels:.0%} of answers: "
+        f"{accepted:.0f} of {curve.labels} held back from fitting, {wrong:.0f} of them wrong."
+    )
+    yield (
+        f"Promise: with probability {_percent(1 - target.delta)}, at most {_percent(target.max_error)} of the accepted "
+        "answers are wrong, as long as these records are a uniform sample of the traffic."
+    )
+    gains, best = [], accepted
+    for multiple in (2, 5):
+        place = certify(curve.with_labels(curve.labels * multiple), target)
+        if place is not None and curve.accepted[place] > best:
+            best = curve.accepted[place]
+            gains.append(f"{multiple} times the labels would accept about {best / curve.labels:.0%}")
+    yield f"At a guess, {', and '.join(gains)}." if gains else "More labels would probably accept no more."
+
+
+def _refusal(curve: Curve, target: Target) -> Iterator[str]:
+    yield f"No threshold can be certified at {_percent(target.max_error)} error on the {curve.labels} labels held back."
+    fewest = fewest_accepted(target.max_error, target.delta)
+    if curve.labels and (needed := labels_needed(curve, target)):
+        yield f"About {(needed - curve.labels) / (1 - FITTING_SHARE):,.0f} more labels would probably do."
+    elif curve.labels < fewest:
+        yield f"It takes at least {fewest - curve.labels:,} more labels, even with none wrong."
+    else:
+        yield (
+            "More labels are unlikely to help, as even the surest answers are wrong about that often. "
+            "Allow more error, or add a stronger surrogate or an opinion."
+        )
+
+
+def _forms(records: Sequence[Record]) -> list[str]:
+    """An imported record shows only whether it had lettered options. The rest is taken on the user's word."""
+    forms = set()
+    for record in records:
+        if record.stamp and stamps.FORM in record.stamp:
+            forms.add(record.stamp[stamps.FORM])
+        elif record.evidence.has_signal:
+            lettered = any(CORRECT not in each for each in record.evidence.surrogates.values())
+            answer = record.evidence.answer
+            kinds = (
+                ["options"] if lettered or len(answer) == 1 else ["classes", "free_text"] if answer else stamps.KINDS
+            )
+            forms.update(f"{source}, {kind}" for source in stamps.SOURCES for kind in kinds)
+    return sorted(forms)
+
+
+def _list(signals: Wants) -> str:
+    names = ["the stated confidence"] * signals.linguistic + [f"{signals.samples} samples"] * bool(signals.samples)
+    return ", ".join([*names, *signals.surrogates, *(f"the opinion of {name}" for name in signals.opinions)])
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.4g}%"

@@ -1,0 +1,162 @@
+"""From one model's records to a policy: screen the signals, choose the method, then set or certify the threshold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from demur.core.errors import NotCertifiedError
+from demur.core.evidence import Wants
+from demur.core.records import Record
+from demur.offline import tuning
+from demur.offline.files.rows import Notify
+from demur.offline.logistic import Design, doubt_below
+from demur.offline.metrics import Bools, Floats, measure
+from demur.offline.sample import Sample
+from demur.offline.screen import classify, count_cells, screen, signal_values
+from demur.offline.split import FITTING_SHARE, Split, split
+from demur.policies import defaults
+from demur.policies.guarantee import Curve, Target, certify, thresholds_at
+from demur.policies.mixture import TIEBREAK_ALPHA, MethodName, Mixture, Reading
+from demur.policies.policy import Policy, SecondLook
+
+# A signal that more records than this lack would make the policy abstain too often.
+_MAX_MISSING = 0.2
+_LOSS_MARGIN = 1e-3
+
+
+@dataclass(frozen=True)
+class Request:
+    """With a `target` the threshold is certified. Otherwise it is set for a `coverage`, or left at the default."""
+
+    surrogates: tuple[str, ...] = ()  # none means all
+    opinions: tuple[str, ...] = ()
+    opinion_share: float = 1.0
+    reading: Reading = "answer"
+    target: Target | None = None
+    coverage: float | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`losses` are the candidates' cross-validated log losses. `passed` is the certified place in `curve`, if any."""
+
+    policy: Policy
+    parts: Split
+    losses: dict[str, float]
+    curve: Curve | None = None
+    passed: int | None = None
+
+
+def fit(records: Sequence[Record], request: Request, notify: Notify) -> Fit:
+    parts = split(records, FITTING_SHARE if request.target else 1.0, request.seed, notify)
+    if not parts.fitting:
+        raise NotCertifiedError("There are too few labelled records to fit a policy.")
+    sample = Sample(parts.fitting)
+    typical = parts.typical or parts.fitting
+    policy, losses = _choose(sample, _trusted_signals(sample, request, notify), typical, request)
+    if request.target is None:
+        if request.coverage is not None:
+            (threshold,) = thresholds_at(scores_under(policy, typical), np.array([request.coverage]))
+            policy = replace(policy, threshold=float(threshold))
+        return Fit(policy, parts, losses)
+
+    # The policy and the grid are frozen here, before any certifying record is looked at.
+    thresholds = thresholds_at(scores_under(policy, typical))
+    correct = np.array([record.correct for record in parts.certifying], bool)
+    curve = Curve.of(thresholds, scores_under(policy, parts.certifying), correct)
+    passed = certify(curve, request.target)
+    return Fit(
+        policy if passed is None else replace(policy, threshold=float(thresholds[passed])), parts, losses, curve, passed
+    )
+
+
+def scores_under(policy: Policy, records: Sequence[Record]) -> Floats:
+    """Confidences as the service gives them, with NaN where it would abstain at any threshold.
+
+    An erased audit has no signals left to say whether it would be accepted, so it is taken to be.
+    """
+
+    def confidence(record: Record) -> float:
+        score = policy.score(record.evidence)
+        return 1.0 if record.audit == "erased" else score.confidence if score and score.complete else np.nan
+
+    return np.array(list(map(confidence, records)), float)
+
+
+def _trusted_signals(sample: Sample, request: Request, notify: Notify) -> Wants:
+    values = [signal_values(record.evidence, request.reading) for record in sample.records]
+    # A disputed answer has no stated confidence, yet abstaining on it is no fault of the signal.
+    disputed = sum(record.evidence.disputed for record in sample.records)
+
+    def trusted(name: str, *, named: bool = False) -> bool:
+        column = np.array([each.get(name, np.nan) for each in values])
+        present = ~np.isnan(column)
+        if not present.any() or (~present).sum() - disputed * (name == "linguistic") > _MAX_MISSING * len(sample):
+            if named or present.any():
+                notify(f"The signal {name} is left out: only {present.sum()} of {len(sample)} fitting records have it.")
+            return False
+        if fault := _fault(column[present], sample.correct[present]):
+            notify(f"The signal {name} is left out: the screen finds it {fault} on the fitting records.")
+            return False
+        return True
+
+    counts = [len(record.evidence.samples) for record in sample.records if record.evidence.samples]
+    signals = Wants(
+        trusted("linguistic"),
+        tuple(name for name in request.surrogates or sample.surrogates if trusted(name, named=True)),
+        tuple(name for name in request.opinions if trusted(f"opinion:{name}", named=True)),
+        min(counts) if trusted("samples") else 0,
+    )
+    if not signals:
+        raise NotCertifiedError("No signal is left to fit on. `demur screen` shows why; a stronger surrogate may help.")
+    return signals
+
+
+def _fault(values: Floats, correct: Bools) -> str | None:
+    if classify(count_cells(values, correct))[0] == "invalid":
+        return "invalid"
+    # A signal can be so thoroughly inverted that a cell is empty, and the screen gives no tier.
+    suspect = measure(values, correct, "auroc") < 0.5
+    return (
+        "inverted"
+        if suspect and "inverted" in screen(values, correct, list(map(str, range(len(values))))).flags
+        else None
+    )
+
+
+def _choose(sample: Sample, signals: Wants, typical: list[Record], request: Request) -> tuple[Policy, dict[str, float]]:
+    """The mixture or the stack, whichever has the lower log loss out of fold."""
+    design, mixture = Design(sample, signals, request.reading), _mixture(sample, signals, request)
+    losses = {}
+    if sample.can_fit(design.complete):
+        candidates = {"stacked": design.out_of_fold(request.opinion_share, request.seed)}
+        if mixture:
+            candidates[mixture[0].name] = mixture[1]
+        for name, scores in candidates.items():
+            likelihood = np.where(sample.correct, scores, 1 - scores)[design.complete]
+            losses[name] = float(-np.nanmean(np.log(np.maximum(likelihood, _LOSS_MARGIN))))
+    if mixture and min(losses, key=losses.__getitem__, default=None) != "stacked":
+        return Policy(mixture[0], defaults.THRESHOLD), losses
+
+    policy = Policy(design.fit(with_opinions=False), defaults.THRESHOLD)
+    if signals.opinions:
+        below = doubt_below(scores_under(policy, typical), request.opinion_share) if request.opinion_share < 1 else None
+        policy = replace(policy, second_look=SecondLook(design.fit(with_opinions=True), below))
+    return policy, losses
+
+
+def _mixture(sample: Sample, signals: Wants, request: Request) -> tuple[Mixture, Floats] | None:
+    """The paper's method for these signals, and its scores out of fold."""
+    verbal: MethodName | None = "sc_hybrid" if signals.samples else "linguistic" if signals.linguistic else None
+    method = Mixture(signals.surrogates, 0.0, request.reading, verbal or "surrogate", signals.samples)
+    surrogate = sample.scores("surrogate", signals.surrogates, request.reading)
+    if verbal is None:
+        return (method, surrogate) if signals.surrogates else None
+    said = sample.scores(verbal)
+    if (mixed := tuning.mixture(sample, said, surrogate, seed=request.seed)) is None:
+        return method, said
+    # As a tiebreak the surrogate changes no order but that of ties, and lets a threshold fall inside them.
+    alpha = mixed.alpha or TIEBREAK_ALPHA
+    return replace(method, name="sc_mixture" if signals.samples else "mixture", alpha=alpha), mixed.scores

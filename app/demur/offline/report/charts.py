@@ -1,0 +1,128 @@
+"""The report's charts, each as an SVG document."""
+
+import io
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from typing import Concatenate, ParamSpec
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from demur.offline.evaluation import Evaluation
+from demur.offline.metrics import Bools, Floats, Ranking
+
+P = ParamSpec("P")
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+ORANGE, SKY, GREEN, BLUE, RED, PINK, GREY = "#e69f00", "#56b4e9", "#009e73", "#0072b2", "#d55e00", "#cc79a7", "#999999"
+_COLOURS = {
+    "linguistic": ORANGE,
+    "surrogate": SKY,
+    "mixture": BLUE,
+    "sc_hybrid": PINK,
+    "sc_mixture": RED,
+    "stacked": GREEN,
+}
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "demur",
+    "text.parse_math": False,  # a name with dollar signs is not a formula
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+}
+_BINS = 10
+_MIN_BIN = 5
+
+
+def _chart(draw: Callable[Concatenate[Axes, P], None]) -> Callable[P, bytes]:
+    @wraps(draw)
+    def svg(*arguments: P.args, **keywords: P.kwargs) -> bytes:
+        with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+            figure, document = Figure(figsize=(4.8, 3.1), layout="constrained"), io.BytesIO()
+            draw(figure.add_subplot(), *arguments, **keywords)
+            figure.savefig(document, format="svg", metadata={"Date": None, "Creator": None})
+        return document.getvalue()
+
+    return svg
+
+
+def _drawn_methods(evaluation: Evaluation) -> list[tuple[str, Floats, Floats]]:
+    drawn = []
+    for name in _COLOURS:
+        if (scores := evaluation.scores.get(name)) is not None:
+            drawn.append((name, scores[~np.isnan(scores)], evaluation.sample.correct[~np.isnan(scores)] * 1.0))
+    return drawn
+
+
+@_chart
+def coverage(axes: Axes, evaluation: Evaluation) -> None:
+    shares = np.linspace(0.05, 1, 96)
+    for name, scores, correct in _drawn_methods(evaluation):
+        axes.plot(shares, Ranking(scores, correct == 1).accuracy_at(shares), color=_COLOURS[name], label=name)
+    axes.set(xlabel="share of answers accepted", ylabel="accuracy among them")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend()
+
+
+@_chart
+def reliability(axes: Axes, evaluation: Evaluation) -> None:
+    axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle="--")
+    for name, scores, correct in _drawn_methods(evaluation):
+        bins = np.minimum(scores * _BINS, _BINS - 1).astype(int)
+        sizes = np.bincount(bins)
+        kept = sizes >= min(_MIN_BIN, sizes.max())
+        means = [np.bincount(bins, each)[kept] / sizes[kept] for each in (scores, correct)]
+        axes.plot(*means, color=_COLOURS[name], linewidth=1, label=name)
+        axes.scatter(means[0], means[1], s=8 + 120 * sizes[kept] / sizes.sum(), color=_COLOURS[name])
+    axes.set(xlabel="confidence", ylabel="accuracy")
+    axes.legend()
+
+
+@_chart
+def alpha_sweep(axes: Axes, sweep: Sequence[Mapping[str, float]]) -> None:
+    alphas = [row["alpha"] for row in sweep]
+    axes.plot(alphas, [row["auc"] for row in sweep], "o-", color=BLUE, label="ties accepted together")
+    axes.plot(alphas, [row["auc_randomized"] for row in sweep], "--", color=GREY, label="ties broken at random")
+    axes.set(xlabel="α, from the main model alone to the surrogate alone", ylabel="AUC")
+    axes.legend()
+
+
+@_chart
+def stated_confidences(axes: Axes, evaluation: Evaluation) -> None:
+    stated, correct = evaluation.linguistic, evaluation.sample.correct
+    split = [stated[~np.isnan(stated) & outcome] for outcome in (~correct, correct)]
+    edges = np.linspace(-0.005, 1.005, 102).tolist()
+    axes.hist(split, edges, stacked=True, color=[RED, SKY], label=["wrong", "right"])
+    axes.set(xlabel="stated confidence", ylabel="answers")
+    axes.legend()
+
+
+@_chart
+def mistakes(axes: Axes, points: Floats, main_right: Bools, surrogate_right: Floats) -> None:
+    """`surrogate_right` is NaN where the surrogate has no answer of its own."""
+    main, surrogate = ~main_right, surrogate_right == 0
+    for label, rows, colour in (
+        ("no mistake", ~main & ~surrogate, "#dddddd"),
+        ("only the surrogate wrong", ~main & surrogate, SKY),
+        ("the main model wrong", main & ~surrogate, ORANGE),
+        ("both wrong", main & surrogate, "#8b1a1a"),
+    ):
+        if rows.any():
+            axes.scatter(
+                points[rows, 0],
+                points[rows, 1],
+                s=9,
+                color=colour,
+                linewidths=0,
+                label=f"{label} ({rows.sum()})",
+                rasterized=True,
+            )
+    axes.set(xticks=[], yticks=[])
+    axes.figure.set_dpi(160)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2)

@@ -1,0 +1,1 @@
+"""From signals to a decision: methods, the stack, thresholds and the guarantee. Nothing here does I/O."""

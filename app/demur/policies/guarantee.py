@@ -1,0 +1,99 @@
+"""A threshold with a guarantee: with probability 1 − δ, at most a share r of the answers that it accepts are wrong."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import betainc
+
+from demur.offline.metrics import Bools, Floats
+
+COVERAGES = np.linspace(0.02, 1, 50)
+STARTS = (0.10, 0.25, 0.50, 0.75)
+_MARGIN = 1e-3
+_MULTIPLES = (1.25, 1.5, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128)
+
+
+@dataclass(frozen=True)
+class Target:
+    max_error: float
+    delta: float = 0.05
+
+
+@dataclass(frozen=True)
+class Curve:
+    """What each threshold, from strict to lenient, does to `labels` answers."""
+
+    thresholds: Floats
+    accepted: Floats
+    wrong: Floats
+    labels: float
+
+    @classmethod
+    def of(cls, thresholds: Floats, scores: Floats, correct: Bools) -> "Curve":
+        """A NaN score is an answer that is never accepted."""
+        kept = scores >= thresholds[:, None]
+        return cls(thresholds, kept.sum(1) * 1.0, (kept & ~correct).sum(1) * 1.0, len(scores))
+
+    def with_labels(self, labels: float) -> "Curve":
+        """What a larger sample would probably show. Half an error is added, as seeing none proves little."""
+        accepted = self.accepted * labels / self.labels
+        return Curve(self.thresholds, accepted, accepted * (self.wrong + 0.5) / (self.accepted + 1), labels)
+
+
+def thresholds_at(scores: Floats, coverages: Floats = COVERAGES) -> Floats:
+    """For each coverage, a threshold that accepts at least that share. It lies between two scores, never on one,
+    so that rounding in a signal can't tip a group of tied answers."""
+    ranked = np.sort(scores[~np.isnan(scores)])[::-1]
+    if not len(ranked):
+        return np.zeros(len(coverages))
+    last_accepted = ranked[np.clip(np.ceil(coverages * len(scores) - 1e-9).astype(int), 1, len(ranked)) - 1]
+    next_lower = np.searchsorted(-ranked, -last_accepted, side="right")
+    # Scores lower than any seen here are accepted only at full coverage.
+    below = np.r_[ranked, max(0.0, ranked[-1] - _MARGIN)][next_lower]
+    return np.where(coverages < 1, (last_accepted + below) / 2, 0.0)
+
+
+def p_value(wrong: ArrayLike, accepted: ArrayLike, max_error: float) -> Floats:
+    """BinomialCDF(wrong; accepted, max_error), in a form that takes projected, fractional counts too."""
+    right = np.subtract(accepted, wrong)
+    return np.where(right > 0, betainc(np.maximum(right, 1e-9), np.add(wrong, 1), 1 - max_error), 1.0)
+
+
+def certify(curve: Curve, target: Target) -> int | None:
+    """The place in the curve of the most lenient threshold that passes. The thresholds must be those of COVERAGES,
+    laid without sight of these answers.
+
+    Walks run from strict to lenient and stop at their first failure. Each has an equal part of δ, and one that reaches
+    the next start hands its part on. This is the fallback procedure, so the chance of any false pass is at most δ.
+    """
+    starts = _starts(curve.labels, target)
+    level, passed = 0.0, None
+    for place, p in enumerate(p_value(curve.wrong, curve.accepted, target.max_error)):
+        level += target.delta / len(starts) * (place in starts)
+        if 0 < level >= p:
+            passed = place
+        else:
+            level = 0.0
+    return passed
+
+
+def labels_needed(curve: Curve, target: Target) -> int | None:
+    """Roughly how many answers like these would let some threshold pass, if any number would."""
+    fewest = fewest_accepted(target.max_error, target.delta)
+    for multiple in _MULTIPLES:
+        if certify(curve.with_labels(labels := max(curve.labels, fewest) * multiple), target) is not None:
+            return math.ceil(labels)
+    return None
+
+
+def fewest_accepted(max_error: float, level: float) -> int:
+    """How many accepted answers, none of them wrong, it takes to pass at this level."""
+    return math.ceil(math.log(level) / math.log1p(-max_error))
+
+
+def _starts(labels: float, target: Target) -> set[int]:
+    """A start that accepts too few answers would fail even without an error, so it moves up to where it can pass."""
+    least = 1.1 * fewest_accepted(target.max_error, target.delta / len(STARTS)) / max(labels, 1)
+    return {int(np.searchsorted(COVERAGES, min(1.0, max(start, least)) - 1e-9)) for start in STARTS}

@@ -1,0 +1,98 @@
+"""From evidence to a decision, or to the further signals needed first. Serving and evaluation both run this code."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from demur.core.evidence import CORRECT, Evidence, Wants
+from demur.policies.mixture import Mixture, Score
+from demur.policies.stack import Blend, Stack
+
+Reason = Literal["low_confidence", "answer_disputed", "signal_unavailable"]
+
+
+@dataclass(frozen=True, slots=True)
+class Guarantee:
+    """With this probability, at most `max_error` of accepted answers are wrong, on traffic like the sample."""
+
+    max_error: float
+    probability: float
+    labels: int
+    policy: str
+
+
+@dataclass(frozen=True, slots=True)
+class SecondLook:
+    """A method that uses opinions. They are asked when the first confidence is under `below`, or always."""
+
+    method: Stack | Blend
+    below: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    """`reason` is why the answer is not accepted, or None when it is."""
+
+    score: Score
+    threshold: float
+    reason: Reason | None
+    guarantee: Guarantee | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    """`guarantee` holds for requests of the `forms` that it was certified on.
+
+    `judgement_threshold` replaces `threshold` where a surrogate judged the answer, for want of lettered options.
+    """
+
+    method: Mixture | Stack
+    threshold: float
+    fallback_threshold: float | None = None
+    second_look: SecondLook | None = None
+    guarantee: Guarantee | None = None
+    forms: frozenset[str] = frozenset()
+    judgement_threshold: float | None = None
+
+    @property
+    def signals(self) -> Wants:
+        """All that it may ever ask for."""
+        return (self.second_look.method if self.second_look else self.method).wants(has_options=True)
+
+    def wants(self, evidence: Evidence, *, has_options: bool) -> Wants:
+        """What it needs, given the evidence so far. Ask again once that has been gathered."""
+        look = self.second_look
+        if look and (look.below is None or self._in_doubt(self.method.score(evidence))):
+            return look.method.wants(has_options=has_options)
+        return self.method.wants(has_options=has_options)
+
+    def score(self, evidence: Evidence) -> Score | None:
+        first = self.method.score(evidence)
+        if first is None or self.second_look is None or not self._in_doubt(first):
+            return first
+        second = self.second_look.method.score(evidence)
+        return second if second and second.complete else replace(first, complete=False)
+
+    def decide(self, evidence: Evidence, threshold: float | None = None, form: str | None = None) -> Ruling | None:
+        """Rule on an answer, or give None when it has no signal at all. `threshold` is the caller's own."""
+        if (score := self.score(evidence)) is None:
+            return None
+        bar = self._own_threshold(evidence) if threshold is None else threshold
+        if score.complete:
+            guarantee = self.guarantee if threshold is None and form in self.forms else None
+            return Ruling(score, bar, None if score.confidence >= bar else "low_confidence", guarantee)
+        if evidence.disputed:
+            return Ruling(score, bar, "answer_disputed")
+        if self.fallback_threshold is None:
+            return Ruling(score, bar, "signal_unavailable")
+        # An outage must not lower the bar that a caller asked for.
+        bar = max(self.fallback_threshold, threshold or 0.0)
+        return Ruling(score, bar, None if score.confidence >= bar else "signal_unavailable")
+
+    def _own_threshold(self, evidence: Evidence) -> float:
+        judged = any(CORRECT in probabilities for probabilities in evidence.surrogates.values())
+        return self.judgement_threshold if judged and self.judgement_threshold is not None else self.threshold
+
+    def _in_doubt(self, first: Score | None) -> bool:
+        if self.second_look is None or first is None or not first.complete:
+            return False
+        return self.second_look.below is None or first.confidence < self.second_look.below

@@ -1,0 +1,1 @@
+"""Options, answers and confidences out of text. Nothing here does I/O."""

@@ -1,0 +1,171 @@
+"""Read the answer and the confidence in a reply. What is not clearly stated is None, never a guess."""
+
+import re
+from dataclasses import dataclass
+
+from demur.core.errors import InputError
+from demur.core.evidence import Statement
+from demur.core.task import Question
+from demur.reading.answers import Reply, find_free_text, find_options, without_label
+from demur.reading.candidates import Candidate, Weight, last_word
+from demur.reading.cleaning import final_words, plain, spoken_part
+from demur.reading.confidences import Scale, find_confidences, lone_confidence
+from demur.reading.options import OptionReader
+from demur.reading.rejections import rejects
+from demur.reading.sentences import RETRACTION, TooMuchToReadError
+
+# Reading takes time in the event loop, and no answer needs more. Thinking does not count.
+MAX_REPLY_CHARS = 32_768
+_MAX_LISTED_CHARS = 60
+
+_RUN_ON = re.compile(r"^(?:(?:next )?question(?: \d+)?|q\d*|user|human) ?:", re.I | re.M)
+_PROBABILITY = r"(?P<number>[01]?\.\d{1,6}|\d{1,3}%)"
+_OPENING_NUMBER = re.compile(rf"{_PROBABILITY}\n")
+_CLOSING_NUMBER = re.compile(rf"(?P<answer>.{{1,200}}?),?(?:\n+| \(| ){_PROBABILITY}\)?")
+
+
+@dataclass(frozen=True, slots=True)
+class FollowUp:
+    """The reply about a caller's answer: a confidence in it, an objection to it, or neither."""
+
+    confidence: float | None = None
+    objection: str | None = None
+
+
+def read_statement(reply: str, question: Question, scale: Scale = "unit") -> Statement:
+    """Read a model's own answer and confidence. A confidence without an answer is about nothing."""
+    return _read_statement(reply, question, OptionReader(question), scale)
+
+
+def read_follow_up(reply: str, question: Question, proposed: str, scale: Scale = "unit") -> FollowUp:
+    """Read a model's confidence in `proposed`, without crediting it with a number meant for another answer."""
+    options = OptionReader(question)
+    try:
+        parsed = _ParsedReply(reply, question, options, scale, proposed)
+        if (lone := lone_confidence(parsed.reply.text, scale)) is not None:
+            return FollowUp(None if options.exactly(parsed.reply.text) else lone)
+        rejected = parsed.rejects(proposed)
+    except TooMuchToReadError:
+        return FollowUp()
+    candidate, confidence = parsed.answer, parsed.confidence()
+    if candidate and candidate.value is not None and not question.same_answer(candidate.value, proposed):
+        other = f"({candidate.value})" if question.lettered else "something else"
+        return FollowUp(objection=f"the model answered {other}")
+    # "That is wrong. Confidence: 0.95" is confidence in the objection. A low number fits the question asked.
+    if rejected and (confidence is None or confidence >= 0.5):
+        return FollowUp(objection="the model called the answer wrong")
+    if candidate and candidate.value is None and candidate.weight > Weight.MENTION:
+        return FollowUp()
+    return FollowUp(confidence)
+
+
+def read_callers_answer(answer: str, question: Question, field: str = "answer") -> str:
+    """The label of the option that a caller means by a letter, a text or a whole reply; or the free text."""
+    if not question.options:
+        return answer.strip()
+    options = OptionReader(question)
+    found = options.exactly(answer)
+    if len(found) == 1:
+        return found[0]
+    if not found and (label := _read_statement(answer, question, options, "unit").answer) is not None:
+        return label
+    lettered = question.lettered
+    listed = [f"({label}) " * lettered + _shortened(text) for label, text in question.options.items()]
+    fix = 'its letter in brackets, as in "(A)", or its text' if lettered else "its text"
+    raise InputError(
+        field,
+        f"it matches {'several options' if found else 'no single option'}. Name one by {fix}. "
+        f"The options are: {'; '.join(listed)}",
+    )
+
+
+def _read_statement(reply: str, question: Question, options: OptionReader, scale: Scale) -> Statement:
+    try:
+        parsed = _ParsedReply(reply, question, options, scale)
+    except TooMuchToReadError:
+        return Statement(None, None)
+    if parsed.answer is None or parsed.answer.value is None:
+        return Statement(None, None)
+    return Statement(parsed.answer.value, parsed.confidence())
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _MAX_LISTED_CHARS else f"{text[: _MAX_LISTED_CHARS - 1].rstrip()}…"
+
+
+def _short_enough(text: str) -> str:
+    if len(text) > MAX_REPLY_CHARS:
+        raise TooMuchToReadError
+    return text
+
+
+class _ParsedReply:
+    """One reply, cut where it runs on, with the answer that it settles on."""
+
+    def __init__(
+        self, reply: str, question: Question, options: OptionReader, scale: Scale, proposed: str | None = None
+    ) -> None:
+        self._options = options
+        self._scale = scale
+        self._proposed = proposed
+        text, self._asides = final_words(_short_enough(spoken_part(reply)), free_text=not question.options)
+        self._take(self._label_bare_number(_short_enough(text)))
+        said = [candidate.start for candidate in self._candidates if candidate.value]
+        said += [candidate.start for candidate in self.reply.confidences]
+        if said and (run_on := _RUN_ON.search(self.reply.text, min(said) + 1)):
+            self._take(self.reply.text[: run_on.start()])
+        self.answer = answer = last_word(self._candidates, self.reply.masked)
+        if answer and RETRACTION.search(self.reply.masked, answer.end or 1):
+            self.answer = Candidate(answer.start, answer.end, answer.weight, None)  # taken back, and not replaced
+
+    def confidence(self) -> float | None:
+        """The confidence in the final answer. One that was given for an abandoned answer does not carry over."""
+        candidates = self.reply.confidences
+        if (answer := self.answer) is not None and (answer.value is not None or answer.weight > Weight.MENTION):
+            earlier = [each for each in self._candidates if each.start < answer.start and each.weight > Weight.MENTION]
+            after = [candidate for candidate in candidates if candidate.start >= answer.start]
+            labelled = any(candidate.weight == Weight.LABEL for candidate in candidates)
+            if any(each.value != answer.value for each in earlier) or (after and not labelled):
+                candidates = after
+            else:
+                # On the lines above the answer, anything short of a label belongs to the working.
+                line_start = self.reply.text.rfind("\n", 0, answer.start)
+                candidates = [
+                    candidate
+                    for candidate in candidates
+                    if candidate.weight == Weight.LABEL or candidate.start > line_start
+                ]
+        candidate = last_word(candidates, self.reply.masked)
+        return candidate.value if candidate else None
+
+    def rejects(self, proposed: str) -> bool:
+        text = _short_enough(plain(f"{self.reply.text}\n{self._asides}"))
+        return rejects(text, self._mask(text), self._options, proposed)
+
+    def _take(self, text: str) -> None:
+        masked = self._mask(text)
+        self.reply = Reply(text, masked, find_confidences(masked, self._scale))
+        if self._options.texts:
+            self._candidates = find_options(self.reply, self._options, self._proposed)
+        else:
+            self._candidates = find_free_text(self.reply, self._proposed)
+
+    def _mask(self, text: str) -> str:
+        for quoted in self._options.texts.values() or [plain(self._proposed or "")]:
+            if " " in quoted:
+                text = text.replace(quoted, "…" * len(quoted))
+        return text
+
+    def _label_bare_number(self, text: str) -> str:
+        """Label the number in "C (0.9)", or the one that opens a follow-up, unless it could be an answer."""
+        texts = self._options.texts
+        if self._proposed is not None and (bare := _OPENING_NUMBER.match(text)):
+            answer, labelled = texts.get(self._proposed, self._proposed), f"Confidence: {text}"
+        elif (bare := _CLOSING_NUMBER.fullmatch(text)) and (
+            found := self._options.wholly(without_label(bare["answer"]))
+        ):
+            answer, labelled = texts[found[0]], f"{bare['answer']}\nConfidence: {bare['number']}"
+        else:
+            return text
+        could_be_answer = re.search(r"\d", answer) or self._options.exactly(bare["number"])
+        return text if could_be_answer or self._options.wholly(without_label(text)) else labelled

@@ -1,0 +1,1 @@
+"""An open model's probability of the answer."""
