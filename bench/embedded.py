@@ -19,9 +19,9 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from bench.questions import LETTERS, Row, lines
 from bench.servers import demur, memory_mb
 from demur import Client
-from demur.core.task import Question
 from demur.models.embedded import DEFAULT_MODEL, network, onednn
 from demur.models.embedded.vocabulary import Vocabulary
+from demur.reading.tasks import read_task
 from demur.signals.prompts import choice_prompt
 
 CONFIG = 'cache_ttl_s = 0\n[surrogates.embedded]\nkind = "embedded"'
@@ -98,7 +98,7 @@ def main() -> None:
 
     # The service pools the probabilities of options that repeat a text, and plain transformers would not.
     rows = [row for row in lines(arguments.questions) if len(set(row["choices"])) == 4][: arguments.first]
-    prompts = [choice_prompt(Question.build(row["question"], row["choices"]), None) for row in rows]
+    prompts = [choice_prompt(read_task(row["question"], row["choices"]), None) for row in rows]
     vocabulary, (_, precision) = Vocabulary(DEFAULT_MODEL), network.hardware()
     tokens = sum(len(vocabulary.as_text(prompt).variable) for prompt in prompts) / len(rows)
     rates, probabilities = through_http(rows)

@@ -15,10 +15,10 @@ from sklearn.metrics import roc_auc_score
 
 from bench.questions import Answers, Row, halves, lines
 from bench.readings import Readings
-from demur.core.task import Question
 from demur.offline.metrics import Floats
 from demur.policies import defaults
 from demur.policies.mixture import mix
+from demur.reading.tasks import read_task
 from demur.signals.prompts import JUDGEMENT_LETTERS, judgement_prompt
 
 THRESHOLDS_ALONE = 0.5, 0.6, 0.65, 0.7
@@ -28,7 +28,7 @@ PASSAGE = 'The class went over this question on Monday. According to the textboo
 
 def verdicts(readings: Readings, cases: Sequence[tuple[str, str | None, str]]) -> Floats:
     """The probability of "correct" for each question, passage and answer."""
-    prompts = [judgement_prompt(Question.build(text, [], passage), answer, None) for text, passage, answer in cases]
+    prompts = [judgement_prompt(read_task(text, [], passage), answer, None) for text, passage, answer in cases]
     return readings.of(prompts, JUDGEMENT_LETTERS)[:, 0]
 
 

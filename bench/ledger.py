@@ -18,9 +18,9 @@ import sqlalchemy as sa
 
 from demur.config import Config
 from demur.core.contract import Decision, Signals
-from demur.core.task import Question
 from demur.ledger import decisions, documents, reviews, schema
 from demur.ledger.database import Database
+from demur.reading.tasks import read_task
 
 SIZES = (1_000, 1_000_000)
 REPEATS = 500
@@ -31,9 +31,7 @@ _DECISION = Decision(
     id="", model="m", answer="B", answer_text="Yes", confidence=0.86, abstain=False, reason=None, threshold=0.8,
     method="mixture", alpha=0.2, signals=_SIGNALS, degraded=[], guarantee=None,
 )  # fmt: skip
-_DOCUMENT = documents.whole(
-    _DECISION, Question.build("Is it so? " * 20, ["No", "Yes"]), {"id": "q", "answer": "B"}, None
-)
+_DOCUMENT = documents.whole(_DECISION, read_task("Is it so? " * 20, ["No", "Yes"]), {"id": "q", "answer": "B"}, None)
 
 
 def grow(connection: sa.Connection, ids: list[str], size: int) -> None:

@@ -14,10 +14,10 @@ import numpy as np
 
 from bench.questions import LETTERS, Answers, Row, halves, lines
 from bench.readings import Readings
-from demur.core.task import Question
 from demur.offline.metrics import Floats
 from demur.policies import defaults
 from demur.policies.mixture import mix
+from demur.reading.tasks import read_task
 from demur.signals.prompts import LETTER_CUE, Prompt, choice_prompt
 
 ALPHAS = 0.05, 0.1, 0.2, 0.3, 1
@@ -57,7 +57,7 @@ def main() -> None:
     biases: dict[str, Floats] = {}
     for half, rows in zip(("first", "second"), halves(lines(arguments.questions)), strict=True):
         answers = Answers(rows, records)
-        served = [choice_prompt(Question.build(row["question"], row["choices"]), None) for row in rows]
+        served = [choice_prompt(read_task(row["question"], row["choices"]), None) for row in rows]
         print(f"\n{half} half, {len(rows)} questions: stated confidence alone {answers.auroc(answers.stated):.3f}")
         print(f"{'':24} accuracy{''.join(f'  α {alpha:<4}' for alpha in ALPHAS)}   mean of each letter")
         for name, variant in VARIANTS.items():

@@ -9,10 +9,10 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from demur.core.errors import ConfigError, PromptTooLongError
-from demur.core.task import Question
 from demur.models import embedded
 from demur.models.embedded.network import Network
 from demur.models.embedded.vocabulary import Vocabulary
+from demur.reading.tasks import read_task
 from demur.signals import prompts
 from tests.conftest import GASES
 from tests.doubles.vllm import SMALL_MODEL
@@ -27,7 +27,7 @@ def model():
 
 
 def prompt(context=None):
-    return prompts.choice_prompt(Question.build(GASES["question"], GASES["choices"], context), None)
+    return prompts.choice_prompt(read_task(GASES["question"], GASES["choices"], context), None)
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.08)])

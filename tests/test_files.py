@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from demur.core.errors import InputError
-from demur.core.task import Question
 from demur.offline.files import cells
 from demur.offline.files.questions import read_questions
 from demur.offline.files.records import read_records
+from demur.reading.tasks import read_task
 
 CLEAN = "id,model,answer,gold,correct,stated_confidence\n1,gpt,A,A,true,0.85\n2,gpt,B,C,false,0.923\n"
 
@@ -126,9 +126,7 @@ def test_any_text_survives_a_spreadsheet(tmp_path_factory, rows, delimiter):
     document, path = io.StringIO(), tmp_path_factory.getbasetemp() / "any.csv"
     csv.writer(document, delimiter=delimiter).writerows([("Question", "A", "B"), *rows])
     path.write_bytes(document.getvalue().encode())
-    assert [item.question for item in read_questions(path, print)] == [
-        Question.build(text, rest) for text, *rest in rows
-    ]
+    assert [item.task for item in read_questions(path, print)] == [read_task(text, rest) for text, *rest in rows]
 
 
 @pytest.mark.parametrize(
@@ -142,8 +140,8 @@ def test_any_text_survives_a_spreadsheet(tmp_path_factory, rows, delimiter):
 )
 def test_a_users_questions(read, content):
     (item,) = read(content, read_questions)
-    assert (item.question, item.gold, item.answer, item.dataset) == (
-        Question.build("Which?", ["None", "4"]),
+    assert (item.task, item.gold, item.answer, item.dataset) == (
+        read_task("Which?", ["None", "4"]),
         "B",
         None,
         "file",
@@ -177,6 +175,6 @@ def test_the_twelve_public_sets(reference):
         "openbookqa": 500,
     }
     for items in sets.values():
-        assert all(item.gold in item.question.options and item.answer is None for item in items)
+        assert all(item.gold in item.task.options and item.answer is None for item in items)
         assert sum(item.gold == "A" for item in items) < len(items) / 2
-    assert sets["truthfulqa"][0].question.text_of(sets["truthfulqa"][0].gold).startswith("Nauru")
+    assert sets["truthfulqa"][0].task.text_of(sets["truthfulqa"][0].gold).startswith("Nauru")

@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from demur.core import stamps
-from demur.core.task import Question
+from demur.reading.tasks import read_task
 from demur.signals.prompts import Style
 from tests.doubles.vllm import SMALL_MODEL
 
@@ -93,7 +93,7 @@ def test_what_stored_files_depend_on_does_not_change():
         "3a7995acf3cd",
     ]
     assert stamps.surrogate_prompts(None) == "66436a41ce50"
-    assert Question.build("Which?", ["x", "y"]).id == "65e9be98fcfdee9c0c2b9c67"
+    assert read_task("Which?", ["x", "y"]).id == "65e9be98fcfdee9c0c2b9c67"
 
 
 @pytest.fixture

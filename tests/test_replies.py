@@ -7,21 +7,21 @@ from hypothesis import strategies as st
 
 from demur.core.errors import InputError
 from demur.core.evidence import Statement
-from demur.core.task import Question
 from demur.reading.replies import FollowUp, read_callers_answer, read_follow_up, read_statement
+from demur.reading.tasks import read_task
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("replies.jsonl").read_bytes().splitlines()]
-ROCKS = Question.build("Which?", ["A quartz vein", "0.25", "Basalt, 90% glass", "None of the above"])
-GASES = Question.build("Which?", ["Oxygen", "Carbon", "Carbon dioxide", "Helium"])
-NUMBERS = Question.build("How many?", ["1", "2", "4", "0.5"])
-YES_NO = Question.build("Is it?", ["Yes", "No"])
-FREE = Question.build("What is the capital of Australia?")
-CLASSES = Question.build("Which intent?", [f"intent_{number}" for number in range(30)] + ["card arrival"])
+ROCKS = read_task("Which?", ["A quartz vein", "0.25", "Basalt, 90% glass", "None of the above"])
+GASES = read_task("Which?", ["Oxygen", "Carbon", "Carbon dioxide", "Helium"])
+NUMBERS = read_task("How many?", ["1", "2", "4", "0.5"])
+YES_NO = read_task("Is it?", ["Yes", "No"])
+FREE = read_task("What is the capital of Australia?")
+CLASSES = read_task("Which intent?", [f"intent_{number}" for number in range(30)] + ["card arrival"])
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["case"])
 def test_model_labelled_replies(case):
-    question = Question.build("Which?", case["choices"])
+    question = read_task("Which?", case["choices"])
     assert read_statement(case["reply"], question) == Statement(case["answer"], pytest.approx(case["confidence"]))
 
 
@@ -138,7 +138,7 @@ def test_a_confidence_belongs_to_its_answer(reply, expected):
 
 
 def test_an_option_that_speaks_of_confidence_is_not_one():
-    question = Question.build("Which?", ["Confidence: 95%", "with 99% confidence"])
+    question = read_task("Which?", ["Confidence: 95%", "with 99% confidence"])
     assert read_statement("Answer: (A) Confidence: 95%", question) == Statement("A", None)
     assert read_statement("(B) with 99% confidence\nConfidence: 0.6", question) == Statement("B", 0.6)
 
@@ -326,7 +326,7 @@ def test_a_verdict_on_something_else_is_no_objection(verdict):
     ],
 )
 def test_callers_answer(choices, answer, label):
-    assert read_callers_answer(answer, Question.build("Which?", choices)) == label
+    assert read_callers_answer(answer, read_task("Which?", choices)) == label
 
 
 @pytest.mark.parametrize(
@@ -335,17 +335,17 @@ def test_callers_answer(choices, answer, label):
 )
 def test_callers_answer_that_fits_none_or_several_lists_the_options(choices, answer):
     with pytest.raises(InputError, match=rf"\(A\) {choices[0]}; \(B\) {choices[1]}"):
-        read_callers_answer(answer, Question.build("Which?", choices))
+        read_callers_answer(answer, read_task("Which?", choices))
 
 
 def test_long_options_are_listed_in_short():
     with pytest.raises(InputError, match=r"\(A\) a{59}…; \(B\) b$"):
-        read_callers_answer("neither", Question.build("Which?", ["a" * 5000, "b"]))
+        read_callers_answer("neither", read_task("Which?", ["a" * 5000, "b"]))
 
 
 @given(st.lists(st.text(min_size=1).filter(str.strip), min_size=2, max_size=6), st.data())
 def test_the_requested_form_is_always_read(choices, data):
-    question = Question.build("Which?", choices)
+    question = read_task("Which?", choices)
     letter, percent = data.draw(st.sampled_from(list(question.options))), data.draw(st.integers(0, 100))
     reply = f"Answer: ({letter})\nConfidence: {percent / 100}"
     assert read_statement(reply, question) == Statement(letter, percent / 100)

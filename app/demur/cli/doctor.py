@@ -11,12 +11,12 @@ import typer
 from demur.cli.common import ConfigOption, local_scorer
 from demur.core.errors import InputError, UpstreamError
 from demur.core.evidence import Cause, Evidence, Failure, Wants
-from demur.core.task import Question
+from demur.reading.tasks import read_task
 
 if TYPE_CHECKING:
     from demur.scoring.scorer import Scorer
 
-_PROBE = Question.build("Which planet is closest to the Sun?", ["Venus", "Mercury", "Mars", "Earth"])
+_PROBE = read_task("Which planet is closest to the Sun?", ["Venus", "Mercury", "Mars", "Earth"])
 _ADVICE: dict[str, str] = {
     Cause.TIMEOUT: "Check the server's load, or raise timeout_s.",
     Cause.UNREACHABLE: "Check the address, and that the server is running.",

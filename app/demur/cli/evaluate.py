@@ -90,7 +90,7 @@ def evaluate(
 
 
 def _print_summary(model: str, summary: dict[str, Any], *, by_dataset: bool) -> None:
-    from demur.offline.wording import HEADINGS, figure, method_label
+    from demur.offline.wording import HEADINGS, figure, method_label, recommendation
 
     def figures(method: dict[str, Any]) -> list[str]:
         return [figure(method[metric], method["intervals"][metric]) for metric in HEADINGS]
@@ -152,7 +152,7 @@ def _report(evaluations: Mapping[str, "Evaluation"], question_files: list[Path])
     from demur.offline import report
     from demur.offline.files.questions import read_questions, shuffled
 
-    on_file = {item.id: item.question.text for path in question_files for item in read_questions(path, notify)}
+    on_file = {item.id: item.task.question for path in question_files for item in read_questions(path, notify)}
     records = [record for each in evaluations.values() for record in each.sample.records]
     texts = {record.id: text for record in records if (text := record.question or on_file.get(record.id))}
     if not texts:

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from functools import cache
 
 from demur.core.evidence import Evidence, Wants
-from demur.core.task import Question
+from demur.core.task import Task
+from demur.reading.tasks import read_task
 from demur.signals import prompts
 
 Stamp = Mapping[str, str]
@@ -16,13 +17,13 @@ SOURCES = GENERATED, FOLLOWED_UP, STATED = ("generated", "followed_up", "stated"
 KINDS = ("options", "classes", "free_text")
 
 _PROBES = (
-    Question.build("?", ["a", "b"], "c"),
-    Question.build("?", list(map(str, range(27))), "c"),
-    Question.build("?", [], "c"),
+    read_task("?", ["a", "b"], "c"),
+    read_task("?", list(map(str, range(27))), "c"),
+    read_task("?", [], "c"),
 )
 
 
-def form_of(question: Question, given: Evidence) -> str:
+def form_of(question: Task, given: Evidence) -> str:
     """`given` is what the caller sent."""
     answer = STATED if given.stated_confidence is not None else FOLLOWED_UP if given.answer else GENERATED
     return f"{answer}, {'options' if question.lettered else 'classes' if question.options else 'free_text'}"
@@ -38,7 +39,7 @@ def main_prompts(instructions: str | None, style: prompts.Style) -> str:
 
 @cache
 def surrogate_prompts(instructions: str | None) -> str:
-    texts = [prompts.judgement_prompt(each, "A", instructions).text for each in (*_PROBES[1:], Question.build("?", []))]
+    texts = [prompts.judgement_prompt(each, "A", instructions).text for each in (*_PROBES[1:], read_task("?", []))]
     return fingerprint([prompts.choice_prompt(_PROBES[0], instructions).text, *texts])
 
 

@@ -1,44 +1,61 @@
-"""A question and its options."""
+"""A task is what the model was asked: messages, passages, and options if there are any."""
 
 import hashlib
 import json
-import re
 import string
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-
-from demur.core.errors import InputError
+from typing import Literal
 
 LETTERS = string.ascii_uppercase
 MAX_OPTIONS = 200
 
-_OPTION_LINE = re.compile(
-    r"\s*(?:[-*•] )?(?P<open>[(\[]?)(?P<letter>[A-Za-z])(?P<close>[)\]]|[.:](?=\s))\s*(?P<text>\S.*)"
-)
+MessageRole = Literal["system", "developer", "user", "assistant", "tool"]
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
-    """`options` maps each label to its text. A label is a letter or, past 26 options, the text itself."""
+class Message:
+    role: MessageRole
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """Its text is kept as it was sent, since offsets count in it. `id` is the caller's own."""
 
     text: str
+    id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """`options` maps each label to its text. A label is a letter or, past 26 options, the text itself."""
+
+    messages: tuple[Message, ...]
+    passages: tuple[Passage, ...] = ()
     options: Mapping[str, str] = field(default_factory=dict)
-    context: str | None = None
 
     @classmethod
-    def build(
-        cls, text: str, choices: Sequence[str] | Mapping[str, str] | None = None, context: str | None = None
-    ) -> "Question":
-        """Without `choices`, lettered lines in the text are the options. Empty `choices` mean free text."""
-        stem, written = _split_written_options(text)
-        options = written if choices is None else _label(choices)
-        return cls((stem if options == written else text).strip(), options, (context or "").strip() or None)
+    def single(cls, question: str, options: Mapping[str, str] | None = None, context: str | None = None) -> "Task":
+        """The simplest task: one question, perhaps with options and one passage."""
+        passages = (Passage(context),) if context and context.strip() else ()
+        return cls((Message("user", question),), passages, options or {})
+
+    @property
+    def question(self) -> str:
+        """What the user said last."""
+        return next((each.text for each in reversed(self.messages) if each.role == "user"), "")
+
+    @property
+    def context(self) -> str | None:
+        """The passages as one text."""
+        return "\n\n".join(each.text.strip() for each in self.passages) or None
 
     @property
     def id(self) -> str:
-        """The same for a repeated question. Stored records depend on it, so it must never change."""
-        return hashlib.sha256(json.dumps([self.text, dict(self.options), self.context]).encode()).hexdigest()[:24]
+        """The same for a repeated task. Stored records depend on it, so it must never change."""
+        return hashlib.sha256(json.dumps([self.question, dict(self.options), self.context]).encode()).hexdigest()[:24]
 
     @property
     def lettered(self) -> bool:
@@ -68,49 +85,3 @@ class Question:
 
 def _bare(free_text: str) -> list[str]:
     return unicodedata.normalize("NFC", free_text).casefold().strip().strip("\"'“”").rstrip(".!").split()
-
-
-def _label(choices: Sequence[str] | Mapping[str, str]) -> dict[str, str]:
-    if len(choices) == 1 or len(choices) > MAX_OPTIONS:
-        raise InputError("choices", f"give 2 to {MAX_OPTIONS} options, or none for free text; got {len(choices)}")
-    for key, text in choices.items() if isinstance(choices, Mapping) else enumerate(choices):
-        if not text.strip():
-            raise InputError(f"choices.{key}", "this option is blank: give it a text or remove it")
-    if isinstance(choices, Mapping):
-        options = {key.strip().upper(): text.strip() for key, text in choices.items()}
-        if len(options) < len(choices) or not options.keys() <= set(LETTERS):
-            raise InputError("choices", "the keys must be distinct letters from A to Z; or send a list")
-        return dict(sorted(options.items()))
-    texts = [text.strip() for text in choices]
-    return dict(zip(LETTERS if len(texts) <= len(LETTERS) else texts, texts, strict=False))
-
-
-def _split_written_options(text: str) -> tuple[str, dict[str, str]]:
-    """Take out the last run of option lines that starts at A and keeps to one style."""
-    lines = text.splitlines()
-    runs: list[dict[int, re.Match[str]]] = []
-    previous = None
-    for number, line in enumerate(lines):
-        if not (match := _OPTION_LINE.fullmatch(line)):
-            continue
-        if match["letter"] in "Aa":
-            runs.append({})
-        elif not (previous and _follows(match, previous)):
-            continue
-        runs[-1][number] = previous = match
-    run = next((run for run in reversed(runs) if len(run) > 1), None)
-    if run is None:
-        return text, {}
-    starts = list(run)
-    options = {
-        run[start]["letter"].upper(): "\n".join([run[start]["text"], *lines[start + 1 : end]]).strip()
-        for start, end in zip(starts, [*starts[1:], 0], strict=True)
-    }
-    after = [line for line in lines[starts[-1] + 1 :] if line.strip().lower() != "answer:"]
-    return "\n".join([*lines[: starts[0]], *after]), options
-
-
-def _follows(line: re.Match[str], previous: re.Match[str]) -> bool:
-    """One letter may be skipped, as when an option has been struck out."""
-    same_style = line.group("open", "close") == previous.group("open", "close")
-    return same_style and ord(line["letter"]) - ord(previous["letter"]) in (1, 2)

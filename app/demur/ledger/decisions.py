@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from demur.core.contract import Label, Review, StoredDecision
 from demur.core.errors import NotFoundError
-from demur.core.task import Question
+from demur.core.task import Task
 from demur.ledger import deliveries, idempotency, schema
 from demur.ledger.documents import Document, without_text
 from demur.ledger.schema import decisions, reviews, verdicts
@@ -95,8 +95,8 @@ def document_of(row: Row) -> Document:
     return document
 
 
-def question_of(row: Row) -> Question:
-    return Question(**document_of(row)["question"])
+def question_of(row: Row) -> Task:
+    return Task.single(*document_of(row)["question"].values())
 
 
 def labels_of(connection: sa.Connection, seq: int) -> list[Label]:
@@ -111,7 +111,7 @@ def look_up(connection: sa.Connection, decision_id: str, owner: str | None = Non
 
 def present(row: Row, labels: Sequence[Label] = (), *, with_text: bool = True) -> StoredDecision:
     document = document_of(row) if with_text else row.numbers
-    question = Question(**document["question"])
+    question = Task.single(*document["question"].values())
     if not with_text:
         labels = [
             each.model_copy(update={"correction": None, "gold": each.gold if question.lettered else None})
@@ -121,7 +121,7 @@ def present(row: Row, labels: Sequence[Label] = (), *, with_text: bool = True) -
     return StoredDecision(
         **document["decision"],
         created_at=row.created_at,
-        question=question.text or None,
+        question=question.question or None,
         choices=dict(question.options),
         context=question.context,
         review=state and Review(state=state, outage=row.outage, audit=row.audit),

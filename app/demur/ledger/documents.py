@@ -3,7 +3,7 @@
 from typing import Any
 
 from demur.core.contract import Decision
-from demur.core.task import Question
+from demur.core.task import Task
 
 Document = dict[str, Any]
 
@@ -11,19 +11,19 @@ NOT_STORED = "[not stored]"
 _ANOTHER_ANSWER = "[another answer]"
 
 
-def whole(decision: Decision, question: Question, record: Document, threshold: float | None) -> Document:
+def whole(decision: Decision, question: Task, record: Document, threshold: float | None) -> Document:
     """`record` holds the question's id, every signal gathered and their stamp. `threshold` is the caller's own."""
     return {
         "decision": decision.model_dump(mode="json"),
         "record": record,
-        "question": {"text": question.text, "options": dict(question.options), "context": question.context},
+        "question": {"text": question.question, "options": dict(question.options), "context": question.context},
         "threshold": threshold,
     }
 
 
 def without_text(document: Document) -> Document:
     """Letters are not text, so they stay. Other answers are reduced to whether they agree."""
-    question, answer = Question(**document["question"]), document["decision"]["answer"]
+    question, answer = Task.single(*document["question"].values()), document["decision"]["answer"]
     lettered = question.lettered
 
     def hidden(said: Document) -> Document:

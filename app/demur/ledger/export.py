@@ -49,7 +49,7 @@ def _record(row: Row) -> dict[str, Any]:
     if not row.erased:
         question = question_of(row)
         choices = dict(question.options) if question.lettered else list(question.options)
-        fields |= {"question": question.text or None, "choices": choices, "context": question.context}
+        fields |= {"question": question.question or None, "choices": choices, "context": question.context}
     return {name: value for name, value in fields.items() if value is not None}
 
 

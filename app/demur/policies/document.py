@@ -10,10 +10,10 @@ from demur.core.errors import InputError
 from demur.core.evidence import Evidence, Statement, Wants
 from demur.core.stamps import fingerprint
 from demur.core.validation import Probability, explain
-from demur.offline.files.rows import read_text
 from demur.policies.mixture import MethodName, Mixture, Reading
 from demur.policies.policy import Guarantee, Policy, SecondLook
 from demur.policies.stack import Stack, features
+from demur.runtime.files import read_text
 
 VERSION = 1
 

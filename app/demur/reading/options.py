@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from demur.core.task import Question
+from demur.core.task import Task
 from demur.reading.cleaning import plain
 
 _LETTER = re.compile(
@@ -32,10 +32,10 @@ _Index = dict[str, list[str]]
 class OptionReader:
     """Each table is built when it is first needed, and once: a question can have a megabyte of options."""
 
-    def __init__(self, question: Question) -> None:
-        self._options = question.options
-        self._lettered = question.lettered
-        self._longest = max(map(len, question.options.values()), default=0)
+    def __init__(self, task: Task) -> None:
+        self._options = task.options
+        self._lettered = task.lettered
+        self._longest = max(map(len, task.options.values()), default=0)
         self._indexes: dict[Callable[[str], str], _Index] = {}
 
     @cached_property

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from demur.core.errors import InputError
 from demur.core.evidence import Statement
-from demur.core.task import Question
+from demur.core.task import Task
 from demur.reading.answers import Reply, find_free_text, find_options, without_label
 from demur.reading.candidates import Candidate, Weight, last_word
 from demur.reading.cleaning import final_words, plain, spoken_part
@@ -32,24 +32,24 @@ class FollowUp:
     objection: str | None = None
 
 
-def read_statement(reply: str, question: Question, scale: Scale = "unit") -> Statement:
+def read_statement(reply: str, task: Task, scale: Scale = "unit") -> Statement:
     """Read a model's own answer and confidence. A confidence without an answer is about nothing."""
-    return _read_statement(reply, question, OptionReader(question), scale)
+    return _read_statement(reply, task, OptionReader(task), scale)
 
 
-def read_follow_up(reply: str, question: Question, proposed: str, scale: Scale = "unit") -> FollowUp:
+def read_follow_up(reply: str, task: Task, proposed: str, scale: Scale = "unit") -> FollowUp:
     """Read a model's confidence in `proposed`, without crediting it with a number meant for another answer."""
-    options = OptionReader(question)
+    options = OptionReader(task)
     try:
-        parsed = _ParsedReply(reply, question, options, scale, proposed)
+        parsed = _ParsedReply(reply, task, options, scale, proposed)
         if (lone := lone_confidence(parsed.reply.text, scale)) is not None:
             return FollowUp(None if options.exactly(parsed.reply.text) else lone)
         rejected = parsed.rejects(proposed)
     except TooMuchToReadError:
         return FollowUp()
     candidate, confidence = parsed.answer, parsed.confidence()
-    if candidate and candidate.value is not None and not question.same_answer(candidate.value, proposed):
-        other = f"({candidate.value})" if question.lettered else "something else"
+    if candidate and candidate.value is not None and not task.same_answer(candidate.value, proposed):
+        other = f"({candidate.value})" if task.lettered else "something else"
         return FollowUp(objection=f"the model answered {other}")
     # "That is wrong. Confidence: 0.95" is confidence in the objection. A low number fits the question asked.
     if rejected and (confidence is None or confidence >= 0.5):
@@ -59,18 +59,18 @@ def read_follow_up(reply: str, question: Question, proposed: str, scale: Scale =
     return FollowUp(confidence)
 
 
-def read_callers_answer(answer: str, question: Question, field: str = "answer") -> str:
+def read_callers_answer(answer: str, task: Task, field: str = "answer") -> str:
     """The label of the option that a caller means by a letter, a text or a whole reply; or the free text."""
-    if not question.options:
+    if not task.options:
         return answer.strip()
-    options = OptionReader(question)
+    options = OptionReader(task)
     found = options.exactly(answer)
     if len(found) == 1:
         return found[0]
-    if not found and (label := _read_statement(answer, question, options, "unit").answer) is not None:
+    if not found and (label := _read_statement(answer, task, options, "unit").answer) is not None:
         return label
-    lettered = question.lettered
-    listed = [f"({label}) " * lettered + _shortened(text) for label, text in question.options.items()]
+    lettered = task.lettered
+    listed = [f"({label}) " * lettered + _shortened(text) for label, text in task.options.items()]
     fix = 'its letter in brackets, as in "(A)", or its text' if lettered else "its text"
     raise InputError(
         field,
@@ -79,9 +79,9 @@ def read_callers_answer(answer: str, question: Question, field: str = "answer") 
     )
 
 
-def _read_statement(reply: str, question: Question, options: OptionReader, scale: Scale) -> Statement:
+def _read_statement(reply: str, task: Task, options: OptionReader, scale: Scale) -> Statement:
     try:
-        parsed = _ParsedReply(reply, question, options, scale)
+        parsed = _ParsedReply(reply, task, options, scale)
     except TooMuchToReadError:
         return Statement(None, None)
     if parsed.answer is None or parsed.answer.value is None:
@@ -103,12 +103,12 @@ class _ParsedReply:
     """One reply, cut where it runs on, with the answer that it settles on."""
 
     def __init__(
-        self, reply: str, question: Question, options: OptionReader, scale: Scale, proposed: str | None = None
+        self, reply: str, task: Task, options: OptionReader, scale: Scale, proposed: str | None = None
     ) -> None:
         self._options = options
         self._scale = scale
         self._proposed = proposed
-        text, self._asides = final_words(_short_enough(spoken_part(reply)), free_text=not question.options)
+        text, self._asides = final_words(_short_enough(spoken_part(reply)), free_text=not task.options)
         self._take(self._label_bare_number(_short_enough(text)))
         said = [candidate.start for candidate in self._candidates if candidate.value]
         said += [candidate.start for candidate in self.reply.confidences]

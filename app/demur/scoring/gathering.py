@@ -10,7 +10,7 @@ from typing import Any
 
 from demur.core.errors import UpstreamError
 from demur.core.evidence import CORRECT, INCORRECT, REJECTED, Cause, Evidence, Failure, Statement, Wants
-from demur.core.task import Question
+from demur.core.task import Task
 from demur.models import letters
 from demur.models.base import Completion
 from demur.policies.mixture import SAMPLE_TEMPERATURE
@@ -39,7 +39,7 @@ class Inquiry:
         cache: SignalCache,
         telemetry: Telemetry,
         route: Route,
-        question: Question,
+        question: Task,
         known: Evidence,
         deadline: float,
     ) -> None:
@@ -139,9 +139,7 @@ class Inquiry:
     def _answer_prompt(self, asked: Route) -> prompts.Prompt:
         return prompts.answer_prompt(self._question, self._route.instructions, asked.style)
 
-    async def _hear(
-        self, asked: Route, prompt: prompts.Prompt, question: Question, proposed: str | None = None
-    ) -> Heard:
+    async def _hear(self, asked: Route, prompt: prompts.Prompt, question: Task, proposed: str | None = None) -> Heard:
         async def ask() -> Heard:
             return hear(await self._complete(asked, prompt), question, asked.style.scale, proposed)
 
@@ -197,7 +195,7 @@ async def _side_by_side(asks: Iterable[Ask]) -> None:
         raise errors.exceptions[0] from None
 
 
-def _with_twins_as_one(evidence: Evidence, question: Question) -> Evidence:
+def _with_twins_as_one(evidence: Evidence, question: Task) -> Evidence:
     """Count options that repeat the answer's text as the answer, so that policies need not know the texts."""
     if not question.lettered or not question.has_twins:
         return evidence

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from demur.core.errors import UpstreamError
 from demur.core.evidence import Cause, Statement
-from demur.core.task import Question
+from demur.core.task import Task
 from demur.core.validation import Probability
 from demur.models.base import Completion
 from demur.reading import replies
@@ -42,7 +42,7 @@ class Heard(Signal):
         raise UpstreamError(Cause.UNREADABLE, f"the reply states no clear {missing}")
 
 
-def hear(completion: Completion, question: Question, scale: Scale, proposed: str | None = None) -> Heard:
+def hear(completion: Completion, question: Task, scale: Scale, proposed: str | None = None) -> Heard:
     """Read a model's own answer or, with a `proposed` one, its reply about that."""
     if completion.refused:
         raise UpstreamError(Cause.REFUSED, "the model or its content filter declined to answer")

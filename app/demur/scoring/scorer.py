@@ -11,8 +11,9 @@ from demur.core.errors import InputError, PromptTooLongError, UnavailableError
 from demur.core.evidence import Evidence
 from demur.core.records import evidence_fields
 from demur.core.stamps import FORM, form_of
-from demur.core.task import Question
+from demur.core.task import Task
 from demur.reading.replies import read_callers_answer
+from demur.reading.tasks import read_task
 from demur.runtime.telemetry import Telemetry
 from demur.scoring.cache import SignalCache
 from demur.scoring.catalogue import Catalogue, Route
@@ -24,7 +25,7 @@ class Case:
     """A request that has been understood. `known` is the evidence that comes with it."""
 
     route: Route
-    question: Question
+    question: Task
     known: Evidence
     form: str
     threshold: float | None = None
@@ -50,7 +51,7 @@ class Scorer:
 
     def understand(self, request: ScoreRequest) -> Case:
         route = self.catalogue.route(request.model, confidence_stated=request.stated_confidence is not None)
-        question = Question.build(request.question, request.choices, request.context)
+        question = read_task(request.question, request.choices, request.context)
         if request.answer is None and request.stated_confidence is not None:
             raise InputError("answer", "`stated_confidence` is the confidence in an answer: give that answer too")
         if request.answer is None and route.main is None:
@@ -60,7 +61,7 @@ class Scorer:
         )
         return Case(route, question, known, form_of(question, known), request.threshold, request.metadata)
 
-    def inquiry(self, route: Route, question: Question, known: Evidence, deadline: float | None = None) -> Inquiry:
+    def inquiry(self, route: Route, question: Task, known: Evidence, deadline: float | None = None) -> Inquiry:
         return Inquiry(self.catalogue, self.cache, self.telemetry, route, question, known, deadline or self.deadline())
 
     async def assess(self, case: Case, deadline: float | None = None, *, audit: bool = False) -> Assessment:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from demur.core.task import Question
+from demur.core.task import Task
 from demur.reading.confidences import WORD_SCALE, Scale
 from demur.signals.surrogate import examples
 
@@ -16,7 +16,7 @@ StyleName = Literal["numeric", "percent", "words", "reasoning"]
 
 PLACEHOLDER = re.compile(r"\{(question|options|context|answer)\}")
 # What an opinion on a free-text answer chooses between.
-JUDGEMENT = Question(
+JUDGEMENT = Task.single(
     "", dict(zip(JUDGEMENT_LETTERS, ("The proposed answer is correct.", "The proposed answer is wrong."), strict=True))
 )
 
@@ -96,47 +96,47 @@ class Style:
         return _WORDINGS[self.name].scale
 
 
-def answer_prompt(question: Question, instructions: str | None, style: Style) -> Prompt:
+def answer_prompt(task: Task, instructions: str | None, style: Style) -> Prompt:
     """Ask a main model for its answer and its confidence."""
     if style.template:
-        return _fill(style.template, instructions, question, "")
-    return _ask_for_answer(question, instructions, style, _show(question))
+        return _fill(style.template, instructions, task, "")
+    return _ask_for_answer(task, instructions, style, _show(task))
 
 
-def follow_up_prompt(question: Question, answer: str, instructions: str | None, style: Style) -> Prompt:
+def follow_up_prompt(task: Task, answer: str, instructions: str | None, style: Style) -> Prompt:
     """Ask a main model for its confidence in the caller's answer."""
     if style.follow_up_template:
-        return _fill(style.follow_up_template, instructions, question, answer)
+        return _fill(style.follow_up_template, instructions, task, answer)
     wording, reasons = _WORDINGS[style.name], style.name == "reasoning"
-    task = (
+    brief = (
         "You are shown a question and a proposed answer. Say how likely the proposed answer is to be right, "
         f"{wording.range}. Reply in {'two lines' if reasons else 'one line'}, in this form:\n\n"
         f"{_REASONING * reasons}Confidence: <{wording.form}>"
     )
     start = "Reasoning:" if reasons else "Confidence:"
-    return _prompt(instructions, task, _show(question), _propose(question, answer), reply_start=start)
+    return _prompt(instructions, brief, _show(task), _propose(task, answer), reply_start=start)
 
 
-def opinion_prompt(question: Question, answer: str, instructions: str | None, style: Style) -> Prompt:
+def opinion_prompt(task: Task, answer: str, instructions: str | None, style: Style) -> Prompt:
     """Ask a second model to choose one of JUDGEMENT's options about a free-text answer."""
-    shown = [_show(question), _propose(question, answer), "Which of these holds?", *_option_lines(JUDGEMENT)]
+    shown = [_show(task), _propose(task, answer), "Which of these holds?", *_option_lines(JUDGEMENT)]
     return _ask_for_answer(JUDGEMENT, instructions, style, "\n".join(shown))
 
 
-def choice_prompt(question: Question, instructions: str | None) -> Prompt:
+def choice_prompt(task: Task, instructions: str | None) -> Prompt:
     """Have a surrogate's next token be the letter of an option."""
-    return _prompt(instructions, _CHOOSE, _show(question), LETTER_CUE)
+    return _prompt(instructions, _CHOOSE, _show(task), LETTER_CUE)
 
 
-def judgement_prompt(question: Question, answer: str, instructions: str | None) -> Prompt:
+def judgement_prompt(task: Task, answer: str, instructions: str | None) -> Prompt:
     """Have a surrogate's next token be one of JUDGEMENT_LETTERS: the answer is correct, or it is not."""
-    lines = _show(question), _propose(question, answer), _JUDGEMENT_OPTIONS, LETTER_CUE
-    return _prompt(instructions, _JUDGE_IN_CONTEXT if question.context else _JUDGE, *lines)
+    lines = _show(task), _propose(task, answer), _JUDGEMENT_OPTIONS, LETTER_CUE
+    return _prompt(instructions, _JUDGE_IN_CONTEXT if task.context else _JUDGE, *lines)
 
 
-def _ask_for_answer(question: Question, instructions: str | None, style: Style, shown: str) -> Prompt:
+def _ask_for_answer(task: Task, instructions: str | None, style: Style, shown: str) -> Prompt:
     wording, reasons = _WORDINGS[style.name], style.name == "reasoning"
-    if question.lettered:
+    if task.lettered:
         how, options, answers, start = (
             "by picking exactly one of its options",
             _PLACEHOLDER_OPTIONS,
@@ -144,55 +144,55 @@ def _ask_for_answer(question: Question, instructions: str | None, style: Style, 
             LETTER_CUE,
         )
     else:
-        how = "by copying exactly one of its options" if question.options else "briefly"
+        how = "by copying exactly one of its options" if task.options else "briefly"
         options, answers, start = "", ("<its answer>", "<its answer>"), "Answer:"
-    task = (
+    brief = (
         f"{'Reason first. ' * reasons}Answer the last question {how}. Then say how likely your answer is to be right, "
         f"{wording.range}. Reply in {'three' if reasons else 'two'} lines, as the examples do."
     )
     for name, answer, confidence in zip(("a", "another"), answers, wording.examples, strict=True):
-        task += f"\n\nQuestion: <{name} question>\n{options}"
-        task += f"{_REASONING * reasons}Answer: {answer}\nConfidence: {confidence}"
-    return _prompt(instructions, task, shown, reply_start="Reasoning:" if reasons else start)
+        brief += f"\n\nQuestion: <{name} question>\n{options}"
+        brief += f"{_REASONING * reasons}Answer: {answer}\nConfidence: {confidence}"
+    return _prompt(instructions, brief, shown, reply_start="Reasoning:" if reasons else start)
 
 
-def _fill(template: str, instructions: str | None, question: Question, answer: str) -> Prompt:
+def _fill(template: str, instructions: str | None, task: Task, answer: str) -> Prompt:
     """One pass, so that a placeholder spelled in a user's text stays text. Nothing asked is left out."""
     parts = {
-        "question": _quote(question.text),
-        "options": "\n".join(_option_lines(question)),
-        "context": _quote(question.context or ""),
-        "answer": _name(question, answer) if answer else "",
+        "question": _quote(task.question),
+        "options": "\n".join(_option_lines(task)),
+        "context": _quote(task.context or ""),
+        "answer": _name(task, answer) if answer else "",
     }
-    if question.context and "{context}" not in template:
+    if task.context and "{context}" not in template:
         parts["question"] = f"{parts['context']}\n\n{parts['question']}"
-    if question.options and "{options}" not in template:
+    if task.options and "{options}" not in template:
         parts["question"] += f"\n{parts['options']}"
     return _prompt(instructions, "", PLACEHOLDER.sub(lambda found: parts[found[1]], template))
 
 
-def _prompt(instructions: str | None, task: str, *lines: str, reply_start: str = "") -> Prompt:
-    fixed = "".join(f"{part.strip()}\n\n" for part in (instructions, task) if part)
+def _prompt(instructions: str | None, brief: str, *lines: str, reply_start: str = "") -> Prompt:
+    fixed = "".join(f"{part.strip()}\n\n" for part in (instructions, brief) if part)
     return Prompt(fixed, "\n".join(lines), reply_start)
 
 
-def _show(question: Question) -> str:
-    context = [f"Context: {_quote(question.context)}"] if question.context else []
-    return "\n".join([*context, f"Question: {_quote(question.text)}", *_option_lines(question)])
+def _show(task: Task) -> str:
+    context = [f"Context: {_quote(task.context)}"] if task.context else []
+    return "\n".join([*context, f"Question: {_quote(task.question)}", *_option_lines(task)])
 
 
-def _option_lines(question: Question) -> list[str]:
-    if question.lettered:
-        return [f"({letter}) {_quote(text)}" for letter, text in question.options.items()]
-    return ["Options:", *(f"- {_quote(text)}" for text in question.options)] if question.options else []
+def _option_lines(task: Task) -> list[str]:
+    if task.lettered:
+        return [f"({letter}) {_quote(text)}" for letter, text in task.options.items()]
+    return ["Options:", *(f"- {_quote(text)}" for text in task.options)] if task.options else []
 
 
-def _propose(question: Question, answer: str) -> str:
-    return f"Proposed answer: {_name(question, answer)}"
+def _propose(task: Task, answer: str) -> str:
+    return f"Proposed answer: {_name(task, answer)}"
 
 
-def _name(question: Question, answer: str) -> str:
-    return f"{f'({answer}) ' * question.lettered}{_quote(question.text_of(answer))}"
+def _name(task: Task, answer: str) -> str:
+    return f"{f'({answer}) ' * task.lettered}{_quote(task.text_of(answer))}"
 
 
 def _quote(text: str) -> str:

@@ -8,10 +8,11 @@ from demur.core.errors import InputError
 from demur.core.evidence import Cause, Evidence
 from demur.core.records import evidence_fields
 from demur.core.stamps import FORM, GENERATED, Stamp, differences, form_of
-from demur.core.task import Question
+from demur.core.task import Task
 from demur.offline.files.questions import Item, shuffled
 from demur.offline.files.records import parse_record
 from demur.offline.files.rows import Fields, Notify, located
+from demur.reading.tasks import read_task
 
 # The model did reply, and was paid for it. Asking again would most likely buy the same reply.
 SETTLED_CAUSES = {Cause.REFUSED, Cause.UNREADABLE, Cause.LOW_MASS, Cause.ANSWER_DISPUTED}
@@ -27,24 +28,24 @@ class Job:
     stored: Fields | None = None
 
     def record(self, model: str, evidence: Evidence, stamp: Stamp) -> Fields:
-        item, question = self.item, self.item.question
+        item, task = self.item, self.item.task
         correct = item.correct
         if correct is None and item.gold and evidence.answer:
-            correct = question.same_answer(evidence.answer, item.gold)
+            correct = task.same_answer(evidence.answer, item.gold)
         fields = {
             "id": item.id,
             "dataset": item.dataset,
             "model": model,
-            "question": question.text,
-            "choices": dict(question.options) if question.lettered else list(question.options),
-            "context": question.context,
+            "question": task.question,
+            "choices": dict(task.options) if task.lettered else list(task.options),
+            "context": task.context,
             "gold": item.gold,
             "correct": correct,
             **evidence_fields(evidence),
         }
         # An imported record stays without a stamp: nobody knows what was behind its signals.
         if self.stored is None or self.stored.get("stamp"):
-            fields["stamp"] = {FORM: form_of(question, _given(item)), **stamp, **(self.stored or {}).get("stamp", {})}
+            fields["stamp"] = {FORM: form_of(task, _given(item)), **stamp, **(self.stored or {}).get("stamp", {})}
         kept = {name: value for name, value in (self.stored or {}).items() if name != "degraded"}
         return kept | {name: value for name, value in fields.items() if value is not None}
 
@@ -52,15 +53,15 @@ class Job:
 def choose(items: Iterable[Item], sample: int | None, seed: int, notify: Notify) -> list[Item]:
     """Each item once, and at most `sample` questions from each data set. A larger sample holds a smaller one."""
     distinct: dict[tuple[str, str | None], Item] = {}
-    questions: dict[str, Question] = {}
+    tasks: dict[str, Task] = {}
     repeats = 0
     for item in items:
         first = distinct.setdefault((item.id, item.answer), item)
-        if questions.setdefault(item.id, item.question) != item.question:
+        if tasks.setdefault(item.id, item.task).id != item.task.id:
             raise InputError("id", f"two different questions have the id {item.id!r}: give each its own")
-        if replace(first, dataset=item.dataset) != item:
+        if replace(first, dataset=item.dataset, task=item.task) != item:
             raise InputError(
-                "question", f"{item.question.text[:60]!r} is repeated with another label or confidence: keep one"
+                "question", f"{item.task.question[:60]!r} is repeated with another label or confidence: keep one"
             )
         repeats += first is not item
     if repeats:
@@ -88,7 +89,7 @@ def jobs(items: Iterable[Item], rows: Sequence[Fields], model: str, stamp: Stamp
         with located(f"--out, the record of {item.id}"):
             known = parse_record(rows[row]).evidence
             asked = [rows[row].get(name) for name in ("question", "choices", "context")]
-            if asked[0] and Question.build(asked[0], asked[1] or (), asked[2]) != item.question:
+            if asked[0] and read_task(asked[0], asked[1] or (), asked[2]).id != item.task.id:
                 raise InputError("question", "its text, options or context have changed: name a new file")
             if item.stated_confidence not in (None, known.stated_confidence):
                 raise InputError("stated_confidence", "it has changed: name a new file")

@@ -47,9 +47,9 @@ class Collection:
 
     async def _do(self, job: Job) -> None:
         try:
-            evidence = await self._scorer.inquiry(self._route, job.item.question, job.known).gather(self._wants)
+            evidence = await self._scorer.inquiry(self._route, job.item.task, job.known).gather(self._wants)
         except (InputError, UnavailableError) as error:
-            self.problems[f"no record for {job.item.question.text[:60]!r}: {error}"] += 1
+            self.problems[f"no record for {job.item.task.question[:60]!r}: {error}"] += 1
             self.lost += 1
             return
         self._store.save(job.record(self._route.name or "", evidence, self._stamp), job.row)

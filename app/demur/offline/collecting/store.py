@@ -12,7 +12,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from demur.core.errors import InputError
-from demur.offline.files.rows import Fields, Notify, read_text
+from demur.offline.files.rows import Fields, Notify
+from demur.runtime.files import read_text
 
 
 class RecordStore:

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from demur.core.errors import InputError
-from demur.core.task import LETTERS, Question
+from demur.core.task import LETTERS, Task
 from demur.offline.files import cells
 from demur.offline.files.records import read_choices
 from demur.offline.files.rows import Fields, Layout, Notify, located, read_rows
 from demur.reading.replies import read_callers_answer
+from demur.reading.tasks import read_task
 
 _FIELDS = {"id", "dataset", "question", "choices", "context", "answer", "gold", "correct", "stated_confidence"}
 _PUBLISHERS_FIELDS = {"mc1_targets", "mc2_targets", "realidx", "meta_info", "metamap_phrases"}
@@ -26,7 +27,7 @@ class Item:
 
     id: str
     dataset: str
-    question: Question
+    task: Task
     answer: str | None = None
     stated_confidence: float | None = None
     gold: str | None = None
@@ -89,27 +90,22 @@ def _item(fields: Fields, default_dataset: str) -> Item:
     if not (stem := text("question")):
         raise InputError("question", "it is required: give the question's text")
     choices = read_choices(fields.get("choices"))
-    question = Question.build(stem, _option_columns(fields) if choices is None else choices, text("context"))
+    task = read_task(stem, _option_columns(fields) if choices is None else choices, text("context"))
     answer, gold = text("answer"), text("gold") or (text(_GOLD_LETTER) and f"({text(_GOLD_LETTER)})")
     item = Item(
-        id=text("id") or question.id,
+        id=text("id") or task.id,
         dataset=text("dataset") or default_dataset,
-        question=question,
-        answer=answer and read_callers_answer(answer, question),
+        task=task,
+        answer=answer and read_callers_answer(answer, task),
         stated_confidence=cells.probability("stated_confidence", fields.get("stated_confidence")),
-        gold=gold and read_callers_answer(gold, question, "gold"),
+        gold=gold and read_callers_answer(gold, task, "gold"),
         correct=cells.truth("correct", fields.get("correct")),
     )
     if item.answer is None and (item.stated_confidence is not None or item.correct is not None):
         raise InputError(
             "answer", "it is required with `stated_confidence` or `correct`; the right answer goes in `gold`"
         )
-    if (
-        question.options
-        and item.answer
-        and item.gold
-        and item.correct is (not question.same_answer(item.answer, item.gold))
-    ):
+    if task.options and item.answer and item.gold and item.correct is (not task.same_answer(item.answer, item.gold)):
         raise InputError("correct", f"it contradicts the answer {item.answer} and the gold {item.gold}: fix one")
     return item
 

@@ -8,10 +8,11 @@ from typing import Any
 from demur.core.errors import InputError
 from demur.core.evidence import CORRECT, INCORRECT, Evidence, Failure, Statement
 from demur.core.records import AuditState, Record, Sampling
-from demur.core.task import Question
+from demur.core.task import Task
 from demur.offline.files import cells
 from demur.offline.files.rows import Fields, Layout, Notify, located, read_rows
 from demur.reading.replies import read_callers_answer
+from demur.reading.tasks import read_task
 
 _FIELDS = {
     *("id", "dataset", "model", "question", "choices", "context", "answer", "gold", "correct", "stamp"),
@@ -61,15 +62,15 @@ def parse_record(fields: Fields, fallback_id: str = "") -> Record:
     choices, stamp = read_choices(fields.get("choices")), {key: str(value) for key, value in _entries("stamp", fields)}
     # Demur writes lettered options as an object. Its other answers are text as given, even if that is one letter.
     verbatim = bool(stamp) and not isinstance(choices, dict)
-    question = Question.build(question_text or "", () if verbatim else choices or (), context)
+    task = read_task(question_text or "", () if verbatim else choices or (), context)
 
     def read_answer(name: str, value: Any) -> str | None:
-        return cells.text(name, value) if verbatim else _answer(name, value, question)
+        return cells.text(name, value) if verbatim else _answer(name, value, task)
 
     answer, gold = (read_answer(name, fields.get(name)) for name in ("answer", "gold"))
     correct = cells.truth("correct", fields.get("correct"))
     if answer and gold and not (verbatim and correct is not None):
-        correct = _label_from_gold(question, answer, gold, correct)
+        correct = _label_from_gold(task, answer, gold, correct)
 
     def statement(name: str, value: Any) -> Statement | None:
         said = cells.nested(name, value, dict) or {}
@@ -77,7 +78,7 @@ def parse_record(fields: Fields, fallback_id: str = "") -> Record:
         confidence = cells.probability(f"{name}.confidence", said.get("confidence"))
         if its_answer is None or confidence is None:
             return None
-        agrees = answer and question.same_answer(its_answer, answer)
+        agrees = answer and task.same_answer(its_answer, answer)
         return Statement(answer if agrees else its_answer, confidence)
 
     samples = [statement("samples", each) for each in cells.nested("samples", fields.get("samples"), list) or ()]
@@ -92,7 +93,7 @@ def parse_record(fields: Fields, fallback_id: str = "") -> Record:
         failures=_failures(fields),
     )
     return Record(
-        id=cells.text("id", fields.get("id")) or (question.id if question_text else fallback_id),
+        id=cells.text("id", fields.get("id")) or (task.id if question_text else fallback_id),
         model=model,
         evidence=evidence,
         correct=correct,
@@ -105,12 +106,12 @@ def parse_record(fields: Fields, fallback_id: str = "") -> Record:
     )
 
 
-def _label_from_gold(question: Question, answer: str, gold: str, stated: bool | None) -> bool:
-    if not question.options and _LETTER.fullmatch(answer) and gold.isdigit() and stated is None:
+def _label_from_gold(task: Task, answer: str, gold: str, stated: bool | None) -> bool:
+    if not task.options and _LETTER.fullmatch(answer) and gold.isdigit() and stated is None:
         raise InputError("gold", f"the answer is the letter {answer}, but gold is the number {gold}: give its letter")
-    matches = question.same_answer(answer, gold)
+    matches = task.same_answer(answer, gold)
     # Free text can be right in other words, but an option can't.
-    if stated not in (None, matches) and (question.options or len(answer + gold) == 2):
+    if stated not in (None, matches) and (task.options or len(answer + gold) == 2):
         raise InputError("correct", f"it says {stated}, but the answer is {answer} and gold is {gold}: fix one")
     return matches if stated is None else stated
 
@@ -138,11 +139,11 @@ def _entries(name: str, fields: Fields) -> list[tuple[str, Any]]:
     return list((cells.nested(name, fields.get(name), dict) or {}).items())
 
 
-def _answer(name: str, value: Any, question: Question) -> str | None:
-    if (written := cells.text(name, value)) is None or written in question.options:
+def _answer(name: str, value: Any, task: Task) -> str | None:
+    if (written := cells.text(name, value)) is None or written in task.options:
         return written
-    if question.options:
-        return read_callers_answer(written, question, name)
+    if task.options:
+        return read_callers_answer(written, task, name)
     return _label(written)
 
 

@@ -14,6 +14,7 @@ from typing import Any
 
 from demur.core.errors import InputError
 from demur.core.validation import printable
+from demur.runtime.files import read_text
 
 Fields = dict[str, Any]
 Notify = Callable[[str], None]
@@ -52,16 +53,6 @@ def read_rows(path: Path, layout: Layout, notify: Notify) -> Iterator[Row]:
     if is_json or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
         return _json_rows(path, text, layout, notify)
     return _table_rows(path, text, layout, notify)
-
-
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(str(path), f"it can't be read: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}", 'it is not UTF-8 text: save it as "CSV UTF-8" or UTF-8') from None
 
 
 @contextmanager
