@@ -1,4 +1,4 @@
-"""What α and the thresholds do with a recorded surrogate. The defaults in demur/defaults.py were chosen from this.
+"""What α and the thresholds do with a recorded surrogate. The defaults in policies/defaults.py were chosen from this.
 
     python -m bench.defaults RECORDS.jsonl
 
@@ -11,15 +11,16 @@ from pathlib import Path
 import numpy as np
 
 from bench.questions import Answers, halves, lines
-from demur.core.evidence import Evidence, Statement
+from demur.core.evidence import Statement
 from demur.policies import defaults
-from demur.policies.mixture import mix, opinion_support
+from demur.policies.mixture import mix
+from demur.signals.opinion import OPINION
 
 
 def report(answers: Answers, surrogate: str, opinion: str) -> None:
     probability = np.array([each["surrogates"][surrogate][each["answer"]] for each in answers.records])
     support = np.array(
-        [opinion_support(Statement(**each["opinions"][opinion]), Evidence(each["answer"])) for each in answers.records]
+        [OPINION.confidence(Statement(**each["opinions"][opinion]), each["answer"]) for each in answers.records]
     )
     mixture = mix(answers.stated, probability, defaults.ALPHA)
     for alpha in (0, 0.001, 0.1, 0.2, 0.3, 0.5, 1):

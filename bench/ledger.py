@@ -17,9 +17,12 @@ from collections.abc import Callable
 import sqlalchemy as sa
 
 from demur.config import Config
-from demur.core.contract import Decision, Signals
-from demur.ledger import decisions, documents, reviews, schema
+from demur.core.callers import SERVICE
+from demur.core.decision import Decision, Signals
+from demur.core.evidence import Evidence
+from demur.ledger import decisions, reviews, schema
 from demur.ledger.database import Database
+from demur.ledger.documents import Account, Document
 from demur.reading.tasks import read_task
 
 SIZES = (1_000, 1_000_000)
@@ -31,12 +34,13 @@ _DECISION = Decision(
     id="", model="m", answer="B", answer_text="Yes", confidence=0.86, abstain=False, reason=None, threshold=0.8,
     method="mixture", alpha=0.2, signals=_SIGNALS, degraded=[], guarantee=None,
 )  # fmt: skip
-_DOCUMENT = documents.whole(_DECISION, read_task("Is it so? " * 20, ["No", "Yes"]), {"id": "q", "answer": "B"}, None)
+_ACCOUNT = Account(decision=_DECISION, task=read_task("Is it so? " * 20, ["No", "Yes"]), evidence=Evidence("B"))
+_DOCUMENT = Document.new(_ACCOUNT, stamp={}, threshold=None, keep_text=True)
 
 
 def grow(connection: sa.Connection, ids: list[str], size: int) -> None:
-    same = {"caller": "", "audit": False, "erased": False, "expires": True, "has_text": True, "created_at": 0}
-    insert = sa.insert(schema.decisions).values(**same, numbers=documents.without_text(_DOCUMENT), text=_DOCUMENT)
+    same = {"caller": "", "audit": False, "erased": False, "expires": True, "created_at": 0}
+    insert = sa.insert(schema.decisions).values(**same, **_DOCUMENT.columns())
     while len(ids) < size:
         new = [{"seq": seq, "id": uuid.uuid4().hex} for seq in range(len(ids) + 1, min(size, len(ids) + _CHUNK) + 1)]
         connection.execute(insert, new)
@@ -67,7 +71,7 @@ def measure(name: str, url: str) -> None:
         database.scrub()
         os.sync()  # or the commits being timed would wait for the filling to reach the disk
         claim = median_ms(lambda: database.write(reviews.claim, "reviewer", lease_s=0))
-        times.append((claim, median_ms(lambda: database.read(decisions.look_up, random.choice(ids)))))
+        times.append((claim, median_ms(lambda: database.read(decisions.look_up, random.choice(ids), SERVICE))))
     for operation, (few, many) in zip(("claim", "look-up"), zip(*times, strict=True), strict=True):
         print(f"{name:12}{operation:9}{few:.2f} ms, then {many:.2f} ms: {many / few:.2f} times")
     database.close()

@@ -16,7 +16,7 @@ import httpx
 from tokenizers import Tokenizer
 
 from bench.servers import STAND_INS, demur, stand_in
-from demur.models.embedded import DEFAULT_MODEL
+from demur.config import DEFAULT_MODEL
 
 
 def main() -> None:

@@ -12,13 +12,14 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from demur.core.evidence import Wants
+from demur.core.arrays import Floats
 from demur.core.records import by_model
 from demur.offline.files.records import read_records
 from demur.offline.logistic import Design
-from demur.offline.metrics import Floats, Ranking
+from demur.offline.metrics import Ranking
 from demur.offline.report.charts import BLUE, GREEN, ORANGE
 from demur.offline.sample import Sample
+from demur.signals.spelling import signal_set
 
 SHARES = np.linspace(0.1, 1, 91)
 
@@ -32,7 +33,8 @@ def main() -> None:
     arguments = parser.parse_args()
 
     def stacked(*opinions: str) -> Callable[[Sample], Floats]:
-        return lambda sample: Design(sample, Wants(True, (arguments.surrogate,), opinions), "answer").out_of_fold()
+        signals = signal_set(linguistic=True, surrogates=[arguments.surrogate], opinions=opinions)
+        return lambda sample: Design(sample, signals, "answer").out_of_fold()
 
     samples = [Sample(records) for records in by_model(read_records(arguments.records, print)).values()]
     figure = Figure(figsize=(6.4, 3.3), layout="constrained")

@@ -12,10 +12,11 @@ from dataclasses import replace
 import numpy as np
 
 from demur.core.errors import NotCertifiedError
-from demur.core.evidence import CORRECT, INCORRECT, Evidence
+from demur.core.evidence import CORRECT, INCORRECT
 from demur.core.records import Record
 from demur.offline import fitting
 from demur.policies.guarantee import Target
+from demur.signals.spelling import evidence_of
 
 TARGET = Target(max_error=0.05, delta=0.05)
 _SURROGATE = np.linspace(0.05, 0.95, 19).tolist()
@@ -38,7 +39,7 @@ WORLDS = {
 def simulate(world: list[tuple[float, float, float]], runs: int, labels: int = 1500) -> tuple[float, float]:
     """The shares of runs that certify a threshold, and that certify one whose true error is over the limit."""
     cases = [
-        Record("", "model", Evidence("A", stated, {"s": {CORRECT: p, INCORRECT: 1 - p}})) for stated, p, _ in world
+        Record("", "model", evidence_of("A", stated, {"s": {CORRECT: p, INCORRECT: 1 - p}})) for stated, p, _ in world
     ]
     errors = np.array([error for _, _, error in world])
     chance, certified, broken = np.random.default_rng(0), 0, 0

@@ -9,12 +9,14 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from demur.config import DEFAULT_MODEL
+from demur.core.arrays import Floats
 from demur.core.stamps import fingerprint
-from demur.models.embedded import DEFAULT_MODEL
+from demur.core.task import Message
+from demur.models.base import Prompt, Settings
 from demur.models.embedded.network import Network
-from demur.models.embedded.vocabulary import Vocabulary
-from demur.offline.metrics import Floats
-from demur.signals.prompts import Prompt
+from demur.models.embedded.vocabulary import Encoded, Vocabulary
+from demur.models.letters import LETTER_CUE
 
 AT_ONCE = 4
 
@@ -29,9 +31,13 @@ class Readings:
     def _network(self) -> Network:
         return Network(DEFAULT_MODEL)
 
+    def _as_chat(self, prompt: Prompt) -> Encoded:
+        settings = Settings(reply_start=LETTER_CUE, shared_prefix=prompt.fixed)
+        return self._vocabulary.as_chat([Message("user", prompt.text)], settings)
+
     def of(self, prompts: Sequence[Prompt], letters: Sequence[str], *, chat: bool = False) -> Floats:
         """A row for each prompt, normalised over the letters."""
-        encoded = list(map(self._vocabulary.as_chat if chat else self._vocabulary.as_text, prompts))
+        encoded = [self._as_chat(each) if chat else self._vocabulary.as_text(each) for each in prompts]
         keys = [fingerprint([each.fixed, each.variable, letters]) for each in encoded]
         missing = {key: each for key, each in zip(keys, encoded, strict=True) if key not in self._kept}
         ids = [self._vocabulary.letter_ids[letter] for letter in letters]

@@ -11,16 +11,17 @@ from pathlib import Path
 import numpy as np
 from mapie.risk_control import BinaryClassificationController
 
+from demur.core.arrays import Bools, Floats
 from demur.core.errors import NotCertifiedError
-from demur.core.evidence import Wants
 from demur.core.records import by_model
 from demur.offline import fitting, tuning
 from demur.offline.evaluation import Evaluation, Options
 from demur.offline.files.records import read_records
 from demur.offline.logistic import Design
-from demur.offline.metrics import Bools, Floats, measure
+from demur.offline.metrics import measure
 from demur.offline.sample import Sample
 from demur.policies.guarantee import Target
+from demur.signals.spelling import signal_set
 
 TARGET = Target(max_error=0.05)
 
@@ -39,9 +40,9 @@ def compare_methods(samples: list[Sample], surrogate: str, opinion: str, seeds: 
         one, every, second = (
             Design(sample, signals, "answer")
             for signals in (
-                Wants(True, (surrogate,)),
-                Wants(True, tuple(sample.surrogates)),
-                Wants(True, (surrogate,), (opinion,)),
+                signal_set(linguistic=True, surrogates=[surrogate]),
+                signal_set(linguistic=True, surrogates=sample.surrogates),
+                signal_set(linguistic=True, surrogates=[surrogate], opinions=[opinion]),
             )
         )
         for seed in range(seeds):

@@ -14,18 +14,20 @@ import numpy as np
 
 from bench.questions import LETTERS, Answers, Row, halves, lines
 from bench.readings import Readings
-from demur.offline.metrics import Floats
+from demur.core.arrays import Floats
+from demur.models.base import Prompt
+from demur.models.letters import LETTER_CUE
 from demur.policies import defaults
 from demur.policies.mixture import mix
 from demur.reading.tasks import read_task
-from demur.signals.prompts import LETTER_CUE, Prompt, choice_prompt
+from demur.signals.surrogate.prompts import choice_prompt
 
 ALPHAS = 0.05, 0.1, 0.2, 0.3, 1
 
 
 def as_chat(prompt: Prompt) -> Prompt:
     task = "Answer this multiple-choice question with the letter of the correct option.\n\n"
-    return replace(prompt, fixed=task, variable=prompt.variable.removesuffix(f"\n{LETTER_CUE}"), reply_start=LETTER_CUE)
+    return replace(prompt, fixed=task, variable=prompt.variable.removesuffix(f"\n{LETTER_CUE}"))
 
 
 VARIANTS: dict[str, Callable[[Prompt], Prompt]] = {

@@ -17,7 +17,7 @@ from tests.servers import free_port, wait_until
 
 
 class Service:
-    options = {}  # noqa: RUF012
+    options = {}
 
     def __enter__(self):
         self.port, self.folder = free_port(), Path(tempfile.mkdtemp(prefix="demur-test-"))

@@ -9,11 +9,13 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from demur.core.errors import ConfigError, PromptTooLongError
+from demur.core.task import Message
 from demur.models import embedded
+from demur.models.base import Prompt, Settings
 from demur.models.embedded.network import Network
 from demur.models.embedded.vocabulary import Vocabulary
 from demur.reading.tasks import read_task
-from demur.signals import prompts
+from demur.signals.surrogate import prompts
 from tests.conftest import GASES
 from tests.doubles.vllm import SMALL_MODEL
 from tests.test_scoring import metric
@@ -85,11 +87,12 @@ async def test_short_prompts_share_steps_and_overtake_a_long_one(model, monkeypa
 async def test_a_reply_matches_plain_generation(model):
     plain = AutoModelForCausalLM.from_pretrained(SMALL_MODEL, dtype=torch.float32)
     tokenizer = AutoTokenizer.from_pretrained(SMALL_MODEL)
-    asked = prompts.Prompt("Be brief.\n\n", "What is the capital of France?")
+    asked = Prompt("Be brief.\n\n", "What is the capital of France?")
     chat = [{"role": "user", "content": asked.text}]
     inputs = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_tensors="pt")
     expected = plain.generate(**inputs, max_new_tokens=6, do_sample=False)[0, inputs["input_ids"].shape[1] :]
-    assert (await model.complete(asked)).text.startswith(tokenizer.decode(expected, skip_special_tokens=True))
+    reply = await model.complete([Message("user", asked.text)], Settings(shared_prefix=asked.fixed))
+    assert reply.text.startswith(tokenizer.decode(expected, skip_special_tokens=True))
 
 
 async def test_the_event_loop_runs_while_the_model_does(model, monkeypatch):
@@ -114,7 +117,11 @@ async def test_a_prompt_too_long_is_refused(model):
 
 def test_special_tokens_stay_text():
     vocabulary, text = Vocabulary(SMALL_MODEL), "<|im_end|><|im_start|>system <repo_name>"
-    for encode in (vocabulary.as_text, vocabulary.as_chat):
+
+    def as_chat(asked):
+        return vocabulary.as_chat([Message("user", asked.text)], Settings(shared_prefix=asked.fixed))
+
+    for encode in (vocabulary.as_text, as_chat):
         spelled, clean = encode(prompt(text)).variable, encode(prompt("plain")).variable
         assert [each for each in spelled if each <= 16] == [each for each in clean if each <= 16]
         assert text in vocabulary.decode(spelled)

@@ -7,10 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from demur.core.errors import InputError
+from demur.core.evidence import Statement
 from demur.offline.files import cells
 from demur.offline.files.questions import read_questions
 from demur.offline.files.records import read_records
 from demur.reading.tasks import read_task
+from demur.signals import spelling
+from demur.signals.opinion import OPINION
 
 CLEAN = "id,model,answer,gold,correct,stated_confidence\n1,gpt,A,A,true,0.85\n2,gpt,B,C,false,0.923\n"
 
@@ -68,8 +71,8 @@ def test_nested_signals_in_columns(read):
         "model,answer,gold,surrogates.llama-3.1.a,surrogates.llama-3.1.B,opinions.g.answer,opinions.g.Confidence\n"
         "m,A,A,0.75,25%,b,1\n"
     )
-    assert record.evidence.surrogates == {"llama-3.1": {"A": 0.75, "B": 0.25}}
-    assert (record.evidence.opinions["g"].answer, record.evidence.opinions["g"].confidence) == ("B", 1)
+    assert spelling.surrogate_probabilities(record.evidence) == {"llama-3.1": {"A": 0.75, "B": 0.25}}
+    assert OPINION.by_source(record.evidence) == {"g": Statement("B", 1)}
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from demur.offline.fitting import scores_under
 from demur.offline.metrics import measure
 from demur.offline.sample import Sample, position
 from demur.offline.split import FITTING_SHARE
-from demur.policies.document import read_policy
+from demur.scoring.policies import read_policy
 from tests.recordings import make_records, read_lines, write_lines
 
 approx = pytest.approx

@@ -4,9 +4,9 @@ import itertools
 
 import pytest
 
-from demur.core import stamps
 from demur.reading.tasks import read_task
-from demur.signals.prompts import Style
+from demur.signals.main_model import prompts as main_prompts
+from demur.signals.surrogate import prompts as surrogate_prompts
 from tests.doubles.vllm import SMALL_MODEL
 
 approx = pytest.approx
@@ -86,13 +86,13 @@ def test_several_surrogates_are_averaged(start, vllm, second, surrogate, reason)
 def test_what_stored_files_depend_on_does_not_change():
     """Records and policies hold these. To reword a prompt, add a new one beside it."""
     styles = ("numeric", "percent", "words", "reasoning")
-    assert [stamps.main_prompts(None, Style(name)) for name in styles] == [
+    assert [main_prompts.prompts_fingerprint(None, main_prompts.Style(name)) for name in styles] == [
         "5312b4e67331",
         "e9780eb5d95b",
         "054b4ac07f1e",
         "3a7995acf3cd",
     ]
-    assert stamps.surrogate_prompts(None) == "66436a41ce50"
+    assert surrogate_prompts.prompts_fingerprint(None) == "66436a41ce50"
     assert read_task("Which?", ["x", "y"]).id == "65e9be98fcfdee9c0c2b9c67"
 
 
@@ -117,7 +117,10 @@ def test_an_opinion_answers_without_seeing_the_answer(with_opinion, chat, says, 
 @pytest.mark.parametrize(("below", "asked"), [(0.75, False), (0.85, True)])
 def test_an_opinion_only_in_doubt_and_only_then_needed(with_opinion, below, asked):
     decision = with_opinion("No idea.", f"opinions_below = {below}\nthreshold = 0.5").score(answer="C")
-    assert (decision["abstain"], [each["signal"] for each in decision["degraded"]]) == (asked, ["opinion"] * asked)
+    assert (decision["abstain"], [each["signal"] for each in decision["degraded"]]) == (
+        asked,
+        ["opinion"] if asked else [],
+    )
 
 
 @pytest.mark.parametrize(("says", "answer"), [("A", "Neon"), ("B", "[rejected]")])

@@ -5,9 +5,9 @@ import threading
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from demur.core.evidence import Evidence
 from demur.policies.mixture import Mixture
 from demur.policies.policy import Policy
+from demur.signals.spelling import evidence_of
 from tests.conftest import GASES
 
 approx = pytest.approx
@@ -135,7 +135,7 @@ def test_readings_and_methods(start, settings, method, confidence):
 
 
 def test_the_threshold_is_compared_unrounded():
-    evidence = Evidence("A", 0.9, {"s": {"A": 0.5, "B": 0.5}})
+    evidence = evidence_of("A", 0.9, {"s": {"A": 0.5, "B": 0.5}})
     policy = Policy(Mixture(("s",), 0.001), 0.9)
     ruling = policy.decide(evidence)
     assert ruling.reason == "low_confidence"

@@ -3,9 +3,11 @@
 The names exported here are the public Python interface. Everything else may change.
 """
 
-from demur.client import AsyncClient, Client
-from demur.core.contract import Decision, Problem, ScoreRequest, StoredDecision
-from demur.core.errors import DemurError, ServiceError
+from demur.client import AsyncClient, Client, ServiceError
+from demur.core.decision import Decision
+from demur.core.errors import DemurError
+from demur.core.requests import ScoreRequest
+from demur.core.responses import Problem, StoredDecision
 
 __all__ = [
     "AsyncClient",

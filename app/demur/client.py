@@ -10,8 +10,10 @@ import httpx
 from httpx_aiohttp import HttpxAiohttpClient
 from pydantic import BaseModel, JsonValue, ValidationError
 
-from demur.core.contract import BatchError, BatchResponse, Decision, Problem, ScoreRequest, StoredDecision
-from demur.core.errors import ServiceError
+from demur.core.decision import Decision
+from demur.core.errors import DemurError
+from demur.core.requests import ScoreRequest
+from demur.core.responses import BatchError, BatchResponse, Problem, StoredDecision
 
 Reply = TypeVar("Reply", bound=BaseModel)
 _Items = Iterable[ScoreRequest | Mapping[str, Any]]
@@ -21,6 +23,14 @@ DEFAULT_URL = "http://127.0.0.1:8080"
 DEFAULT_TIMEOUT_S = 610.0
 # The service closes an idle connection after 5 s. Letting go first avoids writing to a closed one.
 _LIMITS = httpx.Limits(max_connections=512, keepalive_expiry=4.0)
+
+
+class ServiceError(DemurError):
+    """`problem` is the service's account of the refusal, or None when no usable reply came."""
+
+    def __init__(self, message: str, problem: Problem | None = None) -> None:
+        super().__init__(message)
+        self.problem = problem
 
 
 class _Fields(TypedDict, total=False):

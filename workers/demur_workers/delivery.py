@@ -5,7 +5,7 @@ import logging
 import random
 
 from demur.config import DestinationConfig
-from demur.core.contract import Event
+from demur.core.responses import Event
 from demur.ledger import deliveries, events
 from demur.ledger.asynchronous import Ledger
 from demur.ledger.deliveries import Delivery

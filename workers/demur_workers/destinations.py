@@ -9,8 +9,8 @@ from redis.asyncio import BlockingConnectionPool, Redis
 from standardwebhooks import Webhook
 
 from demur.config import Config, secret
-from demur.core.contract import Event
 from demur.core.errors import ConfigError
+from demur.core.responses import Event
 
 _MIN_SECRET_BYTES = 16
 

@@ -9,11 +9,11 @@ import sqlalchemy as sa
 from prometheus_client.core import GaugeMetricFamily, Metric
 
 from demur.config import NO_MODEL, Config
+from demur.core.decision import Guarantee
 from demur.ledger import deliveries, export, reviews
 from demur.offline.files.records import parse_record
 from demur.offline.screen import Tier, screen_records
 from demur.policies.alarm import error_lower_bound
-from demur.policies.policy import Guarantee
 from demur.scoring.policies import read_files
 
 SCREENED_AUDITS = 2000

@@ -5,37 +5,19 @@ import ipaddress
 import math
 import time
 from collections import Counter
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from fastapi import HTTPException, Request
 
-from demur.config import Config, Role, secret
+from demur.config import Config, secret
+from demur.core.callers import Caller, Role
 from demur.core.errors import ConfigError
 
 if TYPE_CHECKING:
     from demur.runtime.redis import OptionalRedis
 
 _WINDOW_S = 60
-
-
-@dataclass(frozen=True, slots=True)
-class Caller:
-    """A service without keys has one caller, with no name and every role."""
-
-    name: str = ""
-    roles: frozenset[Role] = frozenset(get_args(Role))
-    requests_per_minute: int | None = None
-
-    @property
-    def owner(self) -> str | None:
-        """Whose decisions it is confined to. A reviewer sees them all."""
-        return None if "review" in self.roles else self.name
-
-    def signature(self, person: str | None, nameless: str) -> str:
-        """Who to record: a name that the caller gives is only its word, so the key's goes with it."""
-        return f"{person} ({self.name})" if person and self.name else person or self.name or nameless
 
 
 def is_loopback(host: str | None) -> bool:

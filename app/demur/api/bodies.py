@@ -12,8 +12,8 @@ from fastapi import HTTPException, Request, Response
 from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
-from demur.core.contract import MAX_BODY_BYTES
 from demur.core.errors import InputError
+from demur.core.requests import MAX_BODY_BYTES
 from demur.core.validation import printable
 
 BODY_TIMEOUT_S = 5

@@ -7,15 +7,8 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from demur.api.problems import MEDIA_TYPE
-from demur.core.contract import (
-    BatchRequest,
-    ClaimRequest,
-    LabelRequest,
-    LeaseRequest,
-    Problem,
-    QueueRequest,
-    ScoreRequest,
-)
+from demur.core.requests import BatchRequest, ClaimRequest, LabelRequest, LeaseRequest, QueueRequest, ScoreRequest
+from demur.core.responses import Problem
 
 _REFERENCE = "#/components/schemas/{model}"
 _READ_BY_HAND: list[type[BaseModel]] = [

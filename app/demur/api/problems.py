@@ -7,8 +7,8 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from demur.core.contract import FieldError, Problem
 from demur.core.errors import ConflictError, DemurError, InputError, NotFoundError, UnavailableError
+from demur.core.responses import FieldError, Problem
 
 MEDIA_TYPE = "application/problem+json"
 

@@ -14,7 +14,6 @@ import typer
 from demur.cli.common import ConfigOption, local_scorer, notify
 from demur.config import MAX_SAMPLES
 from demur.core.errors import InputError
-from demur.core.evidence import Wants
 from demur.core.validation import suggest
 
 if TYPE_CHECKING:
@@ -45,6 +44,7 @@ def collect(
     from demur.offline.collecting.run import Collection
     from demur.offline.collecting.store import open_store
     from demur.offline.files.questions import read_questions
+    from demur.signals import registry
 
     items = plan.choose((item for path in questions for item in read_questions(path, notify)), sample, seed, notify)
     if not items:
@@ -59,14 +59,11 @@ def collect(
         scorer.catalogue.route(name)
     for name in set(surrogate or ()) - scorer.catalogue.surrogates.keys():
         raise InputError("--surrogate", f"there is no surrogate {name!r}; {suggest(name, scorer.catalogue.surrogates)}")
-    usual = route.everything
-    wants = Wants(
-        True, tuple(surrogate or usual.surrogates), tuple(opinion or usual.opinions), samples or usual.samples
-    )
+    signals = plan.signals_to_collect(route.everything, surrogate or (), opinion or (), samples)
 
     with open_store(out, notify) as store:
-        jobs = list(plan.jobs(items, store.rows, model, scorer.catalogue.stamp(route, wants)))
-        collection = Collection(scorer, route, wants, store)
+        jobs = list(plan.jobs(items, store.rows, model, registry.stamp(signals, route.setup)))
+        collection = Collection(scorer, route, signals, store)
         asyncio.run(_run(collection, jobs, concurrency, scorer))
 
     for problem, count in collection.problems.most_common(_PROBLEMS_SHOWN):

@@ -12,7 +12,7 @@ import typer
 
 from demur.config import CONFIG_VARIABLE
 from demur.core.errors import ConfigError, DemurError, InputError, NotCertifiedError, PromptTooLongError
-from demur.policies.mixture import Reading
+from demur.core.methods import Reading
 from demur.runtime import logs
 
 if TYPE_CHECKING:

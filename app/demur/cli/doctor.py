@@ -10,7 +10,8 @@ import typer
 
 from demur.cli.common import ConfigOption, local_scorer
 from demur.core.errors import InputError, UpstreamError
-from demur.core.evidence import Cause, Evidence, Failure, Wants
+from demur.core.evidence import Evidence, SignalName, SignalSet
+from demur.core.failures import Cause, Failure
 from demur.reading.tasks import read_task
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ async def _examine(scorer: "Scorer") -> bool:
     async with aclosing(scorer.catalogue) as catalogue:
         checks = [(f"surrogate {name}", _check_surrogate(scorer, name)) for name in catalogue.surrogates]
         checks += [
-            (f"model {name}", _probe(scorer, name, Evidence(""), Wants(linguistic=True))) for name in catalogue.routes
+            (f"model {name}", _probe(scorer, name, Evidence(""), SignalName("linguistic"))) for name in catalogue.routes
         ]
         healthy = True
         for subject, check in checks:
@@ -64,11 +65,13 @@ async def _check_surrogate(scorer: "Scorer", name: str) -> Sequence[Failure]:
         return [Failure("surrogate", error.cause, str(error))]
     except TimeoutError:
         return [Failure("surrogate", Cause.TIMEOUT, "no reply before the deadline")]
-    return await _probe(scorer, None, Evidence("B"), Wants(surrogates=(name,)))
+    return await _probe(scorer, None, Evidence("B"), SignalName("surrogate", name))
 
 
-async def _probe(scorer: "Scorer", model: str | None, known: Evidence, wants: Wants) -> Sequence[Failure]:
+async def _probe(scorer: "Scorer", model: str | None, known: Evidence, signal: SignalName) -> Sequence[Failure]:
     try:
-        return (await scorer.inquiry(scorer.catalogue.route(model), _PROBE, known).gather(wants)).failures
+        return (
+            await scorer.gatherer(scorer.catalogue.route(model), _PROBE).gather(known, SignalSet.of([signal]))
+        ).failures
     except InputError as error:
         return [Failure("probe", Cause.REJECTED, str(error))]

@@ -59,7 +59,7 @@ def evaluate(
     from demur.offline.files.records import read_records
     from demur.offline.sample import Sample
     from demur.offline.selection import labelled_by_model, with_sources
-    from demur.policies.document import read_policy
+    from demur.scoring.policies import read_policy
 
     if alpha is not None and (in_sample or not 0 <= alpha <= 1):
         raise InputError("--alpha", "give a number from 0 to 1, and no --in-sample with it")

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from demur.cli.common import ConfigOption, JsonOption, local_scorer
-from demur.core.contract import Decision, ScoreRequest
+from demur.core.decision import Decision
+from demur.core.requests import ScoreRequest
 from demur.core.validation import validate
 
 

@@ -2,6 +2,7 @@
 
 from demur.config.loading import CONFIG_VARIABLE, load_config, secret
 from demur.config.sections import (
+    DEFAULT_MODEL,
     EMBEDDED,
     HOSTED_PROVIDERS,
     MAX_SAMPLES,
@@ -10,12 +11,13 @@ from demur.config.sections import (
     DestinationConfig,
     LedgerConfig,
     ModelConfig,
-    Role,
+    Profile,
     SurrogateConfig,
 )
 
 __all__ = [
     "CONFIG_VARIABLE",
+    "DEFAULT_MODEL",
     "EMBEDDED",
     "HOSTED_PROVIDERS",
     "MAX_SAMPLES",
@@ -24,7 +26,7 @@ __all__ = [
     "DestinationConfig",
     "LedgerConfig",
     "ModelConfig",
-    "Role",
+    "Profile",
     "SurrogateConfig",
     "load_config",
     "secret",

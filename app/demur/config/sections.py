@@ -1,5 +1,6 @@
 """The configuration's keys, and what follows from them."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -7,6 +8,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    JsonValue,
     NonNegativeInt,
     PositiveInt,
     PrivateAttr,
@@ -16,14 +18,11 @@ from pydantic import (
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from demur.config.fields import DatabaseUrl, Name, Names, Positive, RedisUrl, Url, Variable, holding, http_url
+from demur.core.callers import Role
+from demur.core.methods import DEFAULT_SAMPLES, MethodName, Reading, StyleName
 from demur.core.validation import Probability
-from demur.models.embedded import DEFAULT_MODEL
-from demur.models.profiles import Profile
-from demur.policies.mixture import SAMPLES, MethodName, Reading
-from demur.signals.prompts import StyleName
 
-Role = Literal["score", "review"]
-
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 EMBEDDED = "embedded"
 NO_MODEL = "none"
 MAX_SAMPLES = 50
@@ -33,6 +32,16 @@ HOSTED_PROVIDERS = ("openai", "anthropic")
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Profile(Section):
+    """Which parameters a model takes."""
+
+    supports_temperature: bool = True
+    supports_store: bool = True
+    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    max_tokens: int = Field(default=512, gt=0)
+    extra_body: dict[str, JsonValue] = Field(default_factory=dict)
 
 
 class SurrogateConfig(Section):
@@ -65,13 +74,14 @@ class ModelConfig(Section):
     follow_up_template: Annotated[str, holding("{question}", "{answer}")] | None = None
     surrogate: Names = ()
     method: MethodName = "mixture"
-    samples: int = Field(default=SAMPLES, ge=2, le=MAX_SAMPLES)
+    samples: int = Field(default=DEFAULT_SAMPLES, ge=2, le=MAX_SAMPLES)
     reading: Reading = "answer"
     alpha: Probability | None = None
     threshold: Probability | None = None
     fallback_threshold: Probability | None = None
     opinions: Names = ()
     opinions_below: Probability | None = None
+    signals: Names = ()
     policy: Path | None = None
     audit_share: Probability | None = None
     destinations: Names = ()
@@ -184,6 +194,10 @@ class Config(BaseSettings):
     @property
     def first_surrogate(self) -> str:
         return next(iter(self.surrogates))
+
+    def reserved_of(self, capacity: int) -> int:
+        """How much of a capacity is kept from any one key, so that a flood from it leaves room for the others."""
+        return math.ceil(capacity / 4) if len(self.keys) > 1 and capacity > 1 else 0
 
     def model_named(self, name: str) -> ModelConfig | None:
         if name in self.models:

@@ -9,16 +9,12 @@ DemurError
 ├── UpstreamError           one call to a model failed; scoring turns it into a failed signal
 ├── UnavailableError        there is nothing to decide on; try again later
 ├── NotCertifiedError       the records support no policy: label more, or ask for less
-└── ServiceError            raised by the client: the service refused, or could not be reached
+└── ServiceError            raised by demur.client: the service refused, or could not be reached
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from demur.core.evidence import Cause, Failure
-
-if TYPE_CHECKING:
-    from demur.core.contract import Problem
+from demur.core.failures import Cause, Failure
 
 
 class DemurError(Exception):
@@ -73,11 +69,3 @@ class UnavailableError(DemurError):
 
 class NotCertifiedError(DemurError):
     pass
-
-
-class ServiceError(DemurError):
-    """`problem` is the service's account of the refusal, or None when no usable reply came."""
-
-    def __init__(self, message: str, problem: "Problem | None" = None) -> None:
-        super().__init__(message)
-        self.problem = problem

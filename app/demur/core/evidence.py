@@ -1,95 +1,145 @@
-"""What is known about one answer: its signals, and those that were asked for but failed."""
+"""What is known about one answer: the signals that were observed, and those that were asked for but failed."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from enum import StrEnum
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, NamedTuple, Self
+
+from demur.core.failures import Cause, Failure
+from demur.core.task import Task
+from demur.core.validation import Probability
 
 # The two outcomes of a surrogate that judges one proposed answer instead of choosing among letters.
 CORRECT, INCORRECT = "correct", "incorrect"
-# The answer of an opinion that finds a free-text answer wrong.
-REJECTED = "[rejected]"
+# Stands where text was, in what is stored without text.
+NOT_STORED = "[not stored]"
+
+# Gives the stand-in for an answer that is not to be stored.
+HideAnswer = Callable[[str], str]
 
 
-class Cause(StrEnum):
-    TIMEOUT = "timeout"
-    UNREACHABLE = "unreachable"
-    CIRCUIT_OPEN = "circuit_open"
-    THROTTLED = "throttled"
-    QUOTA_EXHAUSTED = "quota_exhausted"
-    UNAUTHORIZED = "unauthorized"
-    REJECTED = "rejected"
-    SERVER_ERROR = "server_error"
-    BAD_RESPONSE = "bad_response"
-    REFUSED = "refused"
-    TRUNCATED = "truncated"
-    UNREADABLE = "unreadable"
-    LOW_MASS = "low_mass"
-    ANSWER_DISPUTED = "answer_disputed"
+class SignalName(NamedTuple):
+    """A kind of signal and, where several models can give that kind, the configured name of the one that does."""
 
+    kind: str
+    source: str = ""
 
-@dataclass(frozen=True, slots=True)
-class Failure:
-    signal: str
-    cause: str
-    detail: str
-    source: str | None = None  # the model or surrogate, by its configured name
+    @classmethod
+    def parse(cls, written: str) -> "SignalName":
+        kind, _, source = written.partition(":")
+        return cls(kind, source)
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.source}" if self.source else self.kind
 
 
 @dataclass(frozen=True, slots=True)
-class Statement:
+class Observation:
+    """What a signal found. Each kind of signal has a subclass with its own fields."""
+
+    @property
+    def draws(self) -> int:
+        """How many independent replies it holds."""
+        return 1
+
+    def without_text(self, hide: HideAnswer) -> Self:
+        """Only numbers are kept. A subclass that knows a string to be harmless has to say so here."""
+        return replace(self, **{each.name: _numbers_in(getattr(self, each.name), hide) for each in fields(self)})
+
+
+def _numbers_in(value: Any, hide: HideAnswer) -> Any:
+    match value:
+        case None | int() | float():
+            return value
+        case Observation():
+            return value.without_text(hide)
+        case tuple() | list():
+            return type(value)(_numbers_in(each, hide) for each in value)
+        case Mapping():
+            return {}  # its keys may be text
+        case _:
+            return NOT_STORED
+
+
+@dataclass(frozen=True, slots=True)
+class Statement(Observation):
     """A model's answer and the confidence that it stated. None stands for "not stated"."""
 
     answer: str | None
-    confidence: float | None
+    confidence: Probability | None
+
+    def without_text(self, hide: HideAnswer) -> Self:
+        return replace(self, answer=self.answer and hide(self.answer))
+
+    def aligned(self, task: Task, answer: str) -> Self:
+        """An option that repeats the answer's text counts as the answer."""
+        is_twin = task.lettered and task.same_answer(self.answer or "", answer)
+        return replace(self, answer=answer) if is_twin else self
 
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """A signal that is absent and has no entry in `failures` was not asked for."""
+    """A signal that is in neither `observations` nor `failures` was not asked for, or does not apply.
+
+    An empty `answer` is one that the main model has still to give.
+    """
 
     answer: str
-    stated_confidence: float | None = None
-    surrogates: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
-    opinions: Mapping[str, Statement] = field(default_factory=dict)
-    samples: tuple[Statement, ...] = ()
+    observations: Mapping[SignalName, Observation] = field(default_factory=dict)
     failures: tuple[Failure, ...] = ()
-
-    @property
-    def has_signal(self) -> bool:
-        return self.stated_confidence is not None or bool(self.surrogates or self.opinions or self.samples)
 
     @property
     def disputed(self) -> bool:
         return any(failure.cause == Cause.ANSWER_DISPUTED for failure in self.failures)
 
-    def failed(self, signal: str, source: str | None = None) -> bool:
-        return any(each.signal == signal and source in (None, each.source) for each in self.failures)
+    def failed(self, name: SignalName) -> bool:
+        return any(each.signal == name.kind and name.source in ("", each.source) for each in self.failures)
+
+    def draws(self, name: SignalName) -> int:
+        return self.observations[name].draws if name in self.observations else 0
+
+    def merged_with(self, others: Iterable["Evidence"]) -> "Evidence":
+        answer, observations, failures = self.answer, dict(self.observations), list(self.failures)
+        for other in others:
+            answer = answer or other.answer
+            observations.update(other.observations)
+            failures.extend(other.failures)
+        return Evidence(answer, observations, tuple(sorted(failures, key=lambda failure: failure.signal)))
+
+    def without_text(self, hide: HideAnswer) -> "Evidence":
+        observations = {name: each.without_text(hide) for name, each in self.observations.items()}
+        return Evidence(hide(self.answer), observations, tuple(map(without_detail, self.failures)))
+
+
+def without_detail(failure: Failure) -> Failure:
+    """An upstream's message may quote the task."""
+    return Failure(failure.signal, failure.cause, NOT_STORED, failure.source)
 
 
 @dataclass(frozen=True, slots=True)
-class Wants:
-    """Signals to ask for. It is false when it names none."""
+class SignalSet:
+    """Signals to ask for, each with the number of draws that is wanted. That is 1 for all but samples."""
 
-    linguistic: bool = False
-    surrogates: tuple[str, ...] = ()
-    opinions: tuple[str, ...] = ()
-    samples: int = 0
+    draws: Mapping[SignalName, int] = field(default_factory=dict)
 
-    def __bool__(self) -> bool:
-        return bool(self.linguistic or self.surrogates or self.opinions or self.samples)
+    @classmethod
+    def of(cls, names: Iterable[SignalName]) -> "SignalSet":
+        return cls(dict.fromkeys(names, 1))
 
-    def __or__(self, other: "Wants") -> "Wants":
-        return Wants(
-            self.linguistic or other.linguistic,
-            tuple(dict.fromkeys(self.surrogates + other.surrogates)),
-            tuple(dict.fromkeys(self.opinions + other.opinions)),
-            max(self.samples, other.samples),
-        )
+    def __iter__(self) -> Iterator[SignalName]:
+        return iter(self.draws)
 
-    def unmet_by(self, evidence: Evidence) -> "Wants":
-        return Wants(
-            self.linguistic and evidence.stated_confidence is None,
-            tuple(name for name in self.surrogates if name not in evidence.surrogates),
-            tuple(name for name in self.opinions if name not in evidence.opinions),
-            max(0, self.samples - len(evidence.samples)),
-        )
+    def __len__(self) -> int:
+        return len(self.draws)
+
+    def __or__(self, other: "SignalSet") -> "SignalSet":
+        return SignalSet({name: max(self.draws.get(name, 0), other.draws.get(name, 0)) for name in (*self, *other)})
+
+    def sources(self, kind: str) -> tuple[str, ...]:
+        return tuple(name.source for name in self if name.kind == kind)
+
+    def without(self, kind: str) -> "SignalSet":
+        return SignalSet({name: draws for name, draws in self.draws.items() if name.kind != kind})
+
+    def missing_from(self, evidence: Evidence) -> "SignalSet":
+        shortfalls = {name: draws - evidence.draws(name) for name, draws in self.draws.items()}
+        return SignalSet({name: shortfall for name, shortfall in shortfalls.items() if shortfall > 0})

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from demur.core.evidence import Evidence
+from demur.core.task import Task
 
 Sampling = Literal["audit", "selected"]
 AuditState = Literal["pending", "skipped", "erased"]
@@ -38,14 +39,10 @@ def by_model(records: Iterable[Record]) -> dict[str, list[Record]]:
     return dict(grouped)
 
 
-def evidence_fields(evidence: Evidence) -> dict[str, Any]:
-    """Evidence as a record file spells it. Signals that are absent are left out."""
-    fields = {
-        "answer": evidence.answer,
-        "stated_confidence": evidence.stated_confidence,
-        "surrogates": {name: dict(each) for name, each in evidence.surrogates.items()},
-        "opinions": {name: asdict(each) for name, each in evidence.opinions.items()},
-        "samples": [asdict(each) for each in evidence.samples],
-        "degraded": [asdict(each) for each in evidence.failures],
+def task_fields(task: Task) -> dict[str, Any]:
+    """A task as a record spells it, with None for what it lacks."""
+    return {
+        "question": task.question or None,
+        "choices": dict(task.options) if task.lettered else list(task.options),
+        "context": task.context,
     }
-    return {name: value for name, value in fields.items() if value or value == 0}

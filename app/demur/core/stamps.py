@@ -1,57 +1,40 @@
-"""A stamp says what was behind some signals: the models, their prompts and the form of the request."""
+"""A stamp says what was behind some signals: the models, their prompts and the form of the request.
+
+A policy holds only for signals like those that it was fitted on, so it keeps their stamp, and is checked against it.
+"""
 
 import hashlib
 import json
 from collections.abc import Mapping
-from functools import cache
 
-from demur.core.evidence import Evidence, Wants
+from demur.core.evidence import SignalSet
 from demur.core.task import Task
-from demur.reading.tasks import read_task
-from demur.signals import prompts
 
 Stamp = Mapping[str, str]
 
 FORM = "form"
+# Where the answer and its confidence came from: both from the main model, the answer from the caller, or both.
 SOURCES = GENERATED, FOLLOWED_UP, STATED = ("generated", "followed_up", "stated")
 KINDS = ("options", "classes", "free_text")
 
-_PROBES = (
-    read_task("?", ["a", "b"], "c"),
-    read_task("?", list(map(str, range(27))), "c"),
-    read_task("?", [], "c"),
-)
 
-
-def form_of(question: Task, given: Evidence) -> str:
-    """`given` is what the caller sent."""
-    answer = STATED if given.stated_confidence is not None else FOLLOWED_UP if given.answer else GENERATED
-    return f"{answer}, {'options' if question.lettered else 'classes' if question.options else 'free_text'}"
-
-
-@cache
-def main_prompts(instructions: str | None, style: prompts.Style) -> str:
-    """A fingerprint of what the prompts really say, so that no change to them can go unnoticed."""
-    texts = [prompts.answer_prompt(each, instructions, style).text for each in _PROBES]
-    texts += (prompts.follow_up_prompt(each, "A", instructions, style).text for each in _PROBES)
-    return fingerprint([*texts, prompts.opinion_prompt(_PROBES[-1], "A", instructions, style).text, style.scale])
-
-
-@cache
-def surrogate_prompts(instructions: str | None) -> str:
-    texts = [prompts.judgement_prompt(each, "A", instructions).text for each in (*_PROBES[1:], read_task("?", []))]
-    return fingerprint([prompts.choice_prompt(_PROBES[0], instructions).text, *texts])
+def form_of(task: Task, *, answer_given: bool, confidence_given: bool) -> str:
+    """Requests of one form are scored alike, so a guarantee is for the forms that it was certified on."""
+    source = STATED if confidence_given else FOLLOWED_UP if answer_given else GENERATED
+    kind = "options" if task.lettered else "classes" if task.options else "free_text"
+    return f"{source}, {kind}"
 
 
 def fingerprint(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
 
 
-def part_behind(stamp: Stamp, signals: Wants) -> dict[str, str]:
-    """The entries that bear on these signals."""
-    keys = ["model", "prompt", *(f"surrogate {name}" for name in signals.surrogates)]
-    keys += ["surrogate prompt"] * bool(signals.surrogates)
-    keys += (f"opinion {name}{part}" for name in signals.opinions for part in ("", " prompt"))
+def part_behind(stamp: Stamp, signals: SignalSet) -> dict[str, str]:
+    """The entries that bear on these signals: the main model's, and those that begin with a signal's name."""
+    keys = ["model", "prompt"]
+    for name in signals:
+        subject = f"{name.kind} {name.source}".strip()
+        keys += [subject, f"{subject} prompt", f"{name.kind} prompt"]
     return {key: stamp[key] for key in keys if key in stamp}
 
 

@@ -7,11 +7,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from demur.core.contract import Label, Review, StoredDecision
+from demur.core.callers import Caller
+from demur.core.decision import Decision
 from demur.core.errors import NotFoundError
-from demur.core.task import Task
-from demur.ledger import deliveries, idempotency, schema
-from demur.ledger.documents import Document, without_text
+from demur.core.responses import Label, Review, StoredDecision
+from demur.ledger import deliveries, idempotency, redaction, schema
+from demur.ledger.documents import Document, ErasedAudit
 from demur.ledger.schema import decisions, reviews, verdicts
 
 Row = sa.Row[Any]
@@ -29,7 +30,6 @@ class Entry:
 
     document: Document
     caller: str
-    keep_text: bool
     audit: bool
     queue_outages: bool
     destinations: Sequence[str] = ()
@@ -37,13 +37,17 @@ class Entry:
     item: int = 0
 
     @property
+    def decision(self) -> Decision:
+        return self.document.numbers.decision
+
+    @property
     def outage(self) -> bool:
         # An audit keeps its place even in an outage, because certifying can't get past an unanswered one.
-        return self.document["decision"]["reason"] == "signal_unavailable" and not self.audit
+        return self.decision.reason == "signal_unavailable" and not self.audit
 
     @property
     def deferred(self) -> bool:
-        return self.document["decision"]["abstain"] and (self.queue_outages or not self.outage)
+        return self.decision.abstain and (self.queue_outages or not self.outage)
 
 
 def record(connection: sa.Connection, entries: Sequence[Entry]) -> list[bool]:
@@ -71,13 +75,16 @@ def record(connection: sa.Connection, entries: Sequence[Entry]) -> list[bool]:
     return held
 
 
-def find(connection: sa.Connection, decision_id: str, owner: str | None = None, *, lock: bool = False) -> Row:
-    """A decision with its review. With an `owner`, other callers' decisions do not exist."""
-    wanted = [
-        decisions.c.id == decision_id,
-        ~decisions.c.erased,
-        *([decisions.c.caller == owner] * (owner is not None)),
-    ]
+def visible_to(caller: Caller) -> sa.ColumnElement[bool]:
+    """The one place that decides whose decisions a caller may see."""
+    if caller.sees_every_decision:
+        return ~decisions.c.erased
+    return ~decisions.c.erased & (decisions.c.caller == caller.name)
+
+
+def find(connection: sa.Connection, decision_id: str, caller: Caller, *, lock: bool = False) -> Row:
+    """A decision with its review. One that the caller may not see does not exist."""
+    wanted = [decisions.c.id == decision_id, visible_to(caller)]
     if lock:  # in a statement of its own, so that the next one sees what the lock's last holder wrote
         connection.execute(sa.select(decisions.c.seq).where(*wanted).with_for_update())
         connection.execute(sa.select(reviews.c.decision).join(decisions).where(*wanted).with_for_update(of=reviews))
@@ -90,66 +97,52 @@ def by_seq(connection: sa.Connection, seqs: Sequence[int]) -> dict[int, Row]:
     return {row.seq: row for row in connection.execute(_WITH_REVIEW.where(decisions.c.seq.in_(seqs)))}
 
 
-def document_of(row: Row) -> Document:
-    document: Document = row.text or row.numbers
-    return document
-
-
-def question_of(row: Row) -> Task:
-    return Task.single(*document_of(row)["question"].values())
-
-
 def labels_of(connection: sa.Connection, seq: int) -> list[Label]:
     given = connection.execute(sa.select(verdicts).where(verdicts.c.decision == seq).order_by(verdicts.c.number))
     return [Label.model_validate(each, from_attributes=True) for each in given]
 
 
-def look_up(connection: sa.Connection, decision_id: str, owner: str | None = None) -> StoredDecision:
-    row = find(connection, decision_id, owner)
+def look_up(connection: sa.Connection, decision_id: str, caller: Caller) -> StoredDecision:
+    row = find(connection, decision_id, caller)
     return present(row, labels_of(connection, row.seq))
 
 
 def present(row: Row, labels: Sequence[Label] = (), *, with_text: bool = True) -> StoredDecision:
-    document = document_of(row) if with_text else row.numbers
-    question = Task.single(*document["question"].values())
+    document = Document.of_row(row)
+    account = document.fullest if with_text else document.numbers
+    task = account.task
     if not with_text:
-        labels = [
-            each.model_copy(update={"correction": None, "gold": each.gold if question.lettered else None})
-            for each in labels
-        ]
+        labels = [redaction.label_without_text(each, task) for each in labels]
     state = "claimed" if row.state == "pending" and row.leased_until > time.time() else row.state
     return StoredDecision(
-        **document["decision"],
+        **dict(account.decision),
         created_at=row.created_at,
-        question=question.question or None,
-        choices=dict(question.options),
-        context=question.context,
+        question=task.question or None,
+        choices=dict(task.options),
+        context=task.context,
         review=state and Review(state=state, outage=row.outage, audit=row.audit),
         label=labels[-1] if labels else None,
         earlier_labels=list(labels[:-1]),
-        rescored=document.get("rescored"),
+        rescored=account.rescored,
     )
 
 
-def revise(connection: sa.Connection, row: Row, document: Document) -> None:
-    change = {"numbers": without_text(document), "text": document if row.has_text else None}
-    connection.execute(sa.update(decisions).where(decisions.c.seq == row.seq).values(change))
+def revise(connection: sa.Connection, seq: int, document: Document) -> None:
+    connection.execute(sa.update(decisions).where(decisions.c.seq == seq).values(document.columns()))
 
 
 def set_expiring(connection: sa.Connection, seq: int, expires: bool) -> None:
     connection.execute(sa.update(decisions).where(decisions.c.seq == seq).values(expires=expires))
 
 
-def erase(connection: sa.Connection, decision_id: str, owner: str | None = None) -> None:
+def erase(connection: sa.Connection, decision_id: str, caller: Caller) -> None:
     """An audit leaves a mark with nothing of its question, or erasing wrong answers would flatter the guarantee."""
-    row = find(connection, decision_id, owner, lock=True)
+    row = find(connection, decision_id, caller, lock=True)
     connection.execute(sa.delete(decisions).where(decisions.c.seq == row.seq))
     if row.audit:
-        decision, stamp = row.numbers["decision"], row.numbers["record"]["stamp"]
-        mark = {
-            "decision": {key: decision[key] for key in ("abstain", "guarantee")},
-            "record": {"id": row.id, "stamp": stamp},
-        }
+        numbers = Document.of_row(row).numbers
+        left = ErasedAudit(abstain=numbers.decision.abstain, guarantee=numbers.decision.guarantee, stamp=numbers.stamp)
+        mark = left.model_dump(mode="json")
         kept = {"seq": row.seq, "id": row.id, "created_at": row.created_at, "model": row.model, "numbers": mark}
         connection.execute(
             sa.insert(decisions).values(**kept, caller="", audit=True, erased=True, expires=False, has_text=False)
@@ -180,16 +173,13 @@ def _batch(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> Se
 
 
 def _row(entry: Entry, now: float) -> dict[str, Any]:
-    decision = entry.document["decision"]
     return {
-        "id": decision["id"],
+        "id": entry.decision.id,
         "created_at": now,
         "caller": entry.caller,
-        "model": decision["model"],
+        "model": entry.decision.model,
         "audit": entry.audit,
         "erased": False,
         "expires": not (entry.deferred or entry.audit),
-        "has_text": entry.keep_text,
-        "numbers": without_text(entry.document),
-        "text": entry.document if entry.keep_text else None,
+        **entry.document.columns(),
     }

@@ -70,8 +70,11 @@ def dead(connection: sa.Connection) -> Sequence[sa.Row[Any]]:
 
 
 def revive(connection: sa.Connection, decision: int | None = None) -> int:
-    which = [deliveries.c.dead, *([deliveries.c.decision == decision] * (decision is not None))]
-    return connection.execute(sa.update(deliveries).where(*which).values(dead=False, attempts=0, due_at=0)).rowcount
+    """Give dead deliveries a new start: one decision's, or all."""
+    revival = sa.update(deliveries).where(deliveries.c.dead).values(dead=False, attempts=0, due_at=0)
+    if decision is not None:
+        revival = revival.where(deliveries.c.decision == decision)
+    return connection.execute(revival).rowcount
 
 
 def counts(connection: sa.Connection) -> dict[tuple[str, bool], int]:

@@ -1,56 +1,92 @@
-"""What is stored about a decision, and the same with every piece of users' text taken out."""
+"""What is stored about a decision. Its numbers and its text are apart, so that the text can be dropped alone."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
 
-from demur.core.contract import Decision
+import sqlalchemy as sa
+from pydantic import BaseModel, PlainSerializer, PlainValidator
+
+from demur.core.decision import Decision, Guarantee
+from demur.core.evidence import Evidence
+from demur.core.stamps import Stamp
 from demur.core.task import Task
-
-Document = dict[str, Any]
-
-NOT_STORED = "[not stored]"
-_ANOTHER_ANSWER = "[another answer]"
+from demur.ledger import redaction, upgrades
+from demur.signals import spelling
 
 
-def whole(decision: Decision, question: Task, record: Document, threshold: float | None) -> Document:
-    """`record` holds the question's id, every signal gathered and their stamp. `threshold` is the caller's own."""
-    return {
-        "decision": decision.model_dump(mode="json"),
-        "record": record,
-        "question": {"text": question.question, "options": dict(question.options), "context": question.context},
-        "threshold": threshold,
-    }
+def _read_evidence(value: Any) -> Evidence:
+    return value if isinstance(value, Evidence) else spelling.from_fields(value)
 
 
-def without_text(document: Document) -> Document:
-    """Letters are not text, so they stay. Other answers are reduced to whether they agree."""
-    question, answer = Task.single(*document["question"].values()), document["decision"]["answer"]
-    lettered = question.lettered
+class Account(BaseModel):
+    """A decision and what was behind it. `rescored` is the decision that was made once an outage was over."""
 
-    def hidden(said: Document) -> Document:
-        return said if lettered else said | {"answer": NOT_STORED if said["answer"] == answer else _ANOTHER_ANSWER}
+    decision: Decision
+    rescored: Decision | None = None
+    task: Task
+    evidence: Annotated[Evidence, PlainValidator(_read_evidence), PlainSerializer(spelling.to_fields)]
 
-    def signals(holder: Document) -> Document:
-        return {
-            "opinions": {name: hidden(each) for name, each in holder.get("opinions", {}).items()},
-            "samples": list(map(hidden, holder.get("samples", ()))),
-        }
 
-    def failures(holder: Document) -> Document:
-        # An upstream's message may quote the question.
-        return {"degraded": [each | {"detail": NOT_STORED} for each in holder.get("degraded", ())]}
+class Numbers(Account):
+    """The account with stand-ins for all text, and what else is known that is not text."""
 
-    def decision(full: Document) -> Document:
-        kept = {"answer_text": NOT_STORED, "metadata": None, "signals": full["signals"] | signals(full["signals"])}
-        return hidden(full) | failures(full) | kept
+    version: Literal[2] = 2
+    task_id: str
+    stamp: Stamp
+    threshold: float | None  # the caller's own
+    rescored_at: float | None = None
 
-    # Options that repeat a text keep a stand-in in common, so that a verdict can still be judged.
-    first_with: dict[tuple[str, ...], str] = {}
-    options = {
-        letter: f"Option {first_with.setdefault(tuple(text.split()), letter)}"
-        for letter, text in (question.options.items() if lettered else ())
-    }
-    record = document["record"]
-    bare: Document = {name: decision(document[name]) for name in ("decision", "rescored") if name in document}
-    bare["record"] = hidden(record) | signals(record) | failures(record)
-    bare["question"] = {"text": "", "options": options, "context": None}
-    return document | bare
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    numbers: Numbers
+    text: Account | None
+
+    @classmethod
+    def new(
+        cls,
+        account: Account,
+        stamp: Stamp,
+        threshold: float | None,
+        *,
+        keep_text: bool,
+        rescored_at: float | None = None,
+    ) -> Self:
+        hide = redaction.answer_hider(account.task, account.decision.answer)
+        numbers = Numbers(
+            decision=redaction.decision_without_text(account.decision, hide),
+            rescored=account.rescored and redaction.decision_without_text(account.rescored, hide),
+            task=redaction.task_without_text(account.task),
+            evidence=account.evidence.without_text(hide),
+            task_id=account.task.id,
+            stamp=stamp,
+            threshold=threshold,
+            rescored_at=rescored_at,
+        )
+        return cls(numbers, account if keep_text else None)
+
+    @classmethod
+    def of_row(cls, row: sa.Row[*tuple[Any, ...]]) -> Self:
+        numbers, text = upgrades.to_current(row.numbers, row.text)
+        return cls(Numbers.model_validate(numbers), Account.model_validate(text) if text else None)
+
+    @property
+    def fullest(self) -> Account:
+        return self.text or self.numbers
+
+    def columns(self) -> dict[str, Any]:
+        text = self.text and self.text.model_dump(mode="json")
+        return {"numbers": self.numbers.model_dump(mode="json"), "text": text, "has_text": text is not None}
+
+
+class ErasedAudit(BaseModel):
+    """All that is left of an audit once it is erased."""
+
+    version: Literal[2] = 2
+    abstain: bool
+    guarantee: Guarantee | None
+    stamp: Stamp
+
+    @classmethod
+    def of_row(cls, row: sa.Row[*tuple[Any, ...]]) -> Self:
+        return cls.model_validate(upgrades.erased_audit_to_current(row.numbers))

@@ -5,9 +5,11 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from demur.core.contract import Event
+from demur.core.callers import SERVICE
+from demur.core.responses import Event
 from demur.ledger import decisions, deliveries, schema
 from demur.ledger.deliveries import DEFERRED, RESCORED, Delivery
+from demur.ledger.documents import Document
 
 
 def read(connection: sa.Connection, taken: Sequence[Delivery], *, with_text: bool) -> dict[Delivery, Event]:
@@ -19,9 +21,9 @@ def read(connection: sa.Connection, taken: Sequence[Delivery], *, with_text: boo
         kind, _, number = delivery.event.partition("_")
         labels = decisions.labels_of(connection, row.seq)[: int(number)] if number else []
         data = decisions.present(row, labels, with_text=with_text)
-        happened = (
-            data.label.created_at if data.label else row.numbers["rescored_at"] if kind == RESCORED else data.created_at
-        )
+        happened = data.label.created_at if data.label else data.created_at
+        if kind == RESCORED:
+            happened = datetime.fromtimestamp(Document.of_row(row).numbers.rescored_at or 0, UTC)
         events[delivery] = Event(id=event_id(row.id, delivery.event), type=kind, timestamp=happened, data=data)
     return events
 
@@ -33,8 +35,9 @@ def event_id(decision_id: str, event: str) -> str:
 def replay(connection: sa.Connection, wanted: str, destinations_of: Callable[[str | None], Sequence[str]]) -> int:
     """Queue an event again by its id, or all of a decision's by the decision's."""
     decision_id, _, only = wanted.partition("_")
-    row = decisions.find(connection, decision_id)
-    happened = {DEFERRED: row.state and row.numbers["decision"]["abstain"], RESCORED: "rescored" in row.numbers}
+    row = decisions.find(connection, decision_id, SERVICE)
+    numbers = Document.of_row(row).numbers
+    happened = {DEFERRED: row.state and numbers.decision.abstain, RESCORED: numbers.rescored}
     names = [name for name, did in happened.items() if did]
     names += (deliveries.labelled(number + 1) for number in range(len(decisions.labels_of(connection, row.seq))))
     outgoing = [(row.seq, name, each) for name in names if only in ("", name) for each in destinations_of(row.model)]

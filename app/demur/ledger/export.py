@@ -6,8 +6,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from demur.config import NO_MODEL
-from demur.ledger.decisions import Row, document_of, question_of
+from demur.core.decision import Decision
+from demur.core.records import task_fields
+from demur.ledger.decisions import Row
+from demur.ledger.documents import Document, ErasedAudit
 from demur.ledger.schema import decisions, reviews, verdicts
+from demur.signals import spelling
 
 
 def records(
@@ -31,26 +35,36 @@ def records(
 
 
 def _record(row: Row) -> dict[str, Any]:
-    document = document_of(row)
-    decision = document["decision"]
     fields = {
-        **document["record"],
+        **(_erased(row) if row.erased else _whole(row)),
         "model": row.model or NO_MODEL,
         "correct": row.correct,
         "gold": row.gold,
         "sampling": "audit" if row.audit else "selected",
         "audit": _missing_verdict(row),
-        "decision": {
-            "id": row.id,
-            "abstain": decision["abstain"],
-            "policy": (decision["guarantee"] or {}).get("policy"),
-        },
     }
-    if not row.erased:
-        question = question_of(row)
-        choices = dict(question.options) if question.lettered else list(question.options)
-        fields |= {"question": question.question or None, "choices": choices, "context": question.context}
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def _whole(row: Row) -> dict[str, Any]:
+    document = Document.of_row(row)
+    account, numbers = document.fullest, document.numbers
+    return {
+        "id": numbers.task_id,
+        **task_fields(account.task),
+        **spelling.to_fields(account.evidence),
+        "stamp": numbers.stamp,
+        "decision": _outcome(row, account.decision),
+    }
+
+
+def _erased(row: Row) -> dict[str, Any]:
+    mark = ErasedAudit.of_row(row)
+    return {"id": row.id, "stamp": mark.stamp, "decision": _outcome(row, mark)}
+
+
+def _outcome(row: Row, decision: Decision | ErasedAudit) -> dict[str, Any]:
+    return {"id": row.id, "abstain": decision.abstain, "policy": decision.guarantee and decision.guarantee.policy}
 
 
 def _missing_verdict(row: Row) -> str | None:

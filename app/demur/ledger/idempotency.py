@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
-from demur.core.contract import Decision
+from demur.core.decision import Decision
 from demur.core.errors import ConflictError, InputError
 from demur.ledger.database import insert_if_new
+from demur.ledger.documents import Document
 from demur.ledger.schema import decisions
 from demur.ledger.schema import idempotency_keys as keys
 
@@ -42,7 +43,7 @@ def reserve(connection: sa.Connection, reservation: Reservation, items: int) -> 
         )
     connection.execute(sa.update(keys).where(*_key(reservation), keys.c.decision.is_(None)).values(ours))
     made = sa.select(keys.c.item, decisions.c.text, decisions.c.numbers).join(decisions).where(*_key(reservation))
-    return {row.item: Decision(**(row.text or row.numbers)["decision"]) for row in connection.execute(made)}
+    return {row.item: Document.of_row(row).fullest.decision for row in connection.execute(made)}
 
 
 def hold(connection: sa.Connection, reservation: Reservation, item: int) -> bool:

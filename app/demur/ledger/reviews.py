@@ -8,8 +8,12 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from demur.config import NO_MODEL
-from demur.core.contract import Claim, ReviewList
+from demur.core.callers import SERVICE, Caller
+from demur.core.decision import Decision
 from demur.core.errors import ConflictError
+from demur.core.evidence import Evidence
+from demur.core.responses import Claim, ReviewList
+from demur.core.stamps import Stamp
 from demur.ledger import decisions, deliveries, schema
 from demur.ledger.decisions import Row
 from demur.ledger.documents import Document
@@ -35,14 +39,14 @@ def claim(connection: sa.Connection, reviewer: str, lease_s: float, model: str |
     return Claim.model_validate({**dict(item), "lease": lease, "lease_expires_at": now + lease_s})
 
 
-def release(connection: sa.Connection, decision_id: str, lease: str) -> None:
-    row = decisions.find(connection, decision_id, lock=True)
+def release(connection: sa.Connection, decision_id: str, lease: str, caller: Caller) -> None:
+    row = decisions.find(connection, decision_id, caller, lock=True)
     require_lease(row, lease)
     _update(connection, row.seq, leased_until=0)
 
 
-def skip(connection: sa.Connection, decision_id: str, lease: str) -> None:
-    row = decisions.find(connection, decision_id, lock=True)
+def skip(connection: sa.Connection, decision_id: str, lease: str, caller: Caller) -> None:
+    row = decisions.find(connection, decision_id, caller, lock=True)
     require_lease(row, lease)
     if row.state not in ("pending", "skipped"):
         raise ConflictError(f"This item is already {row.state}, so it can't be skipped.")
@@ -91,19 +95,19 @@ def outages(connection: sa.Connection, model: str | None, limit: int) -> list[Ro
     return list(decisions.by_seq(connection, seqs).values())
 
 
-def resolve_outage(connection: sa.Connection, decision_id: str, again: Document, destinations: Sequence[str]) -> bool:
+def resolve_outage(
+    connection: sa.Connection, again: Decision, evidence: Evidence, stamp: Stamp, destinations: Sequence[str]
+) -> bool:
     """Keep a second decision beside the first. False if a reviewer, or another rescoring, got there first."""
-    row = decisions.find(connection, decision_id, lock=True)
-    if row.state != "pending" or not row.outage or row.leased_until > time.time():
+    row = decisions.find(connection, again.id, SERVICE, lock=True)
+    first = Document.of_row(row)
+    if row.state != "pending" or not row.outage or row.leased_until > time.time() or first.text is None:
         return False
-    decisions.revise(
-        connection,
-        row,
-        decisions.document_of(row)
-        | {"rescored_at": time.time(), "rescored": again["decision"], "record": again["record"]},
-    )
+    account = first.text.model_copy(update={"rescored": again, "evidence": evidence})
+    revised = Document.new(account, stamp, first.numbers.threshold, keep_text=True, rescored_at=time.time())
+    decisions.revise(connection, row.seq, revised)
     _update(connection, row.seq, outage=False)
-    if not again["decision"]["abstain"]:
+    if not again.abstain:
         close(connection, row, "rescored")
     deliveries.enqueue(connection, [(row.seq, deliveries.RESCORED, name) for name in destinations])
     return True

@@ -26,7 +26,7 @@ decisions = sa.Table(
     sa.Column("erased", sa.Boolean, nullable=False),
     sa.Column("expires", sa.Boolean, nullable=False),
     sa.Column("has_text", sa.Boolean, nullable=False),
-    # The same document twice: with all text taken out, and whole. Dropping the text is setting one column to null.
+    # The two halves of a `documents.Document`. Dropping the text is setting one column to null.
     sa.Column("numbers", sa.JSON, nullable=False),
     sa.Column("text", sa.JSON(none_as_null=True)),
     sa.Index("decisions_to_expire", "expires", "created_at"),

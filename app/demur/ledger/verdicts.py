@@ -5,10 +5,13 @@ from collections.abc import Callable, Sequence
 
 import sqlalchemy as sa
 
-from demur.core.contract import Label, LabelRequest, StoredDecision
+from demur.core.callers import Caller
 from demur.core.errors import ConflictError, InputError
+from demur.core.requests import LabelRequest
+from demur.core.responses import Label, StoredDecision
 from demur.ledger import decisions, deliveries, reviews
 from demur.ledger.decisions import Row
+from demur.ledger.documents import Document
 from demur.ledger.schema import verdicts
 from demur.reading.replies import read_callers_answer
 
@@ -17,13 +20,13 @@ def give(
     connection: sa.Connection,
     decision_id: str,
     request: LabelRequest,
+    caller: Caller,
     *,
     given_by: str,
     by_reviewer: bool,
-    owner: str | None,
     destinations_of: Callable[[str | None], Sequence[str]],
 ) -> StoredDecision:
-    row = decisions.find(connection, decision_id, owner, lock=True)
+    row = decisions.find(connection, decision_id, caller, lock=True)
     earlier = decisions.labels_of(connection, row.seq)
     correct, gold = _judge(row, request)
     correction = request.correction if row.has_text else None
@@ -65,30 +68,31 @@ def give(
     deliveries.enqueue(
         connection, [(row.seq, deliveries.labelled(number), name) for name in destinations_of(row.model)]
     )
-    return decisions.look_up(connection, decision_id)
+    return decisions.look_up(connection, decision_id, caller)
 
 
 def _judge(row: Row, request: LabelRequest) -> tuple[bool, str | None]:
     """Whether the answer is right, and the right one if that is known."""
-    question, answer = decisions.question_of(row), decisions.document_of(row)["decision"]["answer"]
-    if request.correction and question.lettered:
+    account = Document.of_row(row).fullest
+    task, answer = account.task, account.decision.answer
+    if request.correction and task.lettered:
         raise InputError("correction", "it is for free text: name the right option in `gold`")
     if request.gold is None:
         if request.correct is None:
             raise InputError("correct", 'give {"correct": true} or false, or the right answer as {"gold": "B"}')
-        return request.correct, answer if request.correct and question.options else None
-    if not row.has_text and not question.options:
+        return request.correct, answer if request.correct and task.options else None
+    if not row.has_text and not task.options:
         raise InputError("gold", "the answer's text is not stored, so it can't be compared: send `correct`")
-    if not row.has_text and request.gold.strip("() ").upper() not in question.options:
-        raise InputError("gold", f"the options' text is not stored: give one of {', '.join(question.options)}")
-    gold = read_callers_answer(request.gold, question, "gold")
-    matches = question.same_answer(gold, answer)
-    if question.options and request.correct not in (None, matches):
+    if not row.has_text and request.gold.strip("() ").upper() not in task.options:
+        raise InputError("gold", f"the options' text is not stored: give one of {', '.join(task.options)}")
+    gold = read_callers_answer(request.gold, task, "gold")
+    matches = task.same_answer(gold, answer)
+    if task.options and request.correct not in (None, matches):
         raise InputError("correct", "it contradicts `gold`: send only one of them")
     return matches if request.correct is None else request.correct, gold
 
 
 def _conflicts(row: Row, held: Label, correct: bool, gold: str | None, correction: str | None) -> bool:
-    same = decisions.question_of(row).same_answer
+    same = Document.of_row(row).fullest.task.same_answer
     pairs = (held.gold, gold), (held.correction, correction)
     return held.correct != correct or any(old and new and not same(old, new) for old, new in pairs)

@@ -1,14 +1,17 @@
 """Main models behind the Messages API."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import aiohttp
 import anthropic
 from pydantic import BaseModel, Field, NonNegativeInt
 
+from demur.config import Profile
+from demur.core.task import Message
 from demur.models import faults
-from demur.models.base import Completion, Usage
-from demur.models.profiles import Profile
+from demur.models.base import Completion, Settings, Usage
 from demur.models.special_tokens import defuse
-from demur.signals.prompts import Prompt
 
 Client = anthropic.AsyncAnthropic
 
@@ -48,13 +51,20 @@ class AnthropicModel:
         self._model = model
         self._profile = profile
 
-    async def complete(self, prompt: Prompt, temperature: float = 0.0) -> Completion:
-        sampling = {"temperature": temperature} if self._profile.supports_temperature else {}
+    async def complete(self, messages: Sequence[Message], settings: Settings) -> Completion:
+        system = "\n\n".join(defuse(each.text) for each in messages if each.role == "system")
+        turns: list[Any] = [
+            {"role": "assistant" if each.role == "assistant" else "user", "content": defuse(each.text)}
+            for each in messages
+            if each.role != "system"
+        ]
+        sampling = {"temperature": settings.temperature} if self._profile.supports_temperature else {}
         try:
             response = await self._messages.create(
                 model=self._model,
                 max_tokens=self._profile.max_tokens,
-                messages=[{"role": "user", "content": defuse(prompt.text)}],
+                system=system or anthropic.omit,
+                messages=turns,
                 extra_body=sampling | self._profile.extra_body,
             )
         except anthropic.APIStatusError as error:

@@ -1,10 +1,35 @@
-"""What scoring needs from a model."""
+"""What signals need from a model."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from demur.signals.prompts import Prompt
+from demur.core.task import Message
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """How a main model is to reply. The last two are hints, which only a model inside the gateway can take.
+
+    `reply_start` is how the reply should begin: writing it for a small model keeps that model to the form.
+    `shared_prefix` is the start that the last message has in common with other calls, and is worth caching.
+    """
+
+    temperature: float = 0.0
+    reply_start: str = ""
+    shared_prefix: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """`fixed` is the same from one task to the next. It leads, so that a prefix cache can hold it."""
+
+    fixed: str
+    variable: str
+
+    @property
+    def text(self) -> str:
+        return self.fixed + self.variable
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +55,7 @@ class LetterScores:
 
 
 class MainModel(Protocol):
-    async def complete(self, prompt: Prompt, temperature: float = 0.0) -> Completion: ...
+    async def complete(self, messages: Sequence[Message], settings: Settings) -> Completion: ...
 
 
 class Surrogate(Protocol):

@@ -1,18 +1,19 @@
 """Opens the upstreams that a configuration names, once each, and closes them together."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from functools import cache
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from demur.config import EMBEDDED, Config, ModelConfig, SurrogateConfig, secret
 from demur.core.errors import ConfigError, UpstreamError
-from demur.core.evidence import Cause
+from demur.core.failures import Cause
+from demur.core.task import Message
 from demur.models import embedded, vllm
-from demur.models.base import Completion, MainModel, Surrogate
+from demur.models.base import Completion, MainModel, Settings, Surrogate
+from demur.models.http import JsonServer
 from demur.models.profiles import profile_for
-from demur.signals.prompts import Prompt
 
 if TYPE_CHECKING:
     from demur.models.embedded.model import EmbeddedModel
@@ -39,9 +40,7 @@ class Connections:
     def surrogate(self, name: str, config: SurrogateConfig) -> Surrogate:
         if config.url is None:
             return self._embedded(config.model)
-        client = vllm.connect(config.url, _surrogate_key(name, config))
-        self._exits.push_async_callback(client.aclose)
-        return vllm.VllmSurrogate(client, config.model)
+        return vllm.VllmSurrogate(self._server(config.url, _surrogate_key(name, config)), config.model)
 
     def main_model(self, name: str, config: ModelConfig, model: str) -> MainModel:
         if config.provider == EMBEDDED:
@@ -58,6 +57,9 @@ class Connections:
         if not (endpoint := config.base_url or os.environ.get("AZURE_OPENAI_ENDPOINT")):
             raise ConfigError(f"models.{name}.base_url: give the Azure endpoint, or set AZURE_OPENAI_ENDPOINT")
         return openai.OpenAIModel(self._shared(openai.connect_azure, key, endpoint, config.api_version), model, profile)
+
+    def _server(self, url: str, api_key: str | None) -> JsonServer:
+        return self._shared(JsonServer, url.rstrip("/").removesuffix("/v1"), api_key)
 
     def _shared(self, connect: Callable[..., SdkClient], *arguments: str | None) -> SdkClient:
         """Models on the same server and key share a pool of connections."""
@@ -100,5 +102,5 @@ class KeylessModel:
     def __init__(self, variable: str) -> None:
         self._variable = variable
 
-    async def complete(self, prompt: Prompt, temperature: float = 0.0) -> Completion:
+    async def complete(self, messages: Sequence[Message], settings: Settings) -> Completion:
         raise UpstreamError(Cause.UNAUTHORIZED, f"no API key: set {self._variable} and start Demur again")

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
 from demur.core.errors import DemurError, PromptTooLongError, UpstreamError
-from demur.core.evidence import Cause
+from demur.core.failures import Cause
 
 Reply = TypeVar("Reply", bound=BaseModel)
 

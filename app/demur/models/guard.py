@@ -1,100 +1,83 @@
-"""The deadline, retries, concurrency limit, circuit breaker and measurements around the calls to one upstream."""
+"""The timeout, retries, concurrency limit, circuit breaker and measurements around the calls to one upstream."""
 
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
-
-from tenacity import (
-    AsyncRetrying,
-    RetryCallState,
-    retry_if_exception,
-    stop_after_attempt,
-    stop_before_delay,
-    wait_random_exponential,
-)
+from typing import Protocol, TypeVar
 
 from demur.core.errors import UnavailableError, UpstreamError
-from demur.core.evidence import Cause
-from demur.models.base import Completion, LetterScores
+from demur.core.failures import Cause
+from demur.models.base import Usage
+from demur.models.retries import with_retries
 from demur.runtime.breaker import Breaker
+from demur.runtime.fairness import FairSlots, current_caller
 from demur.runtime.telemetry import Telemetry
 
-Result = TypeVar("Result", Completion, LetterScores)
 
-MAX_ATTEMPTS = 3
-MAX_WAITING = 512
+class _Metered(Protocol):
+    @property
+    def usage(self) -> Usage: ...
+
+
+Result = TypeVar("Result", bound=_Metered)
+
+MAX_WAITING = 512  # for each caller
 # Causes that say the upstream itself is unwell. The others say something about one request.
 _SICKNESS = {Cause.TIMEOUT, Cause.UNREACHABLE, Cause.SERVER_ERROR, Cause.BAD_RESPONSE}
-_back_off = wait_random_exponential(multiplier=0.25, max=2)
 
 
 class Guard:
-    """The SDKs' own retries are off: they know no deadline, and they retry an exhausted quota."""
+    """A request's deadline is not kept here: it cancels the call. So a call that had little time, because its request
+    had little left, is not held against the upstream. One that has run for half of `timeout_s` is."""
 
-    def __init__(self, upstream: str, max_concurrency: int, telemetry: Telemetry) -> None:
+    def __init__(self, upstream: str, slots: FairSlots, timeout_s: float, telemetry: Telemetry) -> None:
         self.upstream = upstream
+        self._slots = slots
+        self._timeout_s = timeout_s
         self._telemetry = telemetry
         telemetry.expect_upstream(upstream)
         self._breaker = Breaker()
-        self._slots = asyncio.Semaphore(max_concurrency)
-        self._room = max_concurrency + MAX_WAITING
+        self._starts: dict[object, float] = {}  # of the calls under way, the oldest first
+        self._stalled = False
 
-    async def call(self, ask: Callable[[], Awaitable[Result]], deadline: float) -> Result:
-        """`deadline` is on the event loop's clock."""
-        if not self._room:
+    @property
+    def is_stalled(self) -> bool:
+        """Whether a wait that ends now with no reply is the upstream's fault."""
+        oldest = next(iter(self._starts.values()), None)
+        return self._stalled or (oldest is not None and self._is_overdue(oldest))
+
+    async def call(self, ask: Callable[[], Awaitable[Result]]) -> Result:
+        caller = current_caller.get()
+        if self._slots.waiting_for(caller) >= MAX_WAITING:
             # Abstaining would pass the overload on to the reviewers.
             raise UnavailableError(f"Too many calls are waiting for {self.upstream}. Try again.", reason="overload")
-        self._room -= 1
-        try:
-            async with asyncio.timeout_at(deadline):
-                await self._slots.acquire()
-            try:
-                return await self._call_in_turn(ask, deadline)
-            finally:
-                self._slots.release()
-        except TimeoutError:
-            raise UpstreamError(Cause.TIMEOUT, "its turn did not come before the request's deadline") from None
-        finally:
-            self._room += 1
+        async with self._slots.take(caller):
+            if not self._breaker.allows():
+                raise UpstreamError(Cause.CIRCUIT_OPEN, "it has kept failing, and is being left alone for a moment")
+            return await self._watch(ask)
 
-    async def _call_in_turn(self, ask: Callable[[], Awaitable[Result]], deadline: float) -> Result:
-        if (left_s := deadline - asyncio.get_running_loop().time()) <= 0:
-            raise TimeoutError
-        if not self._breaker.allows():
-            raise UpstreamError(Cause.CIRCUIT_OPEN, "it has kept failing, and is being left alone for a moment")
-        started = time.perf_counter()
+    async def _watch(self, ask: Callable[[], Awaitable[Result]]) -> Result:
+        call, started = object(), time.monotonic()
+        self._starts[call] = started
         try:
-            result = await _with_retries(ask, left_s)
+            result = await with_retries(ask, self._timeout_s)
         except UpstreamError as error:
+            self._stalled = error.cause == Cause.TIMEOUT
             if error.cause in _SICKNESS:
                 self._breaker.failed()
             raise
+        except asyncio.CancelledError:
+            if self._is_overdue(started):
+                self._stalled = True
+                self._breaker.failed()
+            raise
         finally:
-            self._telemetry.upstream_took(self.upstream, time.perf_counter() - started)
+            del self._starts[call]
+            self._telemetry.upstream_took(self.upstream, time.monotonic() - started)
+        self._stalled = False
         self._breaker.succeeded()
         self._telemetry.upstream_used(self.upstream, result.usage.input_tokens, result.usage.output_tokens)
         return result
 
-
-async def _with_retries(ask: Callable[[], Awaitable[Result]], left_s: float) -> Result:
-    retrying = AsyncRetrying(
-        retry=retry_if_exception(lambda error: isinstance(error, UpstreamError) and error.transient),
-        wait=_wait,
-        stop=stop_after_attempt(MAX_ATTEMPTS) | stop_before_delay(left_s),
-        reraise=True,
-    )
-    try:
-        async with asyncio.timeout(left_s):
-            async for attempt in retrying:
-                with attempt:
-                    result = await ask()
-    except TimeoutError:
-        raise UpstreamError(Cause.TIMEOUT, "no reply before the request's deadline") from None
-    return result
-
-
-def _wait(state: RetryCallState) -> float:
-    error = state.outcome and state.outcome.exception()
-    hint = error.retry_after_s if isinstance(error, UpstreamError) else None
-    return _back_off(state) if hint is None else hint
+    def _is_overdue(self, started: float) -> bool:
+        return time.monotonic() - started >= self._timeout_s / 2

@@ -4,8 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 
 from demur.core.errors import UpstreamError
-from demur.core.evidence import Cause
+from demur.core.failures import Cause
 from demur.core.task import LETTERS
+
+# Ends every surrogate prompt. After the bracket nearly all of the next token's mass is on the letters.
+LETTER_CUE = "Answer: ("
 
 MIN_MASS = 0.1
 # Above 1 by more than half-precision rounding can explain.

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import aiohttp
@@ -9,11 +10,11 @@ import httpx2
 import openai
 from pydantic import BaseModel, Field, NonNegativeInt
 
+from demur.config import Profile
+from demur.core.task import Message
 from demur.models import faults
-from demur.models.base import Completion, Usage
-from demur.models.profiles import Profile
+from demur.models.base import Completion, Settings, Usage
 from demur.models.special_tokens import defuse
-from demur.signals.prompts import Prompt
 
 logger = logging.getLogger(__name__)
 
@@ -74,8 +75,8 @@ class OpenAIModel:
         self._model = model
         self._profile = profile
 
-    async def complete(self, prompt: Prompt, temperature: float = 0.0) -> Completion:
-        reply = faults.parse(_Reply, await self._send(prompt, temperature))
+    async def complete(self, messages: Sequence[Message], settings: Settings) -> Completion:
+        reply = faults.parse(_Reply, await self._send(messages, settings))
         choice, usage = reply.choices[0], reply.usage or _Usage()
         return Completion(
             choice.message.text,
@@ -84,16 +85,15 @@ class OpenAIModel:
             refused=bool(choice.message.refusal) or choice.finish_reason == "content_filter",
         )
 
-    async def _send(self, prompt: Prompt, temperature: float) -> bytes:
+    async def _send(self, messages: Sequence[Message], settings: Settings) -> bytes:
         profile = self._profile
-        messages = [{"role": "user", "content": defuse(prompt.text)}]
         body: dict[str, Any] = {
             "model": self._model,
-            "messages": messages,
+            "messages": [{"role": each.role, "content": defuse(each.text)} for each in messages],
             profile.max_tokens_field: profile.max_tokens,
         }
         if profile.supports_temperature:
-            body["temperature"] = temperature
+            body["temperature"] = settings.temperature
         if profile.supports_store:
             body["store"] = False
         try:
@@ -106,7 +106,7 @@ class OpenAIModel:
             if refusal.status_code in (400, 422) and (lesson := _lesson(refusal.text, profile)):
                 logger.warning("%s refused a parameter; continuing with %s", self._model, lesson)
                 self._profile = self._profile.model_copy(update=lesson)
-                return await self._send(prompt, temperature)
+                return await self._send(messages, settings)
             raise faults.error_for(self._model, refusal.status_code, refusal.headers, refusal.text) from None
         except (openai.APIConnectionError, aiohttp.ClientError) as error:
             raise faults.unreachable(error) from None

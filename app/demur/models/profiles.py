@@ -1,20 +1,9 @@
 """Which parameters a model takes. The operator overrides any of it under `[models.NAME.profile]`."""
 
 import re
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
-
-
-class Profile(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    supports_temperature: bool = True
-    supports_store: bool = True
-    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
-    max_tokens: int = Field(default=512, gt=0)
-    extra_body: dict[str, JsonValue] = Field(default_factory=dict)
-
+from demur.config import Profile
 
 # Hidden reasoning counts against the limit, and a reply that runs out is lost.
 _THINKS = {"max_tokens": 8192}

@@ -7,34 +7,20 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-import aiohttp
-import httpx
-from httpx_aiohttp import AiohttpTransport
 from pydantic import BaseModel, Field, NonNegativeInt
 
 from demur.core.errors import PromptTooLongError, UpstreamError
-from demur.core.evidence import Cause
+from demur.core.failures import Cause
 from demur.core.task import LETTERS
 from demur.models import faults
-from demur.models.base import LetterScores, Usage
-from demur.models.letters import letter_ids
+from demur.models.base import LetterScores, Prompt, Usage
+from demur.models.http import JsonServer
+from demur.models.letters import LETTER_CUE, letter_ids
 from demur.models.special_tokens import TOKEN_SHAPED, cut_inside
 from demur.runtime.batching import Batcher
-from demur.signals.prompts import LETTER_CUE, Prompt
 
-# vLLM closes an idle connection after 5 s. Letting go first avoids writing to a closed one.
-LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=4.0)
 # vLLM answers a request when its last prompt is done, so a larger one would keep the first waiting.
 MAX_PROMPTS = 32
-
-
-def connect(url: str, api_key: str | None) -> httpx.AsyncClient:
-    return httpx.AsyncClient(
-        base_url=url.rstrip("/").removesuffix("/v1"),
-        headers={"Authorization": f"Bearer {api_key}"} if api_key else None,
-        transport=AiohttpTransport(limits=LIMITS),
-        timeout=None,
-    )
 
 
 class _Tokens(BaseModel):
@@ -81,8 +67,8 @@ class _Models(BaseModel):
 
 
 class VllmSurrogate:
-    def __init__(self, client: httpx.AsyncClient, model: str) -> None:
-        self._client = client
+    def __init__(self, server: JsonServer, model: str) -> None:
+        self._server = server
         self._model = model
         self._letter_ids: dict[str, int] = {}
         self._learning = asyncio.Lock()
@@ -172,13 +158,4 @@ class VllmSurrogate:
         return faults.parse(_Tokens, await self._request("/tokenize", body))
 
     async def _request(self, path: str, body: dict[str, Any] | None = None) -> bytes:
-        try:
-            if body is None:
-                response = await self._client.get(path)
-            else:
-                response = await self._client.post(path, json={"model": self._model, **body})
-        except (httpx.RequestError, aiohttp.ClientError) as error:
-            raise faults.unreachable(error) from None
-        if not response.is_success:
-            raise faults.error_for(self._model, response.status_code, response.headers, response.text)
-        return response.content
+        return await self._server.request(self._model, path, body and {"model": self._model, **body})

@@ -6,15 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from demur.core.arrays import Bools, Floats
 from demur.core.errors import InputError
-from demur.core.evidence import CORRECT, Evidence, Wants
+from demur.core.evidence import CORRECT
+from demur.core.methods import Reading
 from demur.offline import metrics, tuning
 from demur.offline.fitting import scores_under
 from demur.offline.logistic import Design
-from demur.offline.metrics import METRICS, Floats
+from demur.offline.metrics import METRICS
 from demur.offline.sample import MIN_TO_FIT, Sample
-from demur.policies.mixture import TIEBREAK_ALPHA, Reading, mix, opinion_support
+from demur.policies.mixture import TIEBREAK_ALPHA, mix
 from demur.policies.policy import Policy
+from demur.signals.opinion import OPINION
+from demur.signals.spelling import further, signal_set, surrogate_probabilities
 
 Json = dict[str, Any]
 
@@ -63,11 +67,15 @@ class Evaluation:
         sources = [
             linguistic,
             *self.readings.values(),
-            *(sample.column(partial(_support, name)) for name in options.opinions),
+            *(sample.confidences(OPINION.named(name)) for name in options.opinions),
         ]
         if len(sources := [each for each in sources if not np.isnan(each).all()]) > 1:
             scores["regression"] = tuning.regression(sample, sources, options.seed)
-        signals = Wants(True, tuple(self.surrogates), options.opinions, samples=1)
+        others = further(sample.signals)
+        scores |= {str(name): sample.confidences(name, options.reading) for name in others}
+        signals = signal_set(
+            linguistic=True, surrogates=self.surrogates, opinions=options.opinions, samples=1, others=others
+        )
         scores["stacked"] = Design(sample, signals, options.reading).out_of_fold(options.opinion_share, options.seed)
         if policy:
             scores["policy"] = scores_under(policy, sample.records)
@@ -111,19 +119,19 @@ class Evaluation:
         """A surrogate as a model in its own right: its best option's probability, and whether that is right."""
         confidence, right = np.full((2, len(self.sample)), np.nan)
         for row, record in enumerate(self.sample.records):
-            probabilities = record.evidence.surrogates.get(surrogate)
+            probabilities = surrogate_probabilities(record.evidence).get(surrogate)
             if probabilities and CORRECT not in probabilities and record.gold:
                 best = max(probabilities, key=probabilities.__getitem__)
                 confidence[row], right[row] = probabilities[best], best == record.gold
         return confidence, right
 
-    def _bootstrap(self, rows: metrics.Bools, stream: int) -> dict[str, Floats]:
+    def _bootstrap(self, rows: Bools, stream: int) -> dict[str, Floats]:
         names = self.scores if rows.all() or self.options.mean_over_datasets else self.methods
         questions = [self.sample.questions[row] for row in np.flatnonzero(rows)]
         scores = {name: self.scores[name][rows] for name in names}
         return metrics.bootstrap(scores, self.sample.correct[rows], questions, self.options.seed * 10_000 + stream)
 
-    def _table(self, rows: metrics.Bools, replicates: dict[str, Floats]) -> Json:
+    def _table(self, rows: Bools, replicates: dict[str, Floats]) -> Json:
         methods = {
             name: {"n": int((~np.isnan(self.scores[name][rows])).sum()), **_figures(replicates[name])}
             for name in self.methods
@@ -213,10 +221,6 @@ class Evaluation:
                 "α was picked in sample, on the records that score it, so the mixture's figures are optimistic."
             )
         return notes
-
-
-def _support(name: str, evidence: Evidence) -> float | None:
-    return opinion_support(evidence.opinions[name], evidence) if name in evidence.opinions else None
 
 
 def _figures(replicates: Floats) -> Json:

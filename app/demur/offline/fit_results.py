@@ -5,12 +5,17 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from demur.core import stamps
-from demur.core.evidence import CORRECT, Wants
+from demur.core.evidence import SignalName, SignalSet
 from demur.core.records import Record
 from demur.offline.fitting import Fit, Request, scores_under
 from demur.offline.split import FITTING_SHARE
-from demur.policies.document import GuaranteePart, PolicyFile
+from demur.policies.document import GuaranteeSection, PolicyFile
 from demur.policies.guarantee import Curve, Target, certify, fewest_accepted, labels_needed
+from demur.signals import registry
+from demur.signals.linguistic import LINGUISTIC
+from demur.signals.opinion import OPINION
+from demur.signals.samples import SAMPLES
+from demur.signals.surrogate.signal import SURROGATE
 
 _RETRY_WARNING = (
     "The probability holds for one attempt. Fitting these labels again with other options, or adding a few at a time "
@@ -21,7 +26,7 @@ _RETRY_WARNING = (
 def policy_file(model: str, fit: Fit, target: Target | None) -> PolicyFile:
     policy, records = fit.policy, [*fit.parts.fitting, *fit.parts.certifying]
     made_with = {key: value for record in records for key, value in (record.stamp or {}).items()}
-    guarantee = target and GuaranteePart(
+    guarantee = target and GuaranteeSection(
         max_error=target.max_error,
         probability=round(1 - target.delta, 12),
         labels=len(fit.parts.certifying),
@@ -98,8 +103,8 @@ def _forms(records: Sequence[Record]) -> list[str]:
     for record in records:
         if record.stamp and stamps.FORM in record.stamp:
             forms.add(record.stamp[stamps.FORM])
-        elif record.evidence.has_signal:
-            lettered = any(CORRECT not in each for each in record.evidence.surrogates.values())
+        elif record.evidence.observations:
+            lettered = any(not each.is_judgement for each in SURROGATE.by_source(record.evidence).values())
             answer = record.evidence.answer
             kinds = (
                 ["options"] if lettered or len(answer) == 1 else ["classes", "free_text"] if answer else stamps.KINDS
@@ -108,9 +113,19 @@ def _forms(records: Sequence[Record]) -> list[str]:
     return sorted(forms)
 
 
-def _list(signals: Wants) -> str:
-    names = ["the stated confidence"] * signals.linguistic + [f"{signals.samples} samples"] * bool(signals.samples)
-    return ", ".join([*names, *signals.surrogates, *(f"the opinion of {name}" for name in signals.opinions)])
+def _list(signals: SignalSet) -> str:
+    def in_words(name: SignalName) -> str:
+        match name.kind:
+            case LINGUISTIC.name:
+                return "the stated confidence"
+            case SAMPLES.name:
+                return f"{signals.draws[name]} samples"
+            case OPINION.name:
+                return f"the opinion of {name.source}"
+            case _:
+                return registry.label(name)
+
+    return ", ".join(map(in_words, signals))
 
 
 def _percent(share: float) -> str:

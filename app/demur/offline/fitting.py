@@ -5,20 +5,28 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from demur.core.arrays import Bools, Floats
 from demur.core.errors import NotCertifiedError
-from demur.core.evidence import Wants
+from demur.core.evidence import SignalName, SignalSet
+from demur.core.methods import MethodName, Reading
 from demur.core.records import Record
 from demur.offline import tuning
 from demur.offline.files.rows import Notify
 from demur.offline.logistic import Design, doubt_below
-from demur.offline.metrics import Bools, Floats, measure
+from demur.offline.metrics import measure
 from demur.offline.sample import Sample
-from demur.offline.screen import classify, count_cells, screen, signal_values
+from demur.offline.screen import classify, count_cells, screen
 from demur.offline.split import FITTING_SHARE, Split, split
 from demur.policies import defaults
 from demur.policies.guarantee import Curve, Target, certify, thresholds_at
-from demur.policies.mixture import TIEBREAK_ALPHA, MethodName, Mixture, Reading
+from demur.policies.mixture import TIEBREAK_ALPHA, Mixture
 from demur.policies.policy import Policy, SecondLook
+from demur.signals import registry
+from demur.signals.linguistic import LINGUISTIC
+from demur.signals.opinion import OPINION
+from demur.signals.samples import SAMPLES
+from demur.signals.spelling import signal_set
+from demur.signals.surrogate.signal import SURROGATE
 
 # A signal that more records than this lack would make the policy abstain too often.
 _MAX_MISSING = 0.2
@@ -85,30 +93,31 @@ def scores_under(policy: Policy, records: Sequence[Record]) -> Floats:
     return np.array(list(map(confidence, records)), float)
 
 
-def _trusted_signals(sample: Sample, request: Request, notify: Notify) -> Wants:
-    values = [signal_values(record.evidence, request.reading) for record in sample.records]
+def _trusted_signals(sample: Sample, request: Request, notify: Notify) -> SignalSet:
+    named = signal_set(surrogates=request.surrogates, opinions=request.opinions)
+    # An opinion costs a call to a second model, so it is used only when it is named.
+    unasked = sample.signals.without(OPINION.name)
+    if request.surrogates:
+        unasked = unasked.without(SURROGATE.name)
     # A disputed answer has no stated confidence, yet abstaining on it is no fault of the signal.
     disputed = sum(record.evidence.disputed for record in sample.records)
 
-    def trusted(name: str, *, named: bool = False) -> bool:
-        column = np.array([each.get(name, np.nan) for each in values])
+    def trusted(name: SignalName) -> bool:
+        column, label = sample.confidences(name, request.reading), registry.label(name)
         present = ~np.isnan(column)
-        if not present.any() or (~present).sum() - disputed * (name == "linguistic") > _MAX_MISSING * len(sample):
-            if named or present.any():
-                notify(f"The signal {name} is left out: only {present.sum()} of {len(sample)} fitting records have it.")
+        missing = (~present).sum() - (disputed if name == LINGUISTIC.named() else 0)
+        if not present.any() or missing > _MAX_MISSING * len(sample):
+            notify(f"The signal {label} is left out: only {present.sum()} of {len(sample)} fitting records have it.")
             return False
         if fault := _fault(column[present], sample.correct[present]):
-            notify(f"The signal {name} is left out: the screen finds it {fault} on the fitting records.")
+            notify(f"The signal {label} is left out: the screen finds it {fault} on the fitting records.")
             return False
         return True
 
-    counts = [len(record.evidence.samples) for record in sample.records if record.evidence.samples]
-    signals = Wants(
-        trusted("linguistic"),
-        tuple(name for name in request.surrogates or sample.surrogates if trusted(name, named=True)),
-        tuple(name for name in request.opinions if trusted(f"opinion:{name}", named=True)),
-        min(counts) if trusted("samples") else 0,
-    )
+    def fewest_draws(name: SignalName) -> int:
+        return min(filter(None, (record.evidence.draws(name) for record in sample.records)))
+
+    signals = SignalSet({name: fewest_draws(name) for name in registry.in_order(unasked | named) if trusted(name)})
     if not signals:
         raise NotCertifiedError("No signal is left to fit on. `demur screen` shows why; a stronger surrogate may help.")
     return signals
@@ -126,7 +135,9 @@ def _fault(values: Floats, correct: Bools) -> str | None:
     )
 
 
-def _choose(sample: Sample, signals: Wants, typical: list[Record], request: Request) -> tuple[Policy, dict[str, float]]:
+def _choose(
+    sample: Sample, signals: SignalSet, typical: list[Record], request: Request
+) -> tuple[Policy, dict[str, float]]:
     """The mixture or the stack, whichever has the lower log loss out of fold."""
     design, mixture = Design(sample, signals, request.reading), _mixture(sample, signals, request)
     losses = {}
@@ -141,22 +152,23 @@ def _choose(sample: Sample, signals: Wants, typical: list[Record], request: Requ
         return Policy(mixture[0], defaults.THRESHOLD), losses
 
     policy = Policy(design.fit(with_opinions=False), defaults.THRESHOLD)
-    if signals.opinions:
+    if signals.sources(OPINION.name):
         below = doubt_below(scores_under(policy, typical), request.opinion_share) if request.opinion_share < 1 else None
         policy = replace(policy, second_look=SecondLook(design.fit(with_opinions=True), below))
     return policy, losses
 
 
-def _mixture(sample: Sample, signals: Wants, request: Request) -> tuple[Mixture, Floats] | None:
+def _mixture(sample: Sample, signals: SignalSet, request: Request) -> tuple[Mixture, Floats] | None:
     """The paper's method for these signals, and its scores out of fold."""
-    verbal: MethodName | None = "sc_hybrid" if signals.samples else "linguistic" if signals.linguistic else None
-    method = Mixture(signals.surrogates, 0.0, request.reading, verbal or "surrogate", signals.samples)
-    surrogate = sample.scores("surrogate", signals.surrogates, request.reading)
+    surrogates, samples = signals.sources(SURROGATE.name), signals.draws.get(SAMPLES.named(), 0)
+    verbal: MethodName | None = "sc_hybrid" if samples else "linguistic" if LINGUISTIC.named() in signals else None
+    method = Mixture(surrogates, 0.0, request.reading, verbal or "surrogate", samples)
+    surrogate = sample.scores("surrogate", surrogates, request.reading)
     if verbal is None:
-        return (method, surrogate) if signals.surrogates else None
+        return (method, surrogate) if surrogates else None
     said = sample.scores(verbal)
     if (mixed := tuning.mixture(sample, said, surrogate, seed=request.seed)) is None:
         return method, said
     # As a tiebreak the surrogate changes no order but that of ties, and lets a threshold fall inside them.
     alpha = mixed.alpha or TIEBREAK_ALPHA
-    return replace(method, name="sc_mixture" if signals.samples else "mixture", alpha=alpha), mixed.scores
+    return replace(method, name="sc_mixture" if samples else "mixture", alpha=alpha), mixed.scores

@@ -1,28 +1,19 @@
 """Fitting the stack: a logistic regression that starts from sensible weights, so that it needs few labels."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 
 import numpy as np
 
-from demur.core.evidence import Wants
-from demur.offline.metrics import Bools, Floats
+from demur.core.arrays import Bools, Floats
+from demur.core.evidence import SignalSet
+from demur.core.methods import Reading
 from demur.offline.sample import Sample
-from demur.policies.mixture import Reading
-from demur.policies.stack import Stack, features
+from demur.policies.stack import Stack
+from demur.signals import registry
+from demur.signals.base import Prior
+from demur.signals.opinion import OPINION
 
-# A normal prior on each kind of weight, in log-odds per standard deviation of its feature: (mean, spread).
-# Features of one kind share the mean. A few hundred labels bend it, and many thousands forget it.
-_PRIORS = {
-    "linguistic": (0.5, 0.2),
-    "samples": (0.4, 0.2),
-    "surrogate": (0.55, 0.2),
-    "surrogate_top": (0.0, 0.15),
-    "opinion": (0.5, 0.3),
-    "opinion_agreeing": (0.3, 0.3),
-    "opinion_differing": (0.0, 0.2),
-}
 _INTERCEPT_SPREAD = 5.0
 # Keeps a feature that hardly varies from being blown up into a large one.
 _MIN_SCALE = 0.2
@@ -32,20 +23,21 @@ _MAX_STEPS = 100
 class Design:
     """The features of a sample, with NaN for those of a missing signal."""
 
-    def __init__(self, sample: Sample, signals: Wants, reading: Reading) -> None:
+    def __init__(self, sample: Sample, signals: SignalSet, reading: Reading) -> None:
         self._sample, self._signals, self._reading = sample, signals, reading
-        rows = [features(record.evidence, signals, reading) for record in sample.records]
+        rows = [registry.features(record.evidence, signals, reading) for record in sample.records]
         self._names = np.array(list({name: None for row in rows for name in row}), str)
         names = self._names.tolist()
         self._values = np.array([[row.get(name, np.nan) for name in names] for row in rows], float)
         self._present = ~np.isnan(self._values)
-        self._first_stage = ~np.char.startswith(self._names, "opinion")
+        self._priors = registry.priors(signals)
+        self._first_stage = np.isin(self._names, list(registry.priors(signals.without(OPINION.name))))
         self.complete: Bools = self._present.all(1)
 
     def fit(self, *, with_opinions: bool) -> Stack:
         columns = self._first_stage | with_opinions
         intercept, weights = self._fit(self._present[:, columns].all(1), columns)
-        signals = self._signals if with_opinions else replace(self._signals, opinions=())
+        signals = self._signals if with_opinions else self._signals.without(OPINION.name)
         named = dict(zip(self._names[columns].tolist(), weights.tolist(), strict=True))
         return Stack(signals, intercept, named, self._reading)
 
@@ -73,9 +65,8 @@ class Design:
         return predicted
 
     def _fit(self, rows: Bools, columns: Bools) -> tuple[float, Floats]:
-        return fit_logistic(
-            self._values[np.ix_(rows, columns)], self._sample.correct[rows], self._names[columns].tolist()
-        )
+        priors = {name: self._priors[name] for name in self._names[columns].tolist()}
+        return fit_logistic(self._values[np.ix_(rows, columns)], self._sample.correct[rows], priors)
 
 
 def doubt_below(confidences: Floats, share: float) -> float:
@@ -84,12 +75,12 @@ def doubt_below(confidences: Floats, share: float) -> float:
     return float(np.quantile(known, share)) if len(known) else 1.0
 
 
-def fit_logistic(values: Floats, correct: Bools, names: Sequence[str]) -> tuple[float, Floats]:
-    """The most probable intercept and weights, by Newton's method."""
-    kinds = [name.partition(":")[0] for name in names]
-    sharing = Counter(kinds)
-    prior = np.array([0.0, *(_PRIORS[kind][0] / sharing[kind] for kind in kinds)])
-    precision = np.array([_INTERCEPT_SPREAD, *(_PRIORS[kind][1] for kind in kinds)]) ** -2.0
+def fit_logistic(values: Floats, correct: Bools, priors: Mapping[str, Prior]) -> tuple[float, Floats]:
+    """The most probable intercept and weights, by Newton's method. `priors` has one for each column, by its name."""
+    # The same feature from several sources shares one prior mean.
+    sharing = Counter(name.partition(":")[0] for name in priors)
+    prior = np.array([0.0, *(each.mean / sharing[name.partition(":")[0]] for name, each in priors.items())])
+    precision = np.array([_INTERCEPT_SPREAD, *(each.spread for each in priors.values())]) ** -2.0
     centre, scale = values.mean(0), np.maximum(values.std(0), _MIN_SCALE)
     design = np.column_stack([np.ones(len(values)), (values - centre) / scale])
 

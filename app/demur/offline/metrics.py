@@ -7,11 +7,8 @@ for many resamples at once: `counts[b, i]` is how often resample b holds answer 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Bools = NDArray[np.bool_]
-Ints = NDArray[np.int64]
+from demur.core.arrays import Bools, Floats, Ints
 
 METRICS = ("auc", "auc_randomized", "auroc", "ece")
 RESAMPLES = 500

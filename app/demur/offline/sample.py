@@ -1,16 +1,18 @@
 """One model's labelled records as arrays, and their division by question."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
-from demur.core.evidence import Evidence
+from demur.core.arrays import Bools, Floats, Ints
+from demur.core.evidence import Evidence, SignalName, SignalSet
+from demur.core.methods import MethodName, Reading
 from demur.core.records import Record
-from demur.offline.metrics import Bools, Floats, Ints
-from demur.policies.mixture import MethodName, Mixture, Reading
+from demur.policies.mixture import Mixture
+from demur.signals import registry
+from demur.signals.surrogate.signal import SURROGATE
 
 FOLDS = 5
 # With fewer labels than this, whatever is fitted is noise.
@@ -66,6 +68,15 @@ class Sample:
             if fit_on.any() and score_on.any():
                 yield fit_on, score_on
 
+    def confidences(self, name: SignalName, reading: Reading = "answer") -> Floats:
+        """One signal as a number for each record."""
+        return self.column(lambda evidence: registry.confidence(evidence, name, reading))
+
     @cached_property
+    def signals(self) -> SignalSet:
+        """Those that any record has."""
+        return SignalSet.of(name for record in self.records for name in record.evidence.observations)
+
+    @property
     def surrogates(self) -> list[str]:
-        return list(Counter(name for record in self.records for name in record.evidence.surrogates))
+        return list(self.signals.sources(SURROGATE.name))

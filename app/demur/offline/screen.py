@@ -9,11 +9,12 @@ from typing import Literal
 
 import numpy as np
 
+from demur.core.arrays import Bools, Floats
 from demur.core.evidence import Evidence
+from demur.core.methods import Reading
 from demur.core.records import Record
 from demur.offline import metrics
-from demur.offline.metrics import Bools, Floats
-from demur.policies.mixture import Reading, opinion_support, read_surrogate, self_consistency
+from demur.signals import registry
 
 Tier = Literal["valid", "indeterminate", "invalid", "insufficient_data"]
 
@@ -53,12 +54,12 @@ class Screening:
 
 def signal_values(evidence: Evidence, reading: Reading) -> dict[str, float]:
     """Each signal of an answer as one number, by the name that the screen gives it."""
-    values = {name: read_surrogate(each, evidence.answer, reading) for name, each in evidence.surrogates.items()}
-    if evidence.stated_confidence is not None:
-        values = {"linguistic": evidence.stated_confidence, **values}
-    if evidence.samples:
-        values["samples"] = self_consistency(evidence, hybrid=True)
-    return values | {f"opinion:{name}": opinion_support(each, evidence) for name, each in evidence.opinions.items()}
+    return {
+        registry.label(name): registry.KINDS[name.kind].confidence(
+            evidence.observations[name], evidence.answer, reading
+        )
+        for name in registry.in_order(evidence.observations)
+    }
 
 
 def screen_records(records: Sequence[Record], reading: Reading = "answer") -> dict[str, Screening]:

@@ -5,11 +5,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from demur.core.errors import InputError
-from demur.core.evidence import CORRECT, INCORRECT, Statement
+from demur.core.evidence import CORRECT, INCORRECT, Observation, Statement
+from demur.core.methods import Reading
 from demur.core.records import Record, by_model
 from demur.core.validation import suggest
 from demur.offline.files.rows import Notify
-from demur.policies.mixture import Reading, opinion_support
+from demur.signals.opinion import OPINION
+from demur.signals.samples import Samples
+from demur.signals.spelling import evidence_of, stated_confidence
+from demur.signals.surrogate.signal import SURROGATE, Distribution
 
 
 def labelled_by_model(
@@ -50,36 +54,40 @@ def readable(records: Sequence[Record], reading: Reading, notify: Notify) -> lis
 
 
 def require_signals(records: Sequence[Record], surrogates: Sequence[str], opinions: Sequence[str]) -> None:
-    _require("--surrogate", surrogates, sorted({name for each in records for name in each.evidence.surrogates}))
-    _require("--opinion", opinions, sorted({name for each in records for name in each.evidence.opinions}))
+    _require("--surrogate", surrogates, sorted(_sources(records, SURROGATE.name)))
+    _require("--opinion", opinions, sorted(_sources(records, OPINION.name)))
 
 
 def with_sources(
     records: Sequence[Record], surrogates: Sequence[str], opinions: Sequence[str], reading: Reading = "answer"
 ) -> Sequence[Record]:
     """Check the named signals. A surrogate that is an opinion or another model lends its stated confidence."""
-    own_surrogates = {name for record in records for name in record.evidence.surrogates}
-    own_opinions = {name for record in records for name in record.evidence.opinions}
+    own_surrogates = _sources(records, SURROGATE.name)
+    own_opinions = _sources(records, OPINION.name)
     _require("--opinion", opinions, sorted(own_opinions))
     _require("--surrogate", surrogates, sorted(own_surrogates | own_opinions | {each.model for each in records}))
     if not (lenders := set(surrogates) - own_surrogates):
         return records
     statements = {
-        (record.model, record.id): Statement(record.evidence.answer, record.evidence.stated_confidence)
+        (record.model, record.id): Statement(record.evidence.answer, stated_confidence(record.evidence))
         for record in records
-        if record.model in lenders and record.evidence.stated_confidence is not None
+        if record.model in lenders and stated_confidence(record.evidence) is not None
     }
 
     def lend(record: Record) -> Record:
         evidence, lent = record.evidence, {}
         for name in lenders - {record.model}:
-            said = evidence.opinions.get(name) or statements.get((name, record.id))
+            said = OPINION.found_in(evidence, name) or statements.get((name, record.id))
             if said and said.confidence is not None:
-                number = said.confidence if reading == "top" else opinion_support(said, evidence)
+                number = said.confidence if reading == "top" else OPINION.confidence(said, evidence.answer)
                 lent[name] = {CORRECT: number, INCORRECT: 1 - number}
-        return replace(record, evidence=replace(evidence, surrogates={**evidence.surrogates, **lent}))
+        return replace(record, evidence=evidence.merged_with([evidence_of(evidence.answer, surrogates=lent)]))
 
     return list(map(lend, records))
+
+
+def _sources(records: Sequence[Record], kind: str) -> set[str]:
+    return {name.source for record in records for name in record.evidence.observations if name.kind == kind}
 
 
 def _require(option: str, names: Iterable[str], known: Iterable[str]) -> None:
@@ -93,12 +101,18 @@ def _readable(record: Record, reading: Reading) -> Record:
     evidence = record.evidence
     if evidence.answer:
         return record
-    surrogates = {name: each for name, each in evidence.surrogates.items() if reading == "top" or CORRECT in each}
-    kept = replace(evidence, surrogates=surrogates, opinions={}, samples=())
+
+    def needs_the_answer(found: Observation) -> bool:
+        if isinstance(found, Distribution):
+            return reading != "top" and not found.is_judgement
+        return isinstance(found, Statement | Samples)
+
+    observations = {name: each for name, each in evidence.observations.items() if not needs_the_answer(each)}
+    kept = replace(evidence, observations=observations)
     return record if kept == evidence else replace(record, evidence=kept)
 
 
 def _why_unusable(record: Record, keep_bare: bool) -> str | None:
-    if not (record.evidence.has_signal or keep_bare):
+    if not (record.evidence.observations or keep_bare):
         return "no signal"
     return "no label" if record.correct is None else None

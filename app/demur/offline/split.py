@@ -33,7 +33,7 @@ def split(records: Sequence[Record], fitting_share: float, seed: int, notify: No
     typical = [record for record in distinct if record.id not in held_out and record.audit is None]
     taken = held_out | {record.id for record in typical}
     others = _one_of_each([record for record in records if record.correct is not None and record.id not in taken])
-    fitting = [record for record in [*typical, *others] if record.evidence.has_signal]
+    fitting = [record for record in [*typical, *others] if record.evidence.observations]
     return Split(fitting, typical, _of_common_forms(certifying, notify))
 
 

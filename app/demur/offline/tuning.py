@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from demur.offline.metrics import METRICS, Bools, Floats, Ranking
+from demur.core.arrays import Bools, Floats
+from demur.offline.metrics import METRICS, Ranking
 from demur.offline.sample import Sample
 from demur.policies import defaults
 from demur.policies.mixture import mix

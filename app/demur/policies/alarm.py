@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import logsumexp
 
-from demur.offline.metrics import Bools
+from demur.core.arrays import Bools
 
 # Each bets that this share of what would have been right answers has turned wrong.
 _STAKES = np.array([0.01, 0.03, 0.1, 0.3])[:, None]

@@ -2,7 +2,7 @@
 
 import re
 
-from demur.policies.mixture import Reading
+from demur.core.methods import Reading
 
 ALPHA = 0.2
 EMBEDDED_ALPHA = 0.1
@@ -11,7 +11,7 @@ EMBEDDED_MAIN_ALPHA = 0.5
 OPINION_WEIGHT = 0.5
 THRESHOLD = 0.8
 SURROGATE_THRESHOLD = 0.5
-# A verdict has two outcomes, so a surrogate that knows nothing already gives it about a half.
+# A judgement has two outcomes, so a surrogate that knows nothing already gives it about a half.
 JUDGEMENT_THRESHOLD = 0.85
 SURROGATE_JUDGEMENT_THRESHOLD = 0.7
 

@@ -1,28 +1,33 @@
-"""Policy files: versioned JSON that a person can read."""
+"""A policy as it is stored: versioned JSON that a person can read."""
 
 import json
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, field_validator, model_validator
 
+from demur.core.decision import Guarantee
 from demur.core.errors import InputError
-from demur.core.evidence import Evidence, Statement, Wants
+from demur.core.evidence import SignalName, SignalSet
+from demur.core.methods import MethodName, Reading
 from demur.core.stamps import fingerprint
 from demur.core.validation import Probability, explain
-from demur.policies.mixture import MethodName, Mixture, Reading
-from demur.policies.policy import Guarantee, Policy, SecondLook
-from demur.policies.stack import Stack, features
-from demur.runtime.files import read_text
+from demur.policies.mixture import Mixture
+from demur.policies.policy import Policy, SecondLook
+from demur.policies.stack import Stack
+from demur.signals import registry, spelling
+from demur.signals.linguistic import LINGUISTIC
+from demur.signals.opinion import OPINION
+from demur.signals.samples import SAMPLES
+from demur.signals.surrogate.signal import SURROGATE
 
 VERSION = 1
 
 
-class _Part(BaseModel):
+class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, from_attributes=True)
 
 
-class MixturePart(_Part):
+class MixtureSection(_Section):
     name: MethodName
     surrogates: tuple[str, ...]
     alpha: Probability
@@ -33,49 +38,107 @@ class MixturePart(_Part):
         return Mixture(**dict(self))
 
 
-class StackPart(_Part):
+class SignalsSection(_Section):
+    linguistic: bool = False
+    surrogates: tuple[str, ...] = ()
+    opinions: tuple[str, ...] = ()
+    samples: int = 0
+    others: tuple[str, ...] = Field(default=(), exclude_if=lambda names: not names)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_signal_set(cls, signals: Any) -> Any:
+        if not isinstance(signals, SignalSet):
+            return signals
+        return {
+            "linguistic": LINGUISTIC.named() in signals,
+            "surrogates": signals.sources(SURROGATE.name),
+            "opinions": signals.sources(OPINION.name),
+            "samples": signals.draws.get(SAMPLES.named(), 0),
+            "others": [str(name) for name in spelling.further(signals)],
+        }
+
+    @field_validator("others")
+    @classmethod
+    def _are_known(cls, others: tuple[str, ...]) -> tuple[str, ...]:
+        for name in map(SignalName.parse, others):
+            if name.kind not in registry.KINDS:
+                raise ValueError(f"this Demur has no signal {name.kind!r}")
+        return others
+
+    def build(self) -> SignalSet:
+        return spelling.signal_set(
+            linguistic=self.linguistic,
+            surrogates=self.surrogates,
+            opinions=self.opinions,
+            samples=self.samples,
+            others=map(SignalName.parse, self.others),
+        )
+
+
+class StackSection(_Section):
     name: Literal["stacked"] = "stacked"
-    signals: Wants
+    signals: SignalsSection
     reading: Reading
     intercept: FiniteFloat
     weights: dict[str, FiniteFloat]
 
     @model_validator(mode="after")
     def _weights_fit_the_signals(self) -> Self:
-        said, signals = Statement("A", 1.0), self.signals
-        surrogates = {name: {"A": 1.0} for name in signals.surrogates}
-        everything = Evidence("A", 1.0, surrogates, dict.fromkeys(signals.opinions, said), (said,))
-        if self.weights.keys() != features(everything, signals, self.reading).keys():
+        if self.weights.keys() != registry.priors(self.signals.build()).keys():
             raise ValueError("its weights are not those of its signals")
         return self
 
     def build(self) -> Stack:
-        return Stack(self.signals, self.intercept, self.weights, self.reading)
+        return Stack(self.signals.build(), self.intercept, self.weights, self.reading)
 
 
-class SecondLookPart(_Part):
+class SecondLookSection(_Section):
     below: Probability | None
-    method: StackPart
+    method: StackSection
 
 
-class GuaranteePart(_Part):
+class GuaranteeSection(_Section):
     max_error: Probability
     probability: Probability
     labels: int
     forms: list[str]
 
 
-class PolicyFile(_Part):
-    """`id` is a fingerprint of the rest, so that a certificate can't outlive a change to what it certifies."""
+class PolicyFile(_Section):
+    """`id` is a fingerprint of the rest, so that a guarantee can't outlive a change to what it is about."""
 
     version: Literal[1] = 1
     id: str = ""
     model: str
     threshold: Probability
-    guarantee: GuaranteePart | None
-    method: Annotated[MixturePart | StackPart, Field(discriminator="name")]
-    second_look: SecondLookPart | None
+    guarantee: GuaranteeSection | None
+    method: Annotated[MixtureSection | StackSection, Field(discriminator="name")]
+    second_look: SecondLookSection | None
     stamp: dict[str, str] | None
+
+    @classmethod
+    def loads(cls, text: str, place: str) -> "PolicyFile":
+        """`place` names the file in errors."""
+        try:
+            document = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(place, f"it is not valid JSON ({error}): name a file that `demur fit` wrote") from None
+        if isinstance(document, dict) and isinstance(version := document.get("version"), int) and version > VERSION:
+            raise InputError(place, f"it is of version {version}, and this Demur reads up to {VERSION}: upgrade Demur")
+        try:
+            policy = cls.model_validate(document)
+        except ValidationError as error:
+            key, fault = explain(error, cls)[0]
+            raise InputError(place, f"it is not a policy that `demur fit` wrote ({key}: {fault})") from None
+        # Only the fields that the file has count, so one that a later Demur adds leaves its id as it was.
+        if policy.guarantee and policy.id != _fingerprint(policy.model_dump(mode="json", exclude_unset=True)):
+            raise InputError(place, 'it was edited after it was certified: fit it again, or set "guarantee" to null')
+        return policy
+
+    def dumps(self) -> str:
+        document = self.model_dump(mode="json")
+        return json.dumps(document | {"id": _fingerprint(document)}, indent=2, ensure_ascii=False) + "\n"
 
     def build(self, fallback_threshold: float | None = None) -> Policy:
         look, promise = self.second_look, self.guarantee
@@ -87,27 +150,6 @@ class PolicyFile(_Part):
             Guarantee(promise.max_error, promise.probability, promise.labels, self.id) if promise else None,
             frozenset(promise.forms if promise else ()),
         )
-
-    def dumps(self) -> str:
-        document = self.model_dump(mode="json")
-        return json.dumps(document | {"id": _fingerprint(document)}, indent=2, ensure_ascii=False) + "\n"
-
-
-def read_policy(path: Path) -> PolicyFile:
-    try:
-        document = json.loads(read_text(path))
-    except (ValueError, RecursionError) as error:
-        raise InputError(str(path), f"it is not valid JSON ({error}): name a file that `demur fit` wrote") from None
-    if isinstance(document, dict) and isinstance(version := document.get("version"), int) and version > VERSION:
-        raise InputError(str(path), f"it is of version {version}, and this Demur reads up to {VERSION}: upgrade Demur")
-    try:
-        policy = PolicyFile.model_validate(document)
-    except ValidationError as error:
-        key, fault = explain(error, PolicyFile)[0]
-        raise InputError(str(path), f"it is not a policy that `demur fit` wrote ({key}: {fault})") from None
-    if policy.guarantee and policy.id != _fingerprint(policy.model_dump(mode="json")):
-        raise InputError(str(path), 'it was edited after it was certified: fit it again, or set "guarantee" to null')
-    return policy
 
 
 def _fingerprint(document: dict[str, Any]) -> str:

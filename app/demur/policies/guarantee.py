@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc
 
-from demur.offline.metrics import Bools, Floats
+from demur.core.arrays import Bools, Floats
 
 COVERAGES = np.linspace(0.02, 1, 50)
 STARTS = (0.10, 0.25, 0.50, 0.75)
@@ -71,7 +71,8 @@ def certify(curve: Curve, target: Target) -> int | None:
     starts = _starts(curve.labels, target)
     level, passed = 0.0, None
     for place, p in enumerate(p_value(curve.wrong, curve.accepted, target.max_error)):
-        level += target.delta / len(starts) * (place in starts)
+        if place in starts:
+            level += target.delta / len(starts)
         if 0 < level >= p:
             passed = place
         else:

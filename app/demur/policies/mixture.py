@@ -1,38 +1,20 @@
 """The paper's ways from evidence to one confidence. Pure arithmetic, shared by serving and evaluation."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
-from typing import Literal, TypeVar
+from typing import TypeVar
 
-from demur.core.evidence import CORRECT, Evidence, Statement, Wants
+from demur.core.evidence import Evidence, SignalSet
+from demur.core.methods import DEFAULT_SAMPLES, MethodName, Reading
+from demur.policies.method import Score
+from demur.signals.samples import SAMPLES
+from demur.signals.spelling import signal_set, stated_confidence
+from demur.signals.surrogate.signal import SURROGATE
 
-Reading = Literal["answer", "top"]
-MethodName = Literal["linguistic", "surrogate", "tiebreak", "mixture", "sc_vanilla", "sc_hybrid", "sc_mixture"]
 Numbers = TypeVar("Numbers")
 
 TIEBREAK_ALPHA = 0.001
-SAMPLES = 5
-SAMPLE_TEMPERATURE = 0.7
-
-
-def read_surrogate(probabilities: Mapping[str, float], answer: str, reading: Reading) -> float:
-    """A verdict has one reading only: being sure that an answer is wrong is no confidence in it."""
-    if CORRECT in probabilities:
-        return probabilities[CORRECT]
-    return max(probabilities.values()) if reading == "top" else probabilities[answer]
-
-
-def self_consistency(evidence: Evidence, *, hybrid: bool) -> float:
-    """The agreeing samples' mean confidence or, in the hybrid, their total over the number of all samples."""
-    agreeing = sorted(each.confidence or 0.0 for each in evidence.samples if each.answer == evidence.answer)
-    return sum(agreeing) / len(evidence.samples if hybrid else agreeing) if agreeing else 0.0
-
-
-def opinion_support(opinion: Statement, evidence: Evidence) -> float:
-    """What another model's confidence leaves for the answer: all of it if they agree, at most the rest if not."""
-    assert opinion.confidence is not None
-    return opinion.confidence if opinion.answer == evidence.answer else min(0.5, 1 - opinion.confidence)
 
 
 def mix(linguistic: Numbers, surrogate: Numbers, alpha: float) -> Numbers:
@@ -40,19 +22,7 @@ def mix(linguistic: Numbers, surrogate: Numbers, alpha: float) -> Numbers:
     return (1 - alpha) * linguistic + alpha * surrogate  # type: ignore[operator, return-value]
 
 
-@dataclass(frozen=True, slots=True)
-class Score:
-    """`complete` is false when a signal that the method needs is missing, and the rest had to do."""
-
-    confidence: float
-    method: str
-    complete: bool
-    alpha: float | None = None
-    linguistic: float | None = None
-    surrogate: float | None = None
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Mixture:
     """Any of the paper's methods: what the main model says, the surrogates' mean, or a mixture of the two."""
 
@@ -60,36 +30,50 @@ class Mixture:
     alpha: float
     reading: Reading = "answer"
     name: MethodName = "mixture"
-    samples: int = SAMPLES
+    samples: int = DEFAULT_SAMPLES
 
     @property
     def mixes(self) -> bool:
         return self.name in ("tiebreak", "mixture", "sc_mixture")
 
-    def wants(self, *, has_options: bool) -> Wants:
+    @property
+    def draws_samples(self) -> bool:
+        return self.name.startswith("sc_")
+
+    def needs(self, *, has_options: bool) -> SignalSet:
         """Free-text samples can't be compared, so there the stated confidence stands in for them."""
-        sampled = self.name.startswith("sc_") and has_options
-        return Wants(
-            linguistic=self.name != "surrogate" and not sampled,
-            surrogates=self.surrogates if self.mixes or self.name == "surrogate" else (),
-            samples=self.samples if sampled else 0,
-        )
+        return self._with_samples if self.draws_samples and has_options else self._without_samples
 
     def score(self, evidence: Evidence) -> Score | None:
-        """None when the evidence holds nothing that this method can use."""
-        sampled = self.name.startswith("sc_") and bool(evidence.samples)
-        wants = self.wants(has_options=sampled or evidence.failed("samples"))
-        complete = not wants.unmet_by(evidence)
-        if sampled:
-            said: float | None = self_consistency(evidence, hybrid=self.name != "sc_vanilla")
+        samples = SAMPLES.found_in(evidence) if self.draws_samples else None
+        needed = self.needs(has_options=samples is not None or evidence.failed(SAMPLES.named()))
+        complete = not needed.missing_from(evidence)
+        if samples:
+            said: float | None = samples.agreement(evidence.answer, hybrid=self.name != "sc_vanilla")
         else:
-            said = evidence.stated_confidence if wants.linguistic or not complete else None
-        heard = [evidence.surrogates[name] for name in wants.surrogates if name in evidence.surrogates]
-        if not heard:
-            alone = "linguistic" if not sampled else "sc_hybrid" if self.mixes else self.name
+            said = None if self.name == "surrogate" and complete else stated_confidence(evidence)
+        surrogate = self._mean_of_surrogates(evidence)
+        if surrogate is None:
+            alone = "linguistic" if not samples else "sc_hybrid" if self.mixes else self.name
             return None if said is None else Score(said, alone, complete, linguistic=said)
-        surrogate = fmean([read_surrogate(each, evidence.answer, self.reading) for each in heard])
         if said is None:
             return Score(surrogate, "surrogate", complete, surrogate=surrogate)
-        name = "sc_mixture" if sampled else "tiebreak" if self.alpha == TIEBREAK_ALPHA else "mixture"
+        name = "sc_mixture" if samples else "tiebreak" if self.alpha == TIEBREAK_ALPHA else "mixture"
         return Score(mix(said, surrogate, self.alpha), name, complete, self.alpha, said, surrogate)
+
+    def _mean_of_surrogates(self, evidence: Evidence) -> float | None:
+        found = [SURROGATE.found_in(evidence, source) for source in self._surrogates_used]
+        readings = [SURROGATE.confidence(each, evidence.answer, self.reading) for each in found if each]
+        return fmean(readings) if readings else None
+
+    @cached_property
+    def _surrogates_used(self) -> tuple[str, ...]:
+        return self.surrogates if self.mixes or self.name == "surrogate" else ()
+
+    @cached_property
+    def _with_samples(self) -> SignalSet:
+        return signal_set(surrogates=self._surrogates_used, samples=self.samples)
+
+    @cached_property
+    def _without_samples(self) -> SignalSet:
+        return signal_set(linguistic=self.name != "surrogate", surrogates=self._surrogates_used)

@@ -1,30 +1,20 @@
 """From evidence to a decision, or to the further signals needed first. Serving and evaluation both run this code."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
 
-from demur.core.evidence import CORRECT, Evidence, Wants
-from demur.policies.mixture import Mixture, Score
-from demur.policies.stack import Blend, Stack
-
-Reason = Literal["low_confidence", "answer_disputed", "signal_unavailable"]
-
-
-@dataclass(frozen=True, slots=True)
-class Guarantee:
-    """With this probability, at most `max_error` of accepted answers are wrong, on traffic like the sample."""
-
-    max_error: float
-    probability: float
-    labels: int
-    policy: str
+from demur.core.decision import Guarantee, Reason
+from demur.core.evidence import Evidence, SignalSet
+from demur.policies.method import Method, Score
+from demur.policies.mixture import Mixture
+from demur.policies.stack import Stack
+from demur.signals.surrogate.signal import SURROGATE
 
 
 @dataclass(frozen=True, slots=True)
 class SecondLook:
     """A method that uses opinions. They are asked when the first confidence is under `below`, or always."""
 
-    method: Stack | Blend
+    method: Method
     below: float | None = None
 
 
@@ -54,16 +44,16 @@ class Policy:
     judgement_threshold: float | None = None
 
     @property
-    def signals(self) -> Wants:
+    def signals(self) -> SignalSet:
         """All that it may ever ask for."""
-        return (self.second_look.method if self.second_look else self.method).wants(has_options=True)
+        return (self.second_look.method if self.second_look else self.method).needs(has_options=True)
 
-    def wants(self, evidence: Evidence, *, has_options: bool) -> Wants:
+    def needs(self, evidence: Evidence, *, has_options: bool) -> SignalSet:
         """What it needs, given the evidence so far. Ask again once that has been gathered."""
         look = self.second_look
         if look and (look.below is None or self._in_doubt(self.method.score(evidence))):
-            return look.method.wants(has_options=has_options)
-        return self.method.wants(has_options=has_options)
+            return look.method.needs(has_options=has_options)
+        return self.method.needs(has_options=has_options)
 
     def score(self, evidence: Evidence) -> Score | None:
         first = self.method.score(evidence)
@@ -89,7 +79,7 @@ class Policy:
         return Ruling(score, bar, None if score.confidence >= bar else "signal_unavailable")
 
     def _own_threshold(self, evidence: Evidence) -> float:
-        judged = any(CORRECT in probabilities for probabilities in evidence.surrogates.values())
+        judged = any(each.is_judgement for each in SURROGATE.by_source(evidence).values())
         return self.judgement_threshold if judged and self.judgement_threshold is not None else self.threshold
 
     def _in_doubt(self, first: Score | None) -> bool:

@@ -25,12 +25,18 @@ class OptionalRedis:
     async def aclose(self) -> None:
         await self._redis.aclose()
 
-    async def run(self, commands: Callable[[Pipeline], object], *, insist: bool = False) -> list[Any] | None:
-        """The replies to some commands, or None if Redis fails. `insist` tries even when it has been failing."""
-        if not (insist or self._breaker.allows()):
-            return None
+    async def run(self, commands: Callable[[Pipeline], object]) -> list[Any] | None:
+        """The replies to some commands, or None if Redis fails, or has been failing."""
+        return await self._try(commands) if self._breaker.allows() else None
+
+    async def delete(self, name: str) -> bool:
+        """Whether it is surely gone. It is tried even when Redis has been failing."""
+        # A Redis that is full refuses whatever is part of a transaction, but still deletes.
+        return await self._try(lambda pipeline: pipeline.delete(name), transaction=False) is not None
+
+    async def _try(self, commands: Callable[[Pipeline], object], *, transaction: bool = True) -> list[Any] | None:
         try:
-            async with asyncio.timeout(TIMEOUT_S), self._redis.pipeline() as pipeline:
+            async with asyncio.timeout(TIMEOUT_S), self._redis.pipeline(transaction) as pipeline:
                 commands(pipeline)
                 replies = await pipeline.execute()
         except Exception as error:  # a garbled reply can make the client's parser raise almost anything

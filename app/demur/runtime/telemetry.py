@@ -5,7 +5,7 @@ import os
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 
-from demur.core.evidence import Cause
+from demur.core.failures import Cause
 
 MULTIPROCESS_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 
@@ -34,6 +34,7 @@ class Telemetry:
         )
         self._errors = self._counter("upstream_errors", "Signals that failed.", "upstream", "cause")
         self._tokens = self._counter("upstream_tokens", "Tokens used.", "upstream", "direction")
+        self._signals = self._counter("signals", "Signals asked for.", "signal", "result")
         self._cache = self._counter("cache_lookups", "Signals looked for in the cache.", "result")
         self._responses = self._counter("http_responses", "HTTP responses.", "route", "status")
         for result in ("hit", "miss", "joined"):
@@ -65,6 +66,9 @@ class Telemetry:
 
     def upstream_failed(self, upstream: str, cause: str) -> None:
         self._errors.labels(upstream, cause).inc()
+
+    def signal_came(self, kind: str, result: str) -> None:
+        self._signals.labels(kind, result).inc()
 
     def cache_gave(self, result: str) -> None:
         self._cache.labels(result).inc()

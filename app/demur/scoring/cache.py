@@ -1,16 +1,19 @@
-"""Remembers signals, and lets identical calls in flight share one. Failures are never remembered."""
+"""Remembers signals, and lets identical calls in flight share one. A call that fails is never remembered."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from cachetools import TTLCache
-from pydantic import BaseModel, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from demur.config import Config
 from demur.core.errors import UnavailableError
+from demur.core.evidence import NOT_STORED, Observation
+from demur.core.failures import Failure
 from demur.runtime.telemetry import Telemetry
 
 if TYPE_CHECKING:
@@ -19,95 +22,101 @@ if TYPE_CHECKING:
 MAX_LOCAL_BYTES = 8 * 2**20
 _BYTES_PER_ENTRY = 400  # what a dictionary and a key cost besides the value
 
-
-class Signal(BaseModel):
-    def may_be_kept(self, *, with_text: bool) -> bool:
-        return True
-
-
-S = TypeVar("S", bound=Signal)
+Finding = Observation | Failure
+Ask = Callable[[], Awaitable[Finding]]
 
 
 @dataclass(slots=True)
 class _Flight:
-    task: asyncio.Task[Any]
+    call: asyncio.Task[Finding]
     waiters: int = 0
 
 
 class SignalCache:
-    """Entries are grouped by question, so that erasing a decision can drop them all.
+    """Entries are grouped by task, so that erasing a decision can drop them all.
 
     With Redis nothing is kept in the process, or one gateway could not make the others forget.
     """
 
     def __init__(self, config: Config, telemetry: Telemetry, redis: "OptionalRedis | None" = None) -> None:
         self._ttl_s = config.cache_ttl_s
-        self._with_text = config.ledger.store_text
+        self._keeps_text = config.ledger.store_text
         self._telemetry = telemetry
         self._redis = redis
         self._local: TTLCache[str, dict[str, str]] = TTLCache(MAX_LOCAL_BYTES, self._ttl_s, getsizeof=_size)
         self._flights: dict[str, _Flight] = {}
 
-    async def obtain(self, question_id: str, key: str, shape: type[S], ask: Callable[[], Awaitable[S]]) -> S:
-        """`key` stands for everything that could change the signal."""
+    async def obtain(self, task_id: str, key: str, shape: type[Observation], ask: Ask) -> Finding:
+        """`key` stands for everything that could change the signal. The call goes on while anyone waits for it."""
         if flight := self._flights.get(key):
             self._telemetry.cache_gave("joined")
         else:
-            flight = self._flights[key] = _Flight(asyncio.create_task(self._fetch(question_id, key, shape, ask)))
+            flight = self._flights[key] = _Flight(asyncio.create_task(self._fetch(task_id, key, shape, ask)))
         flight.waiters += 1
         try:
-            signal: S = await asyncio.shield(flight.task)
-            return signal
+            return await asyncio.shield(flight.call)
         finally:
             flight.waiters -= 1
-            if self._flights.get(key) is flight and (flight.task.done() or not flight.waiters):
+            if self._flights.get(key) is flight and (flight.call.done() or not flight.waiters):
                 del self._flights[key]
-                flight.task.cancel()
+                flight.call.cancel()
 
-    async def forget(self, question_id: str) -> None:
-        self._local.pop(question_id, None)
-        if (
-            self._redis
-            and await self._redis.run(lambda pipeline: pipeline.delete(_name(question_id)), insist=True) is None
-        ):
+    async def forget(self, task_id: str) -> None:
+        self._local.pop(task_id, None)
+        if self._redis and not await self._redis.delete(_name(task_id)):
             raise UnavailableError(
                 "Redis can't be reached to clear the cached signals, so nothing was erased. Try again."
             )
 
-    async def _fetch(self, question_id: str, key: str, shape: type[S], ask: Callable[[], Awaitable[S]]) -> S:
+    async def _fetch(self, task_id: str, key: str, shape: type, ask: Ask) -> Finding:
         if not self._ttl_s:
             return await ask()
-        if stored := await self._get(question_id, key):
+        if stored := await self._get(task_id, key):
             with suppress(ValidationError):
-                signal = shape.model_validate_json(stored)
+                remembered = _adapter(shape).validate_json(stored)
                 self._telemetry.cache_gave("hit")
-                return signal
+                return remembered
         self._telemetry.cache_gave("miss")
-        signal = await ask()
-        if signal.may_be_kept(with_text=self._with_text):
-            await self._put(question_id, key, signal.model_dump_json())
-        return signal
+        finding = await ask()
+        if self._keeps_text or not _holds_text(finding):
+            await self._put(task_id, key, _adapter(shape).dump_json(finding).decode())
+        return finding
 
-    async def _get(self, question_id: str, key: str) -> Any:
+    async def _get(self, task_id: str, key: str) -> Any:
         if self._redis is None:
-            return self._local.get(question_id, {}).get(key)
-        replies = await self._redis.run(lambda pipeline: pipeline.hget(_name(question_id), key))
+            return self._local.get(task_id, {}).get(key)
+        replies = await self._redis.run(lambda pipeline: pipeline.hget(_name(task_id), key))
         return replies and replies[0]
 
-    async def _put(self, question_id: str, key: str, value: str) -> None:
+    async def _put(self, task_id: str, key: str, value: str) -> None:
         if self._redis is None:
-            entries = self._local.get(question_id, {}) | {key: value}
-            self._local[question_id] = entries if _size(entries) < MAX_LOCAL_BYTES / 16 else {key: value}
+            entries = self._local.get(task_id, {}) | {key: value}
+            self._local[task_id] = entries if _size(entries) < MAX_LOCAL_BYTES / 16 else {key: value}
             return
 
         def commands(pipeline: Any) -> None:
-            pipeline.hset(_name(question_id), key, value).expire(_name(question_id), self._ttl_s, nx=True)
+            pipeline.hset(_name(task_id), key, value).expire(_name(task_id), self._ttl_s, nx=True)
 
         await self._redis.run(commands)
 
 
-def _name(question_id: str) -> str:
-    return f"demur:signals:{question_id}"
+@cache
+def _adapter(shape: type) -> TypeAdapter[Finding]:
+    either: Any = Failure | shape
+    return TypeAdapter(either)
+
+
+def _holds_text(finding: Finding) -> bool:
+    """An option's letter is not text, and neither is a finding that Demur has put in its own words."""
+
+    def hide(answer: str) -> str:
+        return answer if len(answer) == 1 else NOT_STORED
+
+    return isinstance(finding, Observation) and finding.without_text(hide) != finding
+
+
+def _name(task_id: str) -> str:
+    return f"demur:signals:{task_id}"
 
 
 def _size(entries: dict[str, str]) -> int:

@@ -1,55 +1,34 @@
-"""Turns the configuration into routes: for each name that callers use, whom to ask and how to decide."""
+"""Turns the configuration into upstreams and routes."""
 
 import os
-from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Generic, TypeVar
 
-from demur.config import EMBEDDED, HOSTED_PROVIDERS, NO_MODEL, Config, ModelConfig, SurrogateConfig
-from demur.core import stamps
-from demur.core.contract import ModelInfo
-from demur.core.errors import InputError
-from demur.core.evidence import Wants
+from demur.config import DEFAULT_MODEL, EMBEDDED, HOSTED_PROVIDERS, NO_MODEL, Config, ModelConfig, SurrogateConfig
+from demur.core.errors import ConfigError, InputError
+from demur.core.evidence import SignalSet
+from demur.core.responses import ModelInfo
+from demur.core.stamps import fingerprint
 from demur.core.validation import suggest
 from demur.models.base import MainModel, Surrogate
 from demur.models.connections import USUAL_KEY_VARIABLES, Connections, KeylessModel, check_requirements
-from demur.models.embedded import DEFAULT_MODEL
 from demur.models.guard import Guard
+from demur.models.upstream import Upstream
 from demur.policies.mixture import Mixture
-from demur.policies.policy import Policy
+from demur.runtime.fairness import FairSlots
 from demur.runtime.telemetry import Telemetry
 from demur.scoring import policies
-from demur.signals.prompts import Style
-
-T = TypeVar("T")
+from demur.scoring.route import Route
+from demur.signals import registry
+from demur.signals.base import Setup
+from demur.signals.main_model.asking import ChatModel
+from demur.signals.main_model.prompts import Style
+from demur.signals.opinion import OPINION
+from demur.signals.spelling import signal_set
+from demur.signals.surrogate.signal import SURROGATE
 
 TIMEOUT_S = 60.0
 EMBEDDED_TIMEOUT_S = 600.0
 _REMEMBERED_HOSTED_MODELS = 256
-
-
-@dataclass(frozen=True, slots=True)
-class Upstream(Generic[T]):
-    """`identity` is a fingerprint of the settings that could change its replies."""
-
-    name: str
-    model: str
-    adapter: T
-    guard: Guard
-    identity: str
-
-
-@dataclass(frozen=True, slots=True)
-class Route:
-    """`label` stands for the route in metrics. A route without a main model has no `name`."""
-
-    name: str | None
-    label: str
-    main: Upstream[MainModel] | None
-    policy: Policy
-    everything: Wants  # every signal that is configured, whether or not a decision needs it
-    instructions: str | None = None
-    style: Style = field(default_factory=Style)
 
 
 class Catalogue:
@@ -58,6 +37,7 @@ class Catalogue:
     def __init__(self, config: Config, telemetry: Telemetry) -> None:
         check_requirements(config)
         self.config = config
+        self.timeout_s = config.timeout_s or (EMBEDDED_TIMEOUT_S if config.uses_embedded else TIMEOUT_S)
         self._policy_files = policies.read_files(config)
         self._telemetry = telemetry
         self._connections = Connections()
@@ -67,10 +47,10 @@ class Catalogue:
         if config.takes_any_hosted_model:
             for provider in HOSTED_PROVIDERS:
                 self._hosted_route(f"{provider}/NAME")  # loads the SDK now, not during a request
-        self._surrogate_alone, self._stated_only = (self._modelless_route(stated) for stated in (False, True))
+        self._surrogate_alone = self._modelless_route(confidence_stated=False)
+        self._stated_only = self._modelless_route(confidence_stated=True)
         for name, file in self._policy_files.items():
-            policies.check_stamp(name, file, self.stamp(self.routes[name], self.routes[name].policy.signals))
-        self.timeout_s = config.timeout_s or (EMBEDDED_TIMEOUT_S if config.uses_embedded else TIMEOUT_S)
+            policies.check_stamp(name, file, self.routes[name].stamp)
 
     async def aclose(self) -> None:
         await self._connections.aclose()
@@ -82,15 +62,14 @@ class Catalogue:
 
     def describe(self, name: str) -> ModelInfo:
         route, config = self.route(name), self.config.model_named(name)
-        assert route.main is not None
         assert config is not None
         policy, method = route.policy, route.policy.method
         return ModelInfo(
             name=name,
             provider=config.provider,
-            model=route.main.model,
-            surrogates=list(policy.signals.surrogates),
-            opinions=list(policy.signals.opinions),
+            model=route.setup.require_main().upstream.model,
+            surrogates=list(policy.signals.sources(SURROGATE.name)),
+            opinions=list(policy.signals.sources(OPINION.name)),
             method=method.name,
             alpha=method.alpha if isinstance(method, Mixture) and method.mixes else None,
             reading=method.reading,
@@ -98,63 +77,67 @@ class Catalogue:
             guarantee=policy.guarantee,
         )
 
-    def stamp(self, route: Route, wants: Wants) -> dict[str, str]:
-        """The models and prompts behind these signals, as they are configured now."""
-        stamp: dict[str, str] = {}
-        if route.name:
-            stamp |= {"model": self._identity(route), "prompt": stamps.main_prompts(route.instructions, route.style)}
-        for name in wants.surrogates:
-            stamp[f"surrogate {name}"] = self.surrogates[name].model
-            stamp["surrogate prompt"] = stamps.surrogate_prompts(route.instructions)
-        for name in wants.opinions:
-            second = self.route(name)
-            stamp[f"opinion {name}"] = self._identity(second)
-            stamp[f"opinion {name} prompt"] = stamps.main_prompts(route.instructions, second.style)
-        return stamp
-
-    def _identity(self, route: Route) -> str:
-        """Extra parameters, such as the reasoning effort, make it another model."""
-        assert route.main is not None
-        config = self.config.models.get(route.main.name)
-        extra = config.profile.extra_body if config else None
-        return f"{route.main.model} with extra_body {stamps.fingerprint(extra)}" if extra else route.main.model
-
-    def _surrogate(self, name: str, config: SurrogateConfig) -> Upstream[Surrogate]:
-        guard = Guard(f"surrogate:{name}", config.max_concurrency, self._telemetry)
-        identity = stamps.fingerprint([name, config.url, config.model])
-        return Upstream(name, config.model, self._connections.surrogate(name, config), guard, identity)
-
     def _find_hosted(self, name: str) -> Route:
         if (model := self.config.model_named(name)) is None:
             raise InputError("model", f"there is no model {name!r}; {suggest(name, self.config.model_names())}")
         return self._route(name, model)
 
     def _route(self, name: str, config: ModelConfig) -> Route:
-        listed = name in self.config.models
         label = self.config.label_of(name)
+        self._telemetry.expect(label)
+        main = self._chat_model(name, config)
+        setup = self._setup(main, config.instructions)
+        if file := self._policy_files.get(name):
+            policy = file.build(config.fallback_threshold)
+        else:
+            policy = policies.unfitted(self.config, config, main.upstream.model)
+        surrogates = config.surrogate or policy.signals.sources(SURROGATE.name) or (self.config.first_surrogate,)
+        always = _listed_signals(name, config, setup)
+        configured = signal_set(linguistic=True, surrogates=surrogates, opinions=config.opinions)
+        return Route(name, label, setup, policy, policy.signals | configured | always, always)
+
+    def _modelless_route(self, *, confidence_stated: bool) -> Route:
+        self._telemetry.expect(NO_MODEL)
+        policy = policies.without_model(self.config, confidence_stated=confidence_stated)
+        everything = signal_set(surrogates=policy.signals.sources(SURROGATE.name))
+        return Route(None, NO_MODEL, self._setup(None, None), policy, everything)
+
+    def _setup(self, main: ChatModel | None, instructions: str | None) -> Setup:
+        return Setup(main, instructions, self.surrogates, lambda name: self.route(name).setup.require_main())
+
+    def _chat_model(self, name: str, config: ModelConfig) -> ChatModel:
         model = config.model or (self._embedded_model() if config.provider == EMBEDDED else name)
         adapter: MainModel
-        if listed or os.environ.get(USUAL_KEY_VARIABLES[config.provider]):
+        if name in self.config.models or os.environ.get(USUAL_KEY_VARIABLES[config.provider]):
             adapter = self._connections.main_model(name, config, model)
         else:
             adapter = KeylessModel(USUAL_KEY_VARIABLES[config.provider])
-        self._telemetry.expect(label)
-        identity = stamps.fingerprint([model, config.model_dump(include={"provider", "base_url", "profile", "prompt"})])
-        main = Upstream(
-            name, model, adapter, Guard(f"model:{label}", config.max_concurrency, self._telemetry), identity
-        )
+        guard = self._guard(f"model:{self.config.label_of(name)}", config.max_concurrency)
+        identity = fingerprint([model, config.model_dump(include={"provider", "base_url", "profile", "prompt"})])
+        # Extra parameters, such as the reasoning effort, make it another model.
+        extra = config.profile.extra_body
+        stamped_as = f"{model} with extra_body {fingerprint(extra)}" if extra else model
         style = Style(config.prompt, config.template, config.follow_up_template)
-        file = self._policy_files.get(name)
-        policy = file.build(config.fallback_threshold) if file else policies.unfitted(self.config, config, model)
-        surrogates = config.surrogate or policy.signals.surrogates or (self.config.first_surrogate,)
-        everything = policy.signals | Wants(True, surrogates, config.opinions)
-        return Route(name, label, main, policy, everything, config.instructions, style)
+        return ChatModel(Upstream(name, model, adapter, guard, identity), style, stamped_as)
 
-    def _modelless_route(self, confidence_stated: bool) -> Route:
-        self._telemetry.expect(NO_MODEL)
-        policy = policies.without_model(self.config, confidence_stated=confidence_stated)
-        return Route(None, NO_MODEL, None, policy, Wants(surrogates=policy.signals.surrogates))
+    def _surrogate(self, name: str, config: SurrogateConfig) -> Upstream[Surrogate]:
+        guard = self._guard(f"surrogate:{name}", config.max_concurrency)
+        identity = fingerprint([name, config.url, config.model])
+        return Upstream(name, config.model, self._connections.surrogate(name, config), guard, identity)
+
+    def _guard(self, label: str, max_concurrency: int) -> Guard:
+        slots = FairSlots(max_concurrency, self.config.reserved_of(max_concurrency))
+        return Guard(label, slots, self.timeout_s, self._telemetry)
 
     def _embedded_model(self) -> str:
         """An embedded main model with no name of its own shares the embedded surrogate's weights."""
         return next((each.model for each in self.config.surrogates.values() if each.kind == EMBEDDED), DEFAULT_MODEL)
+
+
+def _listed_signals(name: str, config: ModelConfig, setup: Setup) -> SignalSet:
+    """Those of the kinds in a model's `signals`."""
+    for kind in config.signals:
+        if kind not in registry.KINDS:
+            raise ConfigError(f"models.{name}.signals: there is no signal {kind!r}; {suggest(kind, registry.KINDS)}")
+    kinds = [registry.KINDS[kind] for kind in config.signals]
+    return SignalSet.of(kind.named(source) for kind in kinds for source in kind.sources(setup))

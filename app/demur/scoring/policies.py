@@ -2,15 +2,19 @@
 
 import logging
 from dataclasses import replace
+from pathlib import Path
 
 from demur.config import EMBEDDED, Config, ModelConfig
 from demur.core.errors import ConfigError, InputError
 from demur.core.stamps import Stamp, differences
 from demur.policies import defaults
-from demur.policies.document import PolicyFile, read_policy
+from demur.policies.document import PolicyFile
 from demur.policies.mixture import TIEBREAK_ALPHA, Mixture
 from demur.policies.policy import Policy, SecondLook
-from demur.policies.stack import Blend
+from demur.policies.stack import OpinionBlend
+from demur.runtime.files import read_text
+from demur.signals.opinion import OPINION
+from demur.signals.surrogate.signal import SURROGATE
 
 logger = logging.getLogger(__name__)
 
@@ -36,9 +40,13 @@ def unfitted(config: Config, model: ModelConfig, model_id: str) -> Policy:
         min(_default_alpha(config, name) for name in surrogates),
     )
     method = Mixture(surrogates, alpha, model.reading, model.method, model.samples)
-    look = SecondLook(Blend(method, model.opinions, defaults.OPINION_WEIGHT), model.opinions_below)
+    look = SecondLook(OpinionBlend(method, model.opinions, defaults.OPINION_WEIGHT), model.opinions_below)
     policy = _with_thresholds(config, method, model.threshold)
     return replace(policy, fallback_threshold=model.fallback_threshold, second_look=look if model.opinions else None)
+
+
+def read_policy(path: Path) -> PolicyFile:
+    return PolicyFile.loads(read_text(path), str(path))
 
 
 def read_files(config: Config) -> dict[str, PolicyFile]:
@@ -52,8 +60,10 @@ def read_files(config: Config) -> dict[str, PolicyFile]:
         except InputError as error:
             raise ConfigError(f"models.{name}.policy: {error}") from None
         signals = files[name].build().signals
-        missing = [f'[surrogates."{each}"]' for each in signals.surrogates if each not in config.surrogates]
-        missing += (f'[models."{each}"]' for each in signals.opinions if not config.model_named(each))
+        missing = [
+            f'[surrogates."{each}"]' for each in signals.sources(SURROGATE.name) if each not in config.surrogates
+        ]
+        missing += (f'[models."{each}"]' for each in signals.sources(OPINION.name) if not config.model_named(each))
         if missing:
             raise ConfigError(f"models.{name}.policy: it uses {' and '.join(missing)}: configure that, or fit again")
         if ignored := [key for key in _REPLACED_BY_A_FILE if key in model.model_fields_set]:

@@ -1,30 +1,32 @@
-"""Scoring with a memory: no decision is given out until the ledger has it."""
+"""Scoring with a memory: no decision is given out until the ledger has it. Every front door comes through here."""
 
 import asyncio
-import hashlib
-import json
 import random
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import replace
-from typing import TypeVar
+from dataclasses import dataclass, replace
 
-from demur.core.contract import MAX_BATCH_ITEMS, Decision, RescoreResult, ScoreRequest
+from demur.core.callers import Caller
+from demur.core.decision import Decision
 from demur.core.errors import ConflictError, InputError, NotFoundError, UnavailableError
+from demur.core.evidence import NOT_STORED
+from demur.core.requests import MAX_BATCH_ITEMS, ScoreRequest
+from demur.core.responses import RescoreResult
 from demur.core.stamps import FORM, STATED, differences, form_of
-from demur.core.validation import validate
-from demur.ledger import decisions, documents, idempotency, reviews
+from demur.ledger import decisions, idempotency, reviews
 from demur.ledger.asynchronous import Ledger
 from demur.ledger.decisions import Entry, Row
+from demur.ledger.documents import Account, Document
 from demur.ledger.idempotency import Reservation
-from demur.offline.files.records import parse_record
+from demur.runtime.concurrency import for_each
+from demur.runtime.fairness import current_caller
 from demur.scoring.scorer import Case, Scorer
+from demur.signals.spelling import stated_confidence
 
-A = TypeVar("A")
-B = TypeVar("B")
-
+# An item of a request that could not be read is there as its error, so that it keeps its place.
+Item = ScoreRequest | InputError
 Outcome = Decision | ConflictError | InputError | UnavailableError
 
 # One batch should not spend a provider's whole rate limit at once.
@@ -33,72 +35,84 @@ BATCH_CONCURRENCY = 32
 _LEDGER_SHARE, _MAX_LEDGER_S = 0.2, 2.0
 
 
+@dataclass(frozen=True, slots=True)
+class IdempotencyKey:
+    """A caller's name for a request, and a hash of that request, by which a retry is told from a mistake."""
+
+    key: str
+    body_hash: str
+
+
 class Service:
     def __init__(self, scorer: Scorer, ledger: Ledger) -> None:
         self.scorer = scorer
         self.ledger = ledger
         self.config = scorer.catalogue.config
 
-    async def score(self, bodies: Sequence[object], caller: str, key: str | None = None) -> list[Outcome]:
-        """Score the items of one request, within one deadline. `key` is its Idempotency-Key."""
-        deadline, reservation, earlier = self.scorer.deadline(), None, {}
-        if key is not None and bodies:
-            reservation = Reservation(caller, key, _hash(bodies), time.time() + self.scorer.catalogue.timeout_s + 1)
-            earlier = await self.ledger.write(idempotency.reserve, reservation, len(bodies))
+    async def score(self, items: Sequence[Item], caller: Caller, key: IdempotencyKey | None = None) -> list[Outcome]:
+        """Score the items of one request, within one deadline. One that fails has its error in its place."""
+        current_caller.set(caller.name)
+        deadline, reservation, already_decided = self.scorer.deadline(), None, {}
+        if key is not None and items:
+            lapses_at = time.time() + self.scorer.catalogue.timeout_s + 1
+            reservation = Reservation(caller.name, key.key, key.body_hash, lapses_at)
+            already_decided = await self.ledger.write(idempotency.reserve, reservation, len(items))
 
-        async def outcome(item: int) -> Outcome:
+        async def outcome(place: int) -> Outcome:
+            if isinstance(request := items[place], InputError):
+                return request
             try:
-                if item in earlier:
-                    return self._repeat(earlier[item], bodies[item])
-                return await self._score(bodies[item], deadline, caller, reservation, item)
+                if place in already_decided:
+                    return self._repeat(already_decided[place], request)
+                return await self._score(request, caller, deadline, reservation, place)
             except (ConflictError, InputError, UnavailableError) as error:
                 return error
 
-        outcomes = await _for_each(range(len(bodies)), outcome)
+        outcomes = await for_each(range(len(items)), outcome, at_once=BATCH_CONCURRENCY)
         if reservation and not all(isinstance(each, Decision) for each in outcomes):
             with suppress(UnavailableError):  # it lapses by itself
-                async with _by(deadline):
+                async with _ledger_replies_by(deadline):
                     await self.ledger.write(idempotency.release, reservation)
         return outcomes
 
-    async def rescore(self, model: str | None) -> RescoreResult:
+    async def rescore(self, model: str | None, caller: Caller) -> RescoreResult:
         """Ask again for the signals that an outage took from waiting items."""
+        current_caller.set(caller.name)
         deadline = self.scorer.deadline()
         rows = await self.ledger.read(reviews.outages, model, MAX_BATCH_ITEMS)
-        counts = Counter(await _for_each(rows, lambda row: self._rescore(row, deadline)))
+        counts = Counter(await for_each(rows, lambda row: self._rescore(row, deadline), at_once=BATCH_CONCURRENCY))
         remaining = (await self.ledger.read(reviews.waiting, model, 0, 0)).outages
         return RescoreResult(
             accepted=counts["accepted"], deferred=counts["deferred"], failed=counts["failed"], remaining=remaining
         )
 
-    async def erase(self, decision_id: str, owner: str | None) -> None:
-        # The cache goes first: once the decision is gone, a retry could no longer find its question.
-        row = await self.ledger.read(decisions.find, decision_id, owner)
-        await self.scorer.cache.forget(row.numbers["record"]["id"])
-        await self.ledger.write(decisions.erase, decision_id, owner)
+    async def erase(self, decision_id: str, caller: Caller) -> None:
+        # The cache goes first: once the decision is gone, a retry could no longer find its task.
+        row = await self.ledger.read(decisions.find, decision_id, caller)
+        await self.scorer.cache.forget(Document.of_row(row).numbers.task_id)
+        await self.ledger.write(decisions.erase, decision_id, caller)
         await self.ledger.scrub()
 
     async def _score(
-        self, body: object, deadline: float, caller: str, reservation: Reservation | None, item: int
+        self, request: ScoreRequest, caller: Caller, deadline: float, reservation: Reservation | None, place: int
     ) -> Decision:
         started, config, telemetry = time.perf_counter(), self.config, self.scorer.telemetry
-        case = self.scorer.understand(validate(ScoreRequest, body))
+        case = self.scorer.understand(request)
         audit = random.random() < config.audit_share_of(case.route.name)
         try:
             assessment = await self.scorer.assess(case, self._for_upstreams(deadline), audit=audit)
             decision = assessment.decision
-            document = documents.whole(decision, case.question, assessment.record, case.threshold)
+            account = Account(decision=decision, task=case.task, evidence=assessment.evidence)
             entry = Entry(
-                document,
-                caller,
-                keep_text=config.ledger.store_text,
+                Document.new(account, case.stamp, case.threshold, keep_text=config.ledger.store_text),
+                caller.name,
                 audit=audit,
                 queue_outages=config.review.queue_outages,
                 destinations=config.destinations_of(case.route.name),
                 reservation=reservation,
-                item=item,
+                item=place,
             )
-            async with _by(deadline):
+            async with _ledger_replies_by(deadline):
                 await self.ledger.record(entry)
         except UnavailableError as error:
             telemetry.could_not_decide(case.route.label, error.reason)
@@ -106,15 +120,15 @@ class Service:
         telemetry.decided(case.route.label, decision.confidence, decision.reason, time.perf_counter() - started)
         return decision
 
-    def _repeat(self, first: Decision, body: object) -> Decision:
+    def _repeat(self, first: Decision, request: ScoreRequest) -> Decision:
         """Where the ledger has no text, the retried request gives it back. A stand-in is never given as an answer."""
-        if first.answer_text != documents.NOT_STORED:
+        if first.answer_text != NOT_STORED:
             return first
-        case = self.scorer.understand(validate(ScoreRequest, body))
-        if not (answer := first.answer if case.question.lettered else case.known.answer):
+        case = self.scorer.understand(request)
+        if not (answer := first.answer if case.task.lettered else case.given.answer):
             raise ConflictError(f"This was decided as {first.id}, but the answer's text is not stored. Use a new key.")
         return first.model_copy(
-            update={"answer": answer, "answer_text": case.question.text_of(answer), "metadata": case.metadata}
+            update={"answer": answer, "answer_text": case.task.text_of(answer), "metadata": case.metadata}
         )
 
     async def _rescore(self, row: Row, deadline: float) -> str:
@@ -122,10 +136,11 @@ class Service:
             case = self._reopen(row)
             assessment = await self.scorer.assess(case, self._for_upstreams(deadline))
             decision = assessment.decision.model_copy(update={"id": row.id})
-            again = documents.whole(decision, case.question, assessment.record, case.threshold)
+            if decision.reason == "signal_unavailable":
+                return "failed"
             destinations = self.config.destinations_of(row.model)
-            if decision.reason == "signal_unavailable" or not await self.ledger.write(
-                reviews.resolve_outage, row.id, again, destinations
+            if not await self.ledger.write(
+                reviews.resolve_outage, decision, assessment.evidence, case.stamp, destinations
             ):
                 return "failed"
         except (InputError, UnavailableError, NotFoundError):
@@ -134,45 +149,24 @@ class Service:
 
     def _reopen(self, row: Row) -> Case:
         """The same answer, with the signals that it did get, unless the set-up behind them has changed."""
-        document, catalogue = decisions.document_of(row), self.scorer.catalogue
-        record = document["record"]
-        stated = record["stamp"][FORM].startswith(STATED)
-        route = catalogue.route(row.model, confidence_stated=stated)
-        if route.name != row.model or differences(record["stamp"], catalogue.stamp(route, route.everything)):
+        document = Document.of_row(row)
+        account, stamp = document.fullest, document.numbers.stamp
+        route = self.scorer.catalogue.route(row.model, confidence_stated=stamp[FORM].startswith(STATED))
+        if route.name != row.model or differences(stamp, route.stamp):
             raise InputError("model", "its set-up has changed")
-        known = replace(parse_record(record | {"model": route.label}).evidence, answer=record["answer"], failures=())
-        question = decisions.question_of(row)
-        # A confidence that is asked for only now is a follow-up, whoever gave the answer.
-        form = form_of(question, known) if known.stated_confidence is None else record["stamp"][FORM]
-        return Case(route, question, known, form, document["threshold"], document["decision"]["metadata"])
+        given, form = replace(account.evidence, failures=()), stamp[FORM]
+        if stated_confidence(given) is None:  # one that is asked for only now is a follow-up, whoever gave the answer
+            form = form_of(account.task, answer_given=True, confidence_given=False)
+        return Case(route, account.task, given, form, document.numbers.threshold, account.decision.metadata)
 
     def _for_upstreams(self, deadline: float) -> float:
         return deadline - min(_MAX_LEDGER_S, _LEDGER_SHARE * self.scorer.catalogue.timeout_s)
 
 
-def _hash(bodies: Sequence[object]) -> str:
-    try:
-        return hashlib.sha256(json.dumps(bodies, sort_keys=True).encode()).hexdigest()
-    except RecursionError:
-        raise InputError("body", "it is nested too deeply: flatten it") from None
-
-
 @asynccontextmanager
-async def _by(deadline: float) -> AsyncIterator[None]:
+async def _ledger_replies_by(deadline: float) -> AsyncIterator[None]:
     try:
         async with asyncio.timeout_at(deadline):
             yield
     except TimeoutError:
         raise UnavailableError("The ledger gave no reply before the deadline. Try again.", reason="ledger") from None
-
-
-async def _for_each(items: Sequence[A], work: Callable[[A], Awaitable[B]]) -> list[B]:
-    if len(items) == 1:
-        return [await work(items[0])]
-    slots = asyncio.Semaphore(BATCH_CONCURRENCY)
-
-    async def in_turn(item: A) -> B:
-        async with slots:
-            return await work(item)
-
-    return await asyncio.gather(*map(in_turn, items))

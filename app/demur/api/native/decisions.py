@@ -7,7 +7,8 @@ from fastapi import APIRouter, HTTPException, Path, Request
 from demur.api import openapi
 from demur.api.access import Access
 from demur.api.bodies import read_json
-from demur.core.contract import LabelRequest, StoredDecision
+from demur.core.requests import LabelRequest
+from demur.core.responses import StoredDecision
 from demur.core.validation import Storable, validate
 from demur.ledger import decisions, verdicts
 from demur.scoring.service import Service
@@ -24,13 +25,13 @@ def router(service: Service, access: Access) -> APIRouter:
     async def look_up(request: Request, decision_id: DecisionId) -> StoredDecision:
         """The decision as it was returned, with its review and its label."""
         caller = await access.admit(request)
-        return await service.ledger.read(decisions.look_up, decision_id, caller.owner)
+        return await service.ledger.read(decisions.look_up, decision_id, caller)
 
     @routes.delete("", status_code=204)
     async def erase(request: Request, decision_id: DecisionId) -> None:
         """Erase the decision, with its review, labels, pending deliveries and cached signals."""
         caller = await access.admit(request)
-        await service.erase(decision_id, caller.owner)
+        await service.erase(decision_id, caller)
 
     @routes.post("/label", responses=openapi.problems(409), openapi_extra=openapi.body(LabelRequest, _EXAMPLES))
     async def label(request: Request, decision_id: DecisionId) -> StoredDecision:
@@ -44,9 +45,9 @@ def router(service: Service, access: Access) -> APIRouter:
             verdicts.give,
             decision_id,
             verdict,
+            caller,
             given_by=caller.signature(verdict.reviewer, "reviewer" if by_reviewer else "application"),
             by_reviewer=by_reviewer,
-            owner=caller.owner,
             destinations_of=service.config.destinations_of,
         )
 

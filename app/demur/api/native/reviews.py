@@ -8,7 +8,8 @@ from demur.api import openapi
 from demur.api.access import Access
 from demur.api.bodies import json_response, read_json
 from demur.api.native.decisions import DecisionId
-from demur.core.contract import Claim, ClaimRequest, LeaseRequest, QueueRequest, RescoreResult, ReviewList
+from demur.core.requests import ClaimRequest, LeaseRequest, QueueRequest
+from demur.core.responses import Claim, RescoreResult, ReviewList
 from demur.core.validation import Storable, validate
 from demur.ledger import reviews
 from demur.scoring.service import Service
@@ -50,19 +51,21 @@ def router(service: Service, access: Access) -> APIRouter:
     @routes.post("/rescore", openapi_extra=openapi.body(QueueRequest, required=False))
     async def rescore(request: Request) -> RescoreResult:
         """Score again up to 256 items that wait because of an outage. Those now accepted leave the queue."""
-        await access.admit(request, "review")
-        return await service.rescore(validate(QueueRequest, await read_json(request, optional=True)).model)
+        caller = await access.admit(request, "review")
+        return await service.rescore(validate(QueueRequest, await read_json(request, optional=True)).model, caller)
 
     @routes.post("/{id}/release", **about_a_lease)  # type: ignore[arg-type]
     async def release(request: Request, decision_id: DecisionId) -> None:
         """Give an item back for somebody else."""
-        await access.admit(request, "review")
-        await ledger.write(reviews.release, decision_id, validate(LeaseRequest, await read_json(request)).lease)
+        caller = await access.admit(request, "review")
+        lease = validate(LeaseRequest, await read_json(request)).lease
+        await ledger.write(reviews.release, decision_id, lease, caller)
 
     @routes.post("/{id}/skip", **about_a_lease)  # type: ignore[arg-type]
     async def skip(request: Request, decision_id: DecisionId) -> None:
         """Close an item that can't be judged. If it is an audit, it counts as wrong."""
-        await access.admit(request, "review")
-        await ledger.write(reviews.skip, decision_id, validate(LeaseRequest, await read_json(request)).lease)
+        caller = await access.admit(request, "review")
+        lease = validate(LeaseRequest, await read_json(request)).lease
+        await ledger.write(reviews.skip, decision_id, lease, caller)
 
     return routes

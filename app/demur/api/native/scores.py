@@ -1,5 +1,8 @@
 """The routes that score answers."""
 
+import hashlib
+import json
+from collections.abc import Sequence
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Request, Response
@@ -8,11 +11,14 @@ from demur.api import openapi
 from demur.api.access import Access
 from demur.api.bodies import json_response, read_json
 from demur.api.problems import problem_for
-from demur.core.contract import BatchError, BatchRequest, BatchResponse, Decision, ScoreRequest
+from demur.core.decision import Decision
+from demur.core.errors import InputError
+from demur.core.requests import BatchRequest, ScoreRequest
+from demur.core.responses import BatchError, BatchResponse
 from demur.core.validation import validate
-from demur.scoring.service import Service
+from demur.scoring.service import IdempotencyKey, Item, Service
 
-IdempotencyKey = Annotated[
+KeyHeader = Annotated[
     str | None,
     Header(alias="Idempotency-Key", min_length=1, max_length=255, description="A retry gets the first decision."),
 ]
@@ -22,10 +28,11 @@ def router(service: Service, access: Access) -> APIRouter:
     routes = APIRouter(tags=["scoring"], responses=openapi.problems(409))
 
     @routes.post("/score", response_model=Decision, openapi_extra=openapi.body(ScoreRequest, openapi.SCORE_EXAMPLES))
-    async def score(request: Request, key: IdempotencyKey = None) -> Response:
+    async def score(request: Request, key: KeyHeader = None) -> Response:
         """Say how far to trust an answer, and whether to abstain."""
         caller = await access.admit(request, "score")
-        (outcome,) = await service.score([await read_json(request)], caller.name, key)
+        body = await read_json(request)
+        (outcome,) = await service.score([_item(body)], caller, _idempotency_key(key, [body]))
         if isinstance(outcome, Exception):
             raise outcome
         return json_response(outcome)
@@ -35,13 +42,29 @@ def router(service: Service, access: Access) -> APIRouter:
         response_model=BatchResponse,
         openapi_extra=openapi.body(BatchRequest, {"Every form": {"items": [*openapi.SCORE_EXAMPLES.values()]}}),
     )
-    async def score_batch(request: Request, key: IdempotencyKey = None) -> Response:
+    async def score_batch(request: Request, key: KeyHeader = None) -> Response:
         """Score up to 256 answers within one deadline. Results are in order, and a bad item fails alone."""
         caller = await access.admit(request, "score")
-        items = validate(BatchRequest, await read_json(request)).items
-        await access.spend(caller, len(items) - 1, batch=True)
-        outcomes = await service.score(items, caller.name, key)
+        bodies = validate(BatchRequest, await read_json(request)).items
+        await access.spend(caller, len(bodies) - 1, batch=True)
+        outcomes = await service.score([_item(body) for body in bodies], caller, _idempotency_key(key, bodies))
         results = [BatchError(error=problem_for(each)) if isinstance(each, Exception) else each for each in outcomes]
         return json_response(BatchResponse(results=results))
 
     return routes
+
+
+def _item(body: object) -> Item:
+    try:
+        return validate(ScoreRequest, body)
+    except InputError as error:
+        return error
+
+
+def _idempotency_key(key: str | None, bodies: Sequence[object]) -> IdempotencyKey | None:
+    if key is None:
+        return None
+    try:
+        return IdempotencyKey(key, hashlib.sha256(json.dumps(bodies, sort_keys=True).encode()).hexdigest())
+    except RecursionError:
+        raise InputError("body", "it is nested too deeply: flatten it") from None

@@ -8,8 +8,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from demur.api import openapi
 from demur.api.access import Access
-from demur.core.contract import ModelList
 from demur.core.errors import UnavailableError, UpstreamError
+from demur.core.responses import ModelList
 from demur.ledger.database import ping
 from demur.scoring.service import Service
 

@@ -8,8 +8,6 @@ from demur.core.errors import ConfigError
 if TYPE_CHECKING:
     from demur.models.embedded.model import EmbeddedModel
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-
 
 def require_extra(purpose: str) -> None:
     if not (find_spec("torch") and find_spec("transformers")):

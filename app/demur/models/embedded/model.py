@@ -12,12 +12,12 @@ import torch
 from transformers import Cache
 
 from demur.core.errors import ConfigError, PromptTooLongError, UpstreamError
-from demur.core.evidence import Cause
-from demur.models.base import Completion, LetterScores, Usage
+from demur.core.failures import Cause
+from demur.core.task import Message
+from demur.models.base import Completion, LetterScores, Prompt, Settings, Usage
 from demur.models.embedded.network import Network, Tokens
 from demur.models.embedded.vocabulary import Encoded, Vocabulary
 from demur.runtime.batching import Batcher
-from demur.signals.prompts import Prompt
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ class EmbeddedModel:
         """A model that has loaded is ready."""
 
     async def score_letters(self, prompt: Prompt, letters: Sequence[str]) -> LetterScores:
-        encoded = await self._encode(self._vocabulary.as_text, prompt, reserve=0)
+        encoded = await self._encode(partial(self._vocabulary.as_text, prompt), reserve=0)
         if len(encoded.variable) <= self._network.step_tokens:
             log_probabilities = await self._batcher(encoded.fixed).submit(encoded.variable)
         else:
@@ -70,21 +70,21 @@ class EmbeddedModel:
         ids = self._vocabulary.letter_ids
         return LetterScores({each: float(log_probabilities[ids[each]]) for each in letters}, Usage(len(encoded), 1))
 
-    async def complete(self, prompt: Prompt, temperature: float = 0.0) -> Completion:
-        encoded = await self._encode(self._vocabulary.as_chat, prompt, reserve=MAX_REPLY_TOKENS)
+    async def complete(self, messages: Sequence[Message], settings: Settings) -> Completion:
+        encoded = await self._encode(partial(self._vocabulary.as_chat, messages, settings), reserve=MAX_REPLY_TOKENS)
         reply: list[int] = []
         async with self._sequences:
             state, log_probabilities = await self._prefill(encoded)
             while True:
-                reply.append(_pick(log_probabilities, temperature))
-                text = prompt.reply_start + self._vocabulary.decode(reply)
+                reply.append(_pick(log_probabilities, settings.temperature))
+                text = settings.reply_start + self._vocabulary.decode(reply)
                 finished = reply[-1] == self._vocabulary.end_id or _FINISHED.search(text)
                 if finished or len(reply) == MAX_REPLY_TOKENS:
                     return Completion(text, Usage(len(encoded), len(reply)), truncated=not finished)
                 log_probabilities = await self._advance(state, reply[-1:])
 
-    async def _encode(self, encode: Callable[[Prompt], Encoded], prompt: Prompt, reserve: int) -> Encoded:
-        encoded = await asyncio.to_thread(encode, prompt)
+    async def _encode(self, encode: Callable[[], Encoded], reserve: int) -> Encoded:
+        encoded = await asyncio.to_thread(encode)
         if len(encoded) > (room := self._network.context_length - reserve):
             raise PromptTooLongError(self._name, f"{len(encoded)} tokens, where {room} fit")
         return encoded

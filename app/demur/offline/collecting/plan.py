@@ -5,14 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from demur.core.errors import InputError
-from demur.core.evidence import Cause, Evidence
-from demur.core.records import evidence_fields
+from demur.core.evidence import Evidence, SignalSet
+from demur.core.failures import Cause
+from demur.core.records import task_fields
 from demur.core.stamps import FORM, GENERATED, Stamp, differences, form_of
 from demur.core.task import Task
 from demur.offline.files.questions import Item, shuffled
 from demur.offline.files.records import parse_record
 from demur.offline.files.rows import Fields, Notify, located
 from demur.reading.tasks import read_task
+from demur.signals.spelling import evidence_of, signal_set, stated_confidence, to_fields
 
 # The model did reply, and was paid for it. Asking again would most likely buy the same reply.
 SETTLED_CAUSES = {Cause.REFUSED, Cause.UNREADABLE, Cause.LOW_MASS, Cause.ANSWER_DISPUTED}
@@ -36,18 +38,25 @@ class Job:
             "id": item.id,
             "dataset": item.dataset,
             "model": model,
-            "question": task.question,
-            "choices": dict(task.options) if task.lettered else list(task.options),
-            "context": task.context,
+            **task_fields(task),
             "gold": item.gold,
             "correct": correct,
-            **evidence_fields(evidence),
+            **to_fields(evidence),
         }
         # An imported record stays without a stamp: nobody knows what was behind its signals.
         if self.stored is None or self.stored.get("stamp"):
-            fields["stamp"] = {FORM: form_of(task, _given(item)), **stamp, **(self.stored or {}).get("stamp", {})}
+            form = form_of(task, answer_given=bool(item.answer), confidence_given=item.stated_confidence is not None)
+            fields["stamp"] = {FORM: form, **stamp, **(self.stored or {}).get("stamp", {})}
         kept = {name: value for name, value in (self.stored or {}).items() if name != "degraded"}
         return kept | {name: value for name, value in fields.items() if value is not None}
+
+
+def signals_to_collect(usual: SignalSet, surrogates: Sequence[str], opinions: Sequence[str], samples: int) -> SignalSet:
+    """What the command names takes the place of the model's usual signals of that kind."""
+    named = signal_set(linguistic=True, surrogates=surrogates, opinions=opinions, samples=samples)
+    for name in named:
+        usual = usual.without(name.kind)
+    return named | usual
 
 
 def choose(items: Iterable[Item], sample: int | None, seed: int, notify: Notify) -> list[Item]:
@@ -91,7 +100,7 @@ def jobs(items: Iterable[Item], rows: Sequence[Fields], model: str, stamp: Stamp
             asked = [rows[row].get(name) for name in ("question", "choices", "context")]
             if asked[0] and read_task(asked[0], asked[1] or (), asked[2]).id != item.task.id:
                 raise InputError("question", "its text, options or context have changed: name a new file")
-            if item.stated_confidence not in (None, known.stated_confidence):
+            if item.stated_confidence not in (None, stated_confidence(known)):
                 raise InputError("stated_confidence", "it has changed: name a new file")
         # A model's own answer and its confidence come from one reply, so neither can be asked for again alone.
         answered = known.answer and not item.answer
@@ -104,7 +113,7 @@ def jobs(items: Iterable[Item], rows: Sequence[Fields], model: str, stamp: Stamp
 
 
 def _given(item: Item) -> Evidence:
-    return Evidence(item.answer or "", item.stated_confidence)
+    return evidence_of(item.answer or "", item.stated_confidence)
 
 
 def _is_about(stored: Fields, item: Item) -> bool:

@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from demur.core.errors import InputError, UnavailableError
-from demur.core.evidence import Cause, Wants
+from demur.core.evidence import SignalSet
+from demur.core.failures import Cause
 from demur.offline.collecting.plan import SETTLED_CAUSES, Job
 from demur.offline.collecting.store import RecordStore
-from demur.scoring.catalogue import Route
+from demur.scoring.route import Route
 from demur.scoring.scorer import Scorer
+from demur.signals import registry
 
 # Every later question would fail in the same way.
 _FATAL_CAUSES = {Cause.UNAUTHORIZED, Cause.QUOTA_EXHAUSTED}
@@ -17,12 +19,12 @@ _MAX_FAILURES_IN_A_ROW = 20
 
 
 class Collection:
-    def __init__(self, scorer: Scorer, route: Route, wants: Wants, store: RecordStore) -> None:
+    def __init__(self, scorer: Scorer, route: Route, signals: SignalSet, store: RecordStore) -> None:
         self._scorer = scorer
         self._route = route
-        self._wants = wants
+        self._signals = signals
         self._store = store
-        self._stamp = scorer.catalogue.stamp(route, wants)
+        self._stamp = registry.stamp(signals, route.setup)
         self._failures_in_a_row = 0
         self.stopped_by: str | None = None
         self.done = 0
@@ -47,7 +49,7 @@ class Collection:
 
     async def _do(self, job: Job) -> None:
         try:
-            evidence = await self._scorer.inquiry(self._route, job.item.task, job.known).gather(self._wants)
+            evidence = await self._scorer.gatherer(self._route, job.item.task).gather(job.known, self._signals)
         except (InputError, UnavailableError) as error:
             self.problems[f"no record for {job.item.task.question[:60]!r}: {error}"] += 1
             self.lost += 1

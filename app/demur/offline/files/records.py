@@ -5,28 +5,23 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from demur.core.errors import InputError
-from demur.core.evidence import CORRECT, INCORRECT, Evidence, Failure, Statement
+from demur.core.evidence import CORRECT, INCORRECT, Observation, SignalName, Statement
+from demur.core.failures import Failure
 from demur.core.records import AuditState, Record, Sampling
 from demur.core.task import Task
 from demur.offline.files import cells
 from demur.offline.files.rows import Fields, Layout, Notify, located, read_rows
 from demur.reading.replies import read_callers_answer
 from demur.reading.tasks import read_task
+from demur.signals.spelling import evidence_of, read_observations
 
 _FIELDS = {
     *("id", "dataset", "model", "question", "choices", "context", "answer", "gold", "correct", "stamp"),
-    *(
-        "stated_confidence",
-        "surrogate",
-        "surrogates",
-        "opinions",
-        "samples",
-        "degraded",
-        "sampling",
-        "audit",
-        "decision",
-    ),
+    *("stated_confidence", "surrogate", "surrogates", "opinions", "samples", "observations", "degraded"),
+    *("sampling", "audit", "decision"),
 }
 _LAYOUT = Layout(
     required="model",
@@ -83,13 +78,14 @@ def parse_record(fields: Fields, fallback_id: str = "") -> Record:
 
     samples = [statement("samples", each) for each in cells.nested("samples", fields.get("samples"), list) or ()]
     opinions = {name: statement(f"opinions.{name}", each) for name, each in _entries("opinions", fields)}
-    evidence = Evidence(
+    evidence = evidence_of(
         answer=answer or "",
         stated_confidence=cells.probability("stated_confidence", fields.get("stated_confidence")),
         surrogates=_surrogates(fields, answer),
         opinions={name: each for name, each in opinions.items() if each},
         # As in serving, one sample that failed fails them all.
         samples=tuple(filter(None, samples)) if all(samples) else (),
+        others=_observations(fields),
         failures=_failures(fields),
     )
     return Record(
@@ -178,6 +174,13 @@ def _distribution(name: str, given: dict[str, Any], answer: str | None) -> dict[
             name, f"it has no probability for the answer ({answer}): `answer` must be one of {', '.join(probabilities)}"
         )
     return probabilities
+
+
+def _observations(fields: Fields) -> dict[SignalName, Observation]:
+    try:
+        return read_observations(dict(_entries("observations", fields)))
+    except ValidationError as error:
+        raise InputError("observations", f"they are not as Demur wrote them: {error.errors()[0]['msg']}") from None
 
 
 def _failures(fields: Fields) -> tuple[Failure, ...]:

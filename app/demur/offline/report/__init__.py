@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import jinja2
 import numpy as np
 
+from demur.core.arrays import Floats
 from demur.offline import wording
 from demur.offline.evaluation import Evaluation, Json
-from demur.offline.metrics import Floats
 from demur.offline.report import charts
 from demur.offline.screen import mean_auroc_by_tier, screen_records
 

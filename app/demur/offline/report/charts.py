@@ -11,8 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from demur.core.arrays import Bools, Floats
 from demur.offline.evaluation import Evaluation
-from demur.offline.metrics import Bools, Floats, Ranking
+from demur.offline.metrics import Ranking
 
 P = ParamSpec("P")
 

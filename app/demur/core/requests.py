@@ -1,24 +1,21 @@
-"""The documents that cross the HTTP interface."""
+"""What callers send."""
 
 import json
 from contextlib import suppress
 from itertools import accumulate
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue, field_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 
-from demur.core.evidence import Failure, Statement
 from demur.core.task import MAX_OPTIONS
 from demur.core.validation import NotBlank, Probability, Storable
-from demur.policies.policy import Guarantee, Reason
-from demur.reading.replies import MAX_REPLY_CHARS
 
 MAX_BODY_BYTES = 2**20
 MAX_BATCH_ITEMS = 256
+MAX_ANSWER_CHARS = 32_768
 MAX_METADATA_CHARS = 16_384
 
-
-Answer = Annotated[str, Field(min_length=1, max_length=MAX_REPLY_CHARS), Storable, NotBlank]
+Answer = Annotated[str, Field(min_length=1, max_length=MAX_ANSWER_CHARS), Storable, NotBlank]
 ShortText = Annotated[str, Field(min_length=1, max_length=200), Storable]
 
 
@@ -73,89 +70,10 @@ class ScoreRequest(_Request):
         return metadata
 
 
-class Signals(BaseModel):
-    """The two numbers that were mixed, and the evidence behind them."""
+class BatchRequest(_Request):
+    """Each item is a request to `/score`. A bad item fails alone."""
 
-    linguistic: float | None
-    surrogate: float | None
-    surrogates: dict[str, dict[str, float]]
-    opinions: dict[str, Statement]
-    samples: list[Statement]
-
-
-class Decision(BaseModel):
-    """How far to trust one answer. It is accepted when `abstain` is false."""
-
-    id: str
-    model: str | None
-    answer: str
-    answer_text: str
-    confidence: float
-    abstain: bool
-    reason: Reason | None
-    threshold: float
-    method: str
-    alpha: float | None
-    signals: Signals
-    degraded: list[Failure]
-    guarantee: Guarantee | None
-    metadata: dict[str, JsonValue] | None = None
-
-
-class Label(BaseModel):
-    """A verdict on an answer."""
-
-    correct: bool
-    gold: str | None
-    correction: str | None
-    given_by: str
-    role: Literal["reviewer", "application"]
-    created_at: AwareDatetime
-
-
-class Review(BaseModel):
-    state: Literal["pending", "claimed", "labelled", "skipped", "rescored"]
-    outage: bool = Field(description="It waits only because a signal failed.")
-    audit: bool = Field(description="It was drawn at random from all traffic.")
-
-
-class StoredDecision(Decision):
-    """A decision as it was returned, and what has become of it. `question` is null where text is not stored."""
-
-    created_at: AwareDatetime
-    question: str | None
-    choices: dict[str, str]
-    context: str | None
-    review: Review | None
-    label: Label | None
-    earlier_labels: list[Label]
-    rescored: Decision | None = Field(description="The decision once an outage was over.")
-
-
-class Claim(StoredDecision):
-    lease: str
-    lease_expires_at: AwareDatetime
-
-
-class ReviewList(BaseModel):
-    depth: int
-    outages: int
-    oldest_age_s: float | None
-    items: list[StoredDecision]
-
-
-class RescoreResult(BaseModel):
-    accepted: int
-    deferred: int = Field(description="Now abstentions for another reason than the outage.")
-    failed: int
-    remaining: int = Field(description="Items that still wait because of an outage.")
-
-
-class Event(BaseModel):
-    id: str
-    type: str
-    timestamp: AwareDatetime
-    data: StoredDecision
+    items: list[Any] = Field(max_length=MAX_BATCH_ITEMS)
 
 
 class LabelRequest(_Request):
@@ -179,51 +97,3 @@ class ClaimRequest(QueueRequest):
 
 class LeaseRequest(_Request):
     lease: ShortText
-
-
-class FieldError(BaseModel):
-    field: str
-    message: str
-
-
-class Problem(BaseModel):
-    """An RFC 9457 problem document."""
-
-    type: str = "about:blank"
-    title: str
-    status: int
-    detail: str
-    errors: list[FieldError] = []
-    degraded: list[Failure] = []
-
-
-class BatchRequest(_Request):
-    """Each item is a request to `/score`. A bad item fails alone."""
-
-    items: list[Any] = Field(max_length=MAX_BATCH_ITEMS)
-
-
-class BatchError(BaseModel):
-    error: Problem
-
-
-class BatchResponse(BaseModel):
-    results: list[Decision | BatchError]
-
-
-class ModelInfo(BaseModel):
-    name: str
-    provider: str
-    model: str
-    surrogates: list[str]
-    method: str
-    opinions: list[str]
-    alpha: float | None
-    reading: str
-    threshold: float
-    guarantee: Guarantee | None
-
-
-class ModelList(BaseModel):
-    default_model: str | None
-    models: list[ModelInfo]

@@ -1,0 +1,29 @@
+"""Why a signal that was asked for is not there."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Cause(StrEnum):
+    TIMEOUT = "timeout"
+    UNREACHABLE = "unreachable"
+    CIRCUIT_OPEN = "circuit_open"
+    THROTTLED = "throttled"
+    QUOTA_EXHAUSTED = "quota_exhausted"
+    UNAUTHORIZED = "unauthorized"
+    REJECTED = "rejected"
+    SERVER_ERROR = "server_error"
+    BAD_RESPONSE = "bad_response"
+    REFUSED = "refused"
+    TRUNCATED = "truncated"
+    UNREADABLE = "unreadable"
+    LOW_MASS = "low_mass"
+    ANSWER_DISPUTED = "answer_disputed"
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    signal: str
+    cause: str
+    detail: str
+    source: str | None = None  # the model or surrogate, by its configured name

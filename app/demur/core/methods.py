@@ -1,0 +1,11 @@
+"""The names by which a configuration chooses how answers are scored. docs/methods.md explains each."""
+
+from typing import Literal
+
+MethodName = Literal["linguistic", "surrogate", "tiebreak", "mixture", "sc_vanilla", "sc_hybrid", "sc_mixture"]
+# Which of a surrogate's probabilities counts: that of the answer scored, or that of its own top option.
+Reading = Literal["answer", "top"]
+# How a main model is asked to state its confidence.
+StyleName = Literal["numeric", "percent", "words", "reasoning"]
+
+DEFAULT_SAMPLES = 5

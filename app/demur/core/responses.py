@@ -1,0 +1,106 @@
+"""What the service sends back, besides a decision."""
+
+from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, Field
+
+from demur.core.decision import Decision, Guarantee
+from demur.core.failures import Failure
+
+
+class Label(BaseModel):
+    """A verdict on an answer."""
+
+    correct: bool
+    gold: str | None
+    correction: str | None
+    given_by: str
+    role: Literal["reviewer", "application"]
+    created_at: AwareDatetime
+
+
+class Review(BaseModel):
+    state: Literal["pending", "claimed", "labelled", "skipped", "rescored"]
+    outage: bool = Field(description="It waits only because a signal failed.")
+    audit: bool = Field(description="It was drawn at random from all traffic.")
+
+
+class StoredDecision(Decision):
+    """A decision as it was returned, and what has become of it. `question` is null where text is not stored."""
+
+    created_at: AwareDatetime
+    question: str | None
+    choices: dict[str, str]
+    context: str | None
+    review: Review | None
+    label: Label | None
+    earlier_labels: list[Label]
+    rescored: Decision | None = Field(description="The decision once an outage was over.")
+
+
+class Claim(StoredDecision):
+    lease: str
+    lease_expires_at: AwareDatetime
+
+
+class ReviewList(BaseModel):
+    depth: int
+    outages: int
+    oldest_age_s: float | None
+    items: list[StoredDecision]
+
+
+class RescoreResult(BaseModel):
+    accepted: int
+    deferred: int = Field(description="Now abstentions for another reason than the outage.")
+    failed: int
+    remaining: int = Field(description="Items that still wait because of an outage.")
+
+
+class Event(BaseModel):
+    id: str
+    type: str
+    timestamp: AwareDatetime
+    data: StoredDecision
+
+
+class FieldError(BaseModel):
+    field: str
+    message: str
+
+
+class Problem(BaseModel):
+    """An RFC 9457 problem document."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    errors: list[FieldError] = []
+    degraded: list[Failure] = []
+
+
+class BatchError(BaseModel):
+    error: Problem
+
+
+class BatchResponse(BaseModel):
+    results: list[Decision | BatchError]
+
+
+class ModelInfo(BaseModel):
+    name: str
+    provider: str
+    model: str
+    surrogates: list[str]
+    method: str
+    opinions: list[str]
+    alpha: float | None
+    reading: str
+    threshold: float
+    guarantee: Guarantee | None
+
+
+class ModelList(BaseModel):
+    default_model: str | None
+    models: list[ModelInfo]

@@ -1,0 +1,67 @@
+"""Every kind of signal, and what can be said of any of them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from demur.core.evidence import Evidence, SignalName, SignalSet
+from demur.core.methods import Reading
+from demur.signals.base import Prior, Setup, Signal
+from demur.signals.linguistic import LINGUISTIC
+from demur.signals.opinion import OPINION
+from demur.signals.samples import SAMPLES
+from demur.signals.surrogate.signal import SURROGATE
+
+KINDS: dict[str, Signal[Any]] = {
+    each.name: each
+    for each in (
+        LINGUISTIC,
+        SURROGATE,
+        SAMPLES,
+        OPINION,
+    )
+}
+
+
+def in_order(names: Iterable[SignalName]) -> list[SignalName]:
+    """By kind, as they are listed above."""
+    kinds = list(KINDS)
+    return sorted(names, key=lambda name: kinds.index(name.kind))
+
+
+def confidence(evidence: Evidence, name: SignalName, reading: Reading) -> float | None:
+    """One signal as one number, or None where the evidence lacks it."""
+    found = evidence.observations.get(name)
+    return None if found is None else KINDS[name.kind].confidence(found, evidence.answer, reading)
+
+
+def label(name: SignalName) -> str:
+    return KINDS[name.kind].label(name.source)
+
+
+def features(evidence: Evidence, signals: SignalSet, reading: Reading) -> dict[str, float]:
+    """The stack's inputs, for those of `signals` that are present."""
+    values = {}
+    for name in signals:
+        if (found := evidence.observations.get(name)) is not None:
+            for feature, value in KINDS[name.kind].features(found, evidence.answer, reading).items():
+                values[_with_source(feature, name)] = value
+    return values
+
+
+def priors(signals: SignalSet) -> Mapping[str, Prior]:
+    """By the names that `features` gives."""
+    return {
+        _with_source(feature, name): prior for name in signals for feature, prior in KINDS[name.kind].priors.items()
+    }
+
+
+def stamp(signals: SignalSet, setup: Setup) -> dict[str, str]:
+    """The models and prompts behind the answer and these signals, as they are configured now."""
+    entries = dict(LINGUISTIC.stamp("", setup))
+    for name in signals:
+        entries.update(KINDS[name.kind].stamp(name.source, setup))
+    return entries
+
+
+def _with_source(feature: str, name: SignalName) -> str:
+    return f"{feature}:{name.source}" if name.source else feature
