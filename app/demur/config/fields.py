@@ -5,12 +5,18 @@ from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
+    BaseModel,
     BeforeValidator,
+    ConfigDict,
     Field,
 )
 from pydantic_settings import NoDecode
 
 from demur.core.validation import NotBlank
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
 
 def http_url(url: str) -> str:

@@ -10,7 +10,8 @@ from pydantic import (
 )
 from pydantic_settings import SettingsError
 
-from demur.config.sections import EMBEDDED, Config
+from demur.config.models import EMBEDDED
+from demur.config.sections import Config
 from demur.core.errors import ConfigError
 from demur.core.validation import explain, suggest
 

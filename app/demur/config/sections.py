@@ -1,144 +1,25 @@
-"""The configuration's keys, and what follows from them."""
+"""The whole configuration, and what follows from its keys."""
 
 import math
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated
 
 from pydantic import (
-    BaseModel,
-    ConfigDict,
     Field,
-    JsonValue,
     NonNegativeInt,
     PositiveInt,
     PrivateAttr,
-    TypeAdapter,
-    model_validator,
 )
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
-from demur.config.fields import DatabaseUrl, Name, Names, Positive, RedisUrl, Url, Variable, holding, http_url
+from demur.config.destinations import DestinationConfig
+from demur.config.fields import DatabaseUrl, Name, Positive, RedisUrl, Section, Variable
+from demur.config.models import EMBEDDED, ModelConfig, SurrogateConfig
+from demur.config.reviews import LedgerConfig, ReviewConfig
 from demur.core.callers import Role
-from demur.core.methods import DEFAULT_SAMPLES, MethodName, Reading, StyleName
-from demur.core.validation import Probability
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-EMBEDDED = "embedded"
 NO_MODEL = "none"
-MAX_SAMPLES = 50
-MAX_CONCURRENCY = 512
 HOSTED_PROVIDERS = ("openai", "anthropic")
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
-class Profile(Section):
-    """Which parameters a model takes."""
-
-    supports_temperature: bool = True
-    supports_store: bool = True
-    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
-    max_tokens: int = Field(default=512, gt=0)
-    extra_body: dict[str, JsonValue] = Field(default_factory=dict)
-
-
-class SurrogateConfig(Section):
-    kind: Literal["vllm", "embedded"]
-    model: Name = DEFAULT_MODEL
-    url: Url | None = None
-    api_key_env: Variable | None = None
-    threshold: Probability | None = None
-    max_concurrency: PositiveInt = MAX_CONCURRENCY
-
-    @model_validator(mode="after")
-    def _fits_its_kind(self) -> Self:
-        if self.kind == "vllm" and not (self.url and "model" in self.model_fields_set):
-            raise ValueError("a vLLM surrogate needs `url` and `model`, the name that the server gives it")
-        if self.kind == EMBEDDED and (self.url or self.api_key_env):
-            raise ValueError('an embedded surrogate takes no `url` or `api_key_env`; did you mean kind = "vllm"?')
-        return self
-
-
-class ModelConfig(Section):
-    provider: Literal["openai", "azure", "anthropic", "embedded"]
-    model: Name | None = None
-    base_url: Url | None = None
-    api_key_env: Variable | None = None
-    api_version: Name | None = None
-    profile: Profile = Profile()
-    instructions: str | None = None
-    prompt: StyleName = "numeric"
-    template: Annotated[str, holding("{question}")] | None = None
-    follow_up_template: Annotated[str, holding("{question}", "{answer}")] | None = None
-    surrogate: Names = ()
-    method: MethodName = "mixture"
-    samples: int = Field(default=DEFAULT_SAMPLES, ge=2, le=MAX_SAMPLES)
-    reading: Reading = "answer"
-    alpha: Probability | None = None
-    threshold: Probability | None = None
-    fallback_threshold: Probability | None = None
-    opinions: Names = ()
-    opinions_below: Probability | None = None
-    signals: Names = ()
-    policy: Path | None = None
-    audit_share: Probability | None = None
-    destinations: Names = ()
-    max_concurrency: PositiveInt = MAX_CONCURRENCY
-
-    @model_validator(mode="before")
-    @classmethod
-    def _name_is_quoted(cls, table: Any) -> Any:
-        if isinstance(table, dict) and table and all(key[:1].isdigit() for key in table):
-            raise ValueError('a name with a dot needs quotes, as in [models."gpt-4.1"]')
-        return table
-
-    @model_validator(mode="after")
-    def _keys_agree(self) -> Self:
-        if self.alpha is not None and not self.method.endswith("mixture"):
-            raise ValueError(f'the {self.method} method has no α to set: remove `alpha`, or use method = "mixture"')
-        if "samples" in self.model_fields_set and not self.method.startswith("sc_"):
-            raise ValueError('`samples` is for the self-consistency methods: remove it, or use method = "sc_mixture"')
-        if self.opinions_below is not None and not self.opinions:
-            raise ValueError("`opinions_below` says when to ask `opinions`: name some, or remove it")
-        if self.api_version and self.provider != "azure":
-            raise ValueError('`api_version` is for provider = "azure": remove it')
-        if self.provider == EMBEDDED and self.model_fields_set & {"base_url", "api_key_env", "profile"}:
-            raise ValueError("an embedded model takes no `base_url`, `api_key_env` or `profile`: remove them")
-        return self
-
-
-class LedgerConfig(Section):
-    retention_days: Positive = 30
-    store_text: bool = True
-    text_retention_days: Positive | None = None
-
-
-class ReviewConfig(Section):
-    audit_share: Probability = 0
-    lease_s: Positive = 600
-    queue_outages: bool = True
-
-
-class DestinationConfig(Section):
-    kind: Literal["webhook", "redis_stream"]
-    url: str | None = None
-    secret_env: Variable | None = None
-    stream: Name = "demur:events"
-    include_text: bool = False
-    timeout_s: Positive = 10
-    max_attempts: PositiveInt = 20
-
-    @model_validator(mode="after")
-    def _fits_its_kind(self) -> Self:
-        if self.kind == "redis_stream":
-            TypeAdapter(RedisUrl | None).validate_python(self.url)
-        elif self.url and self.secret_env:
-            http_url(self.url)
-        else:
-            raise ValueError("a webhook needs `url`, and `secret_env` to name the variable with its signing secret")
-        return self
 
 
 class KeyConfig(Section):
