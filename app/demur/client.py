@@ -34,11 +34,12 @@ class ServiceError(DemurError):
 
 
 class _Fields(TypedDict, total=False):
+    messages: Sequence[Mapping[str, Any]] | None
     choices: Sequence[str] | Mapping[str, str] | None
-    answer: str | None
+    answer: str | Mapping[str, Any] | Sequence[Any] | None
     model: str | None
     stated_confidence: float | None
-    context: str | None
+    context: str | Sequence[str | Mapping[str, Any]] | None
     metadata: Mapping[str, JsonValue] | None
     threshold: float | None
 
@@ -62,8 +63,10 @@ class Client:
     ) -> None:
         self._http = httpx.Client(base_url=url, headers=_signed(key), timeout=timeout, transport=transport)
 
-    def score(self, question: str, *, idempotency_key: str | None = None, **fields: Unpack[_Fields]) -> Decision:
-        """Score one answer. The other keywords are the fields of `ScoreRequest`."""
+    def score(
+        self, question: str | None = None, *, idempotency_key: str | None = None, **fields: Unpack[_Fields]
+    ) -> Decision:
+        """Score one answer to a `question` or to `messages`. The other keywords are the fields of `ScoreRequest`."""
         return _read(self._send("POST", "/score", {"question": question, **fields}, idempotency_key), Decision)
 
     def score_batch(self, items: _Items, *, idempotency_key: str | None = None) -> list[Decision | Problem]:
@@ -110,7 +113,9 @@ class AsyncClient:
             base_url=url, headers=_signed(key), timeout=timeout, transport=transport, limits=_LIMITS
         )
 
-    async def score(self, question: str, *, idempotency_key: str | None = None, **fields: Unpack[_Fields]) -> Decision:
+    async def score(
+        self, question: str | None = None, *, idempotency_key: str | None = None, **fields: Unpack[_Fields]
+    ) -> Decision:
         return _read(await self._send("POST", "/score", {"question": question, **fields}, idempotency_key), Decision)
 
     async def score_batch(self, items: _Items, *, idempotency_key: str | None = None) -> list[Decision | Problem]:

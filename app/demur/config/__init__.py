@@ -2,7 +2,15 @@
 
 from demur.config.destinations import DestinationConfig
 from demur.config.loading import CONFIG_VARIABLE, load_config, secret
-from demur.config.models import DEFAULT_MODEL, EMBEDDED, MAX_SAMPLES, ModelConfig, Profile, SurrogateConfig
+from demur.config.models import (
+    DEFAULT_MODEL,
+    EMBEDDED,
+    MAX_SAMPLES,
+    CheckerConfig,
+    ModelConfig,
+    Profile,
+    SurrogateConfig,
+)
 from demur.config.reviews import LedgerConfig
 from demur.config.sections import HOSTED_PROVIDERS, NO_MODEL, Config
 
@@ -13,6 +21,7 @@ __all__ = [
     "HOSTED_PROVIDERS",
     "MAX_SAMPLES",
     "NO_MODEL",
+    "CheckerConfig",
     "Config",
     "DestinationConfig",
     "LedgerConfig",

@@ -20,7 +20,7 @@ CONFIG_VARIABLE = "DEMUR_CONFIG"
 
 def load_config(path: Path | None = None) -> Config:
     """Without a file, or without a surrogate in it, the embedded surrogate is used."""
-    tables: dict[str, Any] = _read(path) if path else {"models": {EMBEDDED: {"provider": EMBEDDED}}}
+    tables = _read(path) if path else _without_a_file()
     tables.setdefault("surrogates", {EMBEDDED: {"kind": EMBEDDED}})
     try:
         config = Config(**tables)
@@ -44,6 +44,10 @@ def secret(variable: str, key: str) -> str:
     if not (value.isascii() and value.isprintable()):
         raise ConfigError(f"{key}: {variable} holds characters that no key has; set it again")
     return value
+
+
+def _without_a_file() -> dict[str, Any]:
+    return {"models": {EMBEDDED: {"provider": EMBEDDED}}, "checkers": {EMBEDDED: {"kind": EMBEDDED}}}
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -84,6 +88,9 @@ def _broken_references(config: Config) -> list[tuple[str, str]]:
             faults += (
                 (f"models.{name}.{key}", f"{each!r} is not configured; {suggest(each, known)}") for each in unknown
             )
+        if model.checker and model.checker not in config.checkers:
+            fix = suggest(model.checker, config.checkers)
+            faults.append((f"models.{name}.checker", f"{model.checker!r} is not configured; {fix}"))
     for name, destination in config.destinations.items():
         if not (destination.url or config.redis_url):
             faults.append((f"destinations.{name}.url", "give the address of Redis here, or in `redis_url`"))

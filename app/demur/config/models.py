@@ -35,6 +35,7 @@ class SurrogateConfig(Section):
     model: Name = DEFAULT_MODEL
     url: Url | None = None
     api_key_env: Variable | None = None
+    server_id: Name | None = None
     threshold: Probability | None = None
     max_concurrency: PositiveInt = MAX_CONCURRENCY
 
@@ -47,12 +48,30 @@ class SurrogateConfig(Section):
         return self
 
 
+class CheckerConfig(Section):
+    kind: Literal["embedded", "remote"]
+    model: Name | None = None
+    url: Url | None = None
+    api_key_env: Variable | None = None
+    languages: Annotated[Names, Field(min_length=1)] = ("en",)
+    max_concurrency: PositiveInt = MAX_CONCURRENCY
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        if self.kind == "remote" and not self.url:
+            raise ValueError("a remote checker needs the `url` of a `demur-worker checker`")
+        if self.kind == EMBEDDED and (self.url or self.api_key_env):
+            raise ValueError('an embedded checker takes no `url` or `api_key_env`; did you mean kind = "remote"?')
+        return self
+
+
 class ModelConfig(Section):
     provider: Literal["openai", "azure", "anthropic", "embedded"]
     model: Name | None = None
     base_url: Url | None = None
     api_key_env: Variable | None = None
     api_version: Name | None = None
+    server_id: Name | None = None
     profile: Profile = Profile()
     instructions: str | None = None
     prompt: StyleName = "numeric"
@@ -67,7 +86,11 @@ class ModelConfig(Section):
     fallback_threshold: Probability | None = None
     opinions: Names = ()
     opinions_below: Probability | None = None
+    checker: Name | None = None
     signals: Names = ()
+    unmatched_answer: Literal["refuse", "defer"] = "refuse"
+    on_abstain: Literal["annotate", "replace", "error"] = "annotate"
+    abstain_message: Name = "I'm not sure enough of my answer to give it. A person will look into this."
     policy: Path | None = None
     audit_share: Probability | None = None
     destinations: Names = ()

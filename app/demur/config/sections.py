@@ -14,7 +14,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from demur.config.destinations import DestinationConfig
 from demur.config.fields import DatabaseUrl, Name, Positive, RedisUrl, Section, Variable
-from demur.config.models import EMBEDDED, ModelConfig, SurrogateConfig
+from demur.config.models import EMBEDDED, CheckerConfig, ModelConfig, SurrogateConfig
 from demur.config.reviews import LedgerConfig, ReviewConfig
 from demur.core.callers import Role
 
@@ -43,6 +43,7 @@ class Config(BaseSettings):
     destinations: dict[str, DestinationConfig] = {}
     keys: dict[str, KeyConfig] = {}
     surrogates: dict[str, SurrogateConfig] = {}
+    checkers: dict[str, CheckerConfig] = {}
     models: dict[str, ModelConfig] = {}
 
     _file: Path | None = PrivateAttr(default=None)
@@ -69,12 +70,15 @@ class Config(BaseSettings):
 
     @property
     def uses_embedded(self) -> bool:
-        kinds = [each.kind for each in self.surrogates.values()]
+        kinds = [each.kind for each in self.surrogates.values()] + [each.kind for each in self.checkers.values()]
         return EMBEDDED in (*kinds, *(each.provider for each in self.models.values()))
 
     @property
     def first_surrogate(self) -> str:
         return next(iter(self.surrogates))
+
+    def checker_of(self, model: ModelConfig | None) -> str | None:
+        return (model and model.checker) or next(iter(self.checkers), None)
 
     def reserved_of(self, capacity: int) -> int:
         """How much of a capacity is kept from any one key, so that a flood from it leaves room for the others."""

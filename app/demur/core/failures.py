@@ -19,6 +19,8 @@ class Cause(StrEnum):
     UNREADABLE = "unreadable"
     LOW_MASS = "low_mass"
     ANSWER_DISPUTED = "answer_disputed"
+    ANSWER_UNMATCHED = "answer_unmatched"
+    UNKNOWN_LANGUAGE = "unknown_language"
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,7 +22,7 @@ def form_of(task: Task, *, answer_given: bool, confidence_given: bool) -> str:
     """Requests of one form are scored alike, so a guarantee is for the forms that it was certified on."""
     source = STATED if confidence_given else FOLLOWED_UP if answer_given else GENERATED
     kind = "options" if task.lettered else "classes" if task.options else "free_text"
-    return f"{source}, {kind}"
+    return ", ".join([source, kind, *task.traits])
 
 
 def fingerprint(value: object) -> str:
@@ -31,10 +31,10 @@ def fingerprint(value: object) -> str:
 
 def part_behind(stamp: Stamp, signals: SignalSet) -> dict[str, str]:
     """The entries that bear on these signals: the main model's, and those that begin with a signal's name."""
-    keys = ["model", "prompt"]
+    keys = ["model", "server", "prompt"]
     for name in signals:
         subject = f"{name.kind} {name.source}".strip()
-        keys += [subject, f"{subject} prompt", f"{name.kind} prompt"]
+        keys += [subject, f"{subject} server", f"{subject} prompt", f"{name.kind} prompt"]
     return {key: stamp[key] for key in keys if key in stamp}
 
 

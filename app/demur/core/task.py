@@ -12,6 +12,8 @@ LETTERS = string.ascii_uppercase
 MAX_OPTIONS = 200
 
 MessageRole = Literal["system", "developer", "user", "assistant", "tool"]
+# The ways in which a request can go beyond a question, one context and an answer in text.
+Trait = Literal["chat", "passages", "json"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,7 @@ class Task:
     messages: tuple[Message, ...]
     passages: tuple[Passage, ...] = ()
     options: Mapping[str, str] = field(default_factory=dict)
+    traits: tuple[Trait, ...] = ()
 
     @classmethod
     def single(cls, question: str, options: Mapping[str, str] | None = None, context: str | None = None) -> "Task":
@@ -53,9 +56,23 @@ class Task:
         return "\n\n".join(each.text.strip() for each in self.passages) or None
 
     @property
+    def history(self) -> tuple[Message, ...]:
+        """The conversation, less the question where that is its last message."""
+        ends_with_question = bool(self.messages) and self.messages[-1].role == "user"
+        return self.messages[:-1] if ends_with_question else self.messages
+
+    @property
+    def all_passages(self) -> tuple[Passage, ...]:
+        """What an answer can be checked against: the passages, and then the results of tools."""
+        return (*self.passages, *(Passage(each.text) for each in self.messages if each.role == "tool"))
+
+    @property
     def id(self) -> str:
         """The same for a repeated task. Stored records depend on it, so it must never change."""
-        return hashlib.sha256(json.dumps([self.question, dict(self.options), self.context]).encode()).hexdigest()[:24]
+        identity: list[object] = [self.question, dict(self.options), self.context]
+        if self.history:
+            identity.append([(each.role, each.text) for each in self.messages])
+        return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]
 
     @property
     def lettered(self) -> bool:

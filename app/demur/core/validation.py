@@ -19,6 +19,14 @@ _MAX_PARTS = 10_000
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
 
 
+class FieldFaultError(ValueError):
+    """For a check of a whole model, to name the field that has to change."""
+
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(message)
+        self.field = field
+
+
 def check_storable(value: Any, depth: int = 0) -> Any:
     """Refuse what JSON parsers let through but models, databases and JSON writers do not."""
     if isinstance(value, str):
@@ -64,10 +72,7 @@ def validate(shape: type[Shape], data: object) -> Shape:
 
 def explain(error: ValidationError, shape: type[BaseModel]) -> list[tuple[str, str]]:
     """Each fault's field and message. Values are not repeated, as they may be secret."""
-    return [
-        (printable(".".join(map(str, fault["loc"]))) or "body", _message(fault, shape))
-        for fault in error.errors(include_url=False)[:_MAX_FAULTS]
-    ]
+    return [(_field(fault), _message(fault, shape)) for fault in error.errors(include_url=False)[:_MAX_FAULTS]]
 
 
 def printable(name: str) -> str:
@@ -78,6 +83,12 @@ def suggest(name: str, known: Iterable[str]) -> str:
     known = list(known)
     close = difflib.get_close_matches(name[:120], known, n=1)
     return f"did you mean {close[0]!r}?" if close else f"use one of: {', '.join(known) or '(none)'}"
+
+
+def _field(fault: ErrorDetails) -> str:
+    raised = fault.get("ctx", {}).get("error")
+    path = (*fault["loc"], raised.field) if isinstance(raised, FieldFaultError) else fault["loc"]
+    return printable(".".join(map(str, path))) or "body"
 
 
 def _message(fault: ErrorDetails, shape: type[BaseModel]) -> str:

@@ -1,12 +1,15 @@
 """Stand-ins for users' text. What may be kept is listed here, so a field that is added elsewhere is dropped."""
 
-from demur.core.decision import Decision, Signals
+from demur.core.decision import Decision, PassageSpan, ScoredPart, Signals
 from demur.core.evidence import NOT_STORED, HideAnswer, without_detail
 from demur.core.responses import Label
 from demur.core.task import Task
 
 _ANOTHER_ANSWER = "[another answer]"
-_KEPT_OF_A_DECISION = ("id", "model", "confidence", "abstain", "reason", "threshold", "method", "alpha", "guarantee")
+_KEPT_OF_A_DECISION = (
+    *("id", "model", "confidence", "abstain", "reason", "threshold", "method", "alpha"),
+    *("guarantee", "no_guarantee", "policy"),
+)
 
 
 def answer_hider(task: Task, scored: str) -> HideAnswer:
@@ -19,12 +22,12 @@ def answer_hider(task: Task, scored: str) -> HideAnswer:
 def task_without_text(task: Task) -> Task:
     """Options that repeat a text keep a stand-in in common, so that a verdict can still be judged."""
     if not task.lettered:
-        return Task(())
+        return Task((), traits=task.traits)
     first_with: dict[tuple[str, ...], str] = {}
     options = {}
     for letter, text in task.options.items():
         options[letter] = f"Option {first_with.setdefault(tuple(text.split()), letter)}"
-    return Task((), options=options)
+    return Task((), options=options, traits=task.traits)
 
 
 def decision_without_text(decision: Decision, hide: HideAnswer) -> Decision:
@@ -33,7 +36,21 @@ def decision_without_text(decision: Decision, hide: HideAnswer) -> Decision:
         answer=hide(decision.answer),
         answer_text=NOT_STORED,
         signals=_signals_without_text(decision.signals, hide),
+        parts=[_part_without_text(each) for each in decision.parts],
+        explanation=NOT_STORED,
         degraded=[without_detail(each) for each in decision.degraded],
+    )
+
+
+def _part_without_text(part: ScoredPart) -> ScoredPart:
+    """A pointer and a passage's id are the caller's text too."""
+    return ScoredPart(
+        text=NOT_STORED,
+        start=part.start,
+        end=part.end,
+        pointer=None,
+        confidence=part.confidence,
+        evidence=[PassageSpan(passage=each.passage, start=each.start, end=each.end) for each in part.evidence],
     )
 
 
@@ -41,6 +58,7 @@ def _signals_without_text(signals: Signals, hide: HideAnswer) -> Signals:
     return Signals(
         linguistic=signals.linguistic,
         surrogate=signals.surrogate,
+        grounding=signals.grounding,
         surrogates=signals.surrogates,
         opinions={source: each.without_text(hide) for source, each in signals.opinions.items()},
         samples=[each.without_text(hide) for each in signals.samples],

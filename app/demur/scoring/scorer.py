@@ -12,8 +12,8 @@ from demur.core.evidence import Evidence
 from demur.core.requests import ScoreRequest
 from demur.core.stamps import FORM, Stamp, form_of
 from demur.core.task import Task
+from demur.reading.conversations import answer_as_text, task_of
 from demur.reading.replies import read_callers_answer
-from demur.reading.tasks import read_task
 from demur.runtime.telemetry import Telemetry
 from demur.scoring.cache import SignalCache
 from demur.scoring.catalogue import Catalogue
@@ -60,12 +60,12 @@ class Scorer:
     def understand(self, request: ScoreRequest) -> Case:
         confidence_given = request.stated_confidence is not None
         route = self.catalogue.route(request.model, confidence_stated=confidence_given)
-        task = read_task(request.question, request.choices, request.context)
+        task = task_of(request)
         if request.answer is None and confidence_given:
             raise InputError("answer", "`stated_confidence` is the confidence in an answer: give that answer too")
         if request.answer is None and route.setup.main is None:
             raise InputError("answer", "give the answer to be scored, or name a `model` to answer the question")
-        answer = read_callers_answer(request.answer, task) if request.answer else ""
+        answer = read_callers_answer(answer_as_text(request), task) if request.answer is not None else ""
         form = form_of(task, answer_given=bool(answer), confidence_given=confidence_given)
         given = evidence_of(answer, request.stated_confidence)
         return Case(route, task, given, form, request.threshold, request.metadata)
