@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-Role = Literal["score", "review"]
+Role = Literal["score", "review", "operate"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +17,7 @@ class Caller:
     @property
     def sees_every_decision(self) -> bool:
         """An application sees only its own."""
-        return "review" in self.roles
+        return "review" in self.roles or "operate" in self.roles
 
     def signature(self, person: str | None, nameless: str) -> str:
         """Who to record: a name that the caller gives is only its word, so the key's goes with it."""
