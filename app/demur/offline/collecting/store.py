@@ -6,14 +6,14 @@ the run, or at the start of the next.
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from demur.core.errors import InputError
 from demur.offline.files.rows import Fields, Notify
-from demur.runtime.files import read_text
+from demur.runtime.files import read_text, writing_whole
 
 
 class RecordStore:
@@ -42,10 +42,8 @@ class RecordStore:
             self._rewrite()
 
     def _rewrite(self) -> None:
-        draft = self.path.with_name(f"{self.path.name}.draft")
-        draft.touch(self.path.stat().st_mode)
-        draft.write_text("".join(map(_line, self.rows)), encoding="utf-8")
-        draft.replace(self.path)
+        with writing_whole(self.path) as file:
+            file.writelines(map(_line, self.rows))
         self._journal.unlink(missing_ok=True)
 
 
@@ -55,7 +53,7 @@ def open_store(path: Path, notify: Notify) -> Iterator[RecordStore]:
         raise InputError("--out", "records are written as JSON Lines: name a .jsonl file")
     try:
         path.touch()
-        with FileLock(path.with_name(f"{path.name}.lock"), timeout=0):
+        with _locked(path):
             store = RecordStore(path, notify)
             try:
                 yield store
@@ -65,6 +63,18 @@ def open_store(path: Path, notify: Notify) -> Iterator[RecordStore]:
         raise InputError("--out", f"another run is writing {path}: wait for it, or name another file") from None
     except OSError as error:
         raise InputError("--out", f"{path} can't be written: {error.strerror}") from None
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    lock_file = path.with_name(f"{path.name}.lock")
+    with FileLock(lock_file, timeout=0):
+        try:
+            yield
+        finally:
+            # Removed while it is held, so it can't be another run's by then. Windows removes it on release instead.
+            with suppress(OSError):
+                lock_file.unlink()
 
 
 def _line(fields: Fields) -> str:
