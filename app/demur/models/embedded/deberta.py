@@ -1,0 +1,116 @@
+"""DeBERTa-v3's forward pass without the work that a classifier on a CPU does not need.
+
+Most good NLI models are of this family. transformers projects all 512 relative positions again in every layer of
+every call, scores each token against all of them, and pads. This projects them once, scores only the distances that
+occur, lays the sequences end to end, and works out the last layer for the one token that the classifier reads.
+The weights are those that transformers loaded, and the results are the same.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import Linear
+
+Projection = Callable[[Tensor], Tensor]
+
+
+def suits(config: Any) -> bool:
+    """Whether a model is built as DeBERTa-v3 is. The same class of transformers covers other variants too."""
+    return bool(
+        config.model_type == "deberta-v2"
+        and getattr(config, "relative_attention", False)
+        and getattr(config, "share_att_key", False)
+        and set(config.pos_att_type or ()) == {"c2p", "p2c"}
+        and not getattr(config, "conv_kernel_size", 0)
+        and not config.type_vocab_size
+    )
+
+
+class LeanDeberta:
+    """`speed_up` is given each large linear layer, and returns what is to stand in for it."""
+
+    @torch.inference_mode()
+    def __init__(self, model: Any, speed_up: Callable[[Linear], Projection]) -> None:
+        encoder = model.deberta.encoder
+        positions = encoder.get_rel_embedding()
+        self._embeddings = model.deberta.embeddings
+        self._layers = [_Layer(layer, positions, speed_up) for layer in encoder.layer]
+        self._pooler = model.pooler
+        self._classifier = model.classifier
+        # At [i, j], the row of `positions` that stands for the distance from token i to token j.
+        distances = encoder.get_rel_pos(torch.empty(model.config.max_position_embeddings, 1))[0]
+        self._position_rows = (distances + len(positions) // 2).clamp(0, len(positions) - 1)
+
+    @torch.inference_mode()
+    def logits(self, batch: Sequence[Mapping[str, Sequence[int]]]) -> Tensor:
+        sequences = [encoded["input_ids"] for encoded in batch]
+        lengths = [len(sequence) for sequence in sequences]
+        rows = [self._position_rows[:length, :length] for length in lengths]
+        hidden = torch.cat([self._embeddings(torch.tensor([sequence]))[0] for sequence in sequences])
+        for layer in self._layers[:-1]:
+            hidden = layer.for_all_tokens(hidden, rows)
+        firsts = self._layers[-1].for_first_tokens(hidden, rows)
+        return torch.cat([self._classifier(self._pooler(first[None, None])) for first in firsts])
+
+
+class _Layer:
+    """`hidden` holds the tokens of all sequences end to end, and `rows` each sequence's table of positions."""
+
+    def __init__(self, layer: Any, positions: Tensor, speed_up: Callable[[Linear], Projection]) -> None:
+        attention = layer.attention.self
+        self._heads: int = attention.num_attention_heads
+        # A score is a sum of three products: content with content, content with position, position with content.
+        self._scale: float = (3 * attention.attention_head_size) ** -0.5
+        self._position_queries = self._by_head(attention.query_proj(positions)).contiguous()
+        self._position_keys = self._by_head(attention.key_proj(positions)).contiguous()
+        self._query_key_value = speed_up(_side_by_side(attention.query_proj, attention.key_proj, attention.value_proj))
+        self._merge_heads = speed_up(layer.attention.output.dense)
+        self._attention_norm = layer.attention.output.LayerNorm
+        self._widen = speed_up(layer.intermediate.dense)
+        self._activation = layer.intermediate.intermediate_act_fn
+        self._narrow = speed_up(layer.output.dense)
+        self._output_norm = layer.output.LayerNorm
+
+    def for_all_tokens(self, hidden: Tensor, rows: Sequence[Tensor]) -> Tensor:
+        return self._feed_forward(hidden, self._attend(hidden, rows))
+
+    def for_first_tokens(self, hidden: Tensor, rows: Sequence[Tensor]) -> Tensor:
+        starts = [0, *accumulate(len(each) for each in rows[:-1])]
+        return self._feed_forward(hidden[starts], self._attend(hidden, [each[:1] for each in rows]))
+
+    def _attend(self, hidden: Tensor, rows: Sequence[Tensor]) -> Tensor:
+        projected = self._query_key_value(hidden).split([each.shape[1] for each in rows])
+        return torch.cat([self._attend_within(*sequence) for sequence in zip(projected, rows, strict=True)])
+
+    def _attend_within(self, projected: Tensor, rows: Tensor) -> Tensor:
+        """Attention inside one sequence, for as many of its leading tokens as `rows` has lines."""
+        queries, keys, values = (self._by_head(each) for each in projected.chunk(3, dim=-1))
+        queries = queries[:, : len(rows)]
+        lowest, highest = int(rows[0, -1]), int(rows[-1, 0])
+        in_use = slice(lowest, highest + 1)
+        places = (rows - lowest).expand(self._heads, -1, -1)
+
+        scores = queries @ keys.mT
+        scores += (queries @ self._position_keys[:, in_use].mT).gather(2, places)
+        scores += (self._position_queries[:, in_use] @ keys.mT).gather(1, places)
+        attended = scores.mul_(self._scale).softmax(-1) @ values
+        return attended.transpose(0, 1).flatten(1)
+
+    def _feed_forward(self, hidden: Tensor, attended: Tensor) -> Tensor:
+        hidden = self._attention_norm(hidden + self._merge_heads(attended))
+        output: Tensor = self._output_norm(hidden + self._narrow(self._activation(self._widen(hidden))))
+        return output
+
+    def _by_head(self, tokens: Tensor) -> Tensor:
+        return tokens.unflatten(-1, (self._heads, -1)).transpose(0, 1)
+
+
+def _side_by_side(*layers: Linear) -> Linear:
+    """One layer that gives the outputs of several, so that their shared input is read once."""
+    joined = Linear(layers[0].in_features, sum(layer.out_features for layer in layers), device="meta")
+    joined.weight = torch.nn.Parameter(torch.cat([layer.weight for layer in layers]), requires_grad=False)
+    joined.bias = torch.nn.Parameter(torch.cat([layer.bias for layer in layers]), requires_grad=False)
+    return joined

@@ -1,0 +1,95 @@
+"""Tell what a sentence of an answer claims from what is only manners, signposting or an admission of not knowing."""
+
+import re
+
+_FLAGS = re.IGNORECASE | re.VERBOSE
+
+_SOURCE = r"""
+    (?:(?:the|this|these|those|your|my)\ )?(?:(?:given|provided|available|above|retrieved|supplied|structured|JSON)\ )*
+    (?:passages?|documents?|documentation|context|texts?|articles?|information|sources?|data|excerpts?|search\ results)
+    (?:\ \d\d?(?:(?:,|,?\ and|\ &)\ (?:passage\ )?\d\d?)*)?
+    (?:\ (?:provided|given|available|above|I\ have|you\ (?:provided|shared|gave\ me)))?
+"""
+_OPENER = re.compile(
+    rf"""(?: (?:sure(?:\ thing)?|certainly|of\ course|absolutely|ok(?:ay)?|well|hello|hi|hey|thanks|thank\ you
+              | unfortunately|however|therefore|additionally|furthermore|moreover|also|overall|finally|so
+              | in\ (?:summary|conclusion|short|addition)|(?:I'm\ |I\ am\ )?sorry|I\ apologi[sz]e)
+             \ ?[,!:—–]\ ?(?:but\ )?
+           | (?:based\ (?:solely\ |only\ )?on|according\ to|as\ (?:stated|mentioned|described|noted)\ in|from|in)
+             \ {_SOURCE}(?:\ in\ {_SOURCE})?[,:]\ ?
+           | {_SOURCE}\ (?:also\ )?(?:states?|says?|mentions?|notes?|explains?|suggests?|indicates?|reports?)\ that[ ]
+           | (?:please\ note|note|it(?:'s|\ is)\ (?:important|worth)\ (?:to\ note|noting))(?:\ that\ |:\ ?)
+           | (?:answer|summary|step\ \d\d?):\ ?
+         )+""",
+    _FLAGS,
+)
+_CITATION = re.compile(
+    rf"""\ ?[(\[](?:(?:see|from|source:|ref:|according\ to|as\ \w+\ in)\ )?(?:{_SOURCE}|doc\ ?\d\d?)[)\]]
+       | ,?\ (?:according\ to|as\ (?:stated|mentioned|described|noted)\ in)\ {_SOURCE}(?=[,.]|$)""",
+    _FLAGS,
+)
+_COURTESY = re.compile(
+    r"""(?: (?:hello|hi|hey|dear|greetings|good\ (?:morning|afternoon|evening))(?:,?\ [\w.]+){0,2}
+          | sure(?:\ thing)?|certainly|of\ course|absolutely|ok(?:ay)?|got\ it|understood|no\ (?:problem|worries)
+          | (?:good)?bye|cheers|(?:(?:best|kind|warm)\ )?regards|sincerely|good\ luck|take\ care|enjoy(?:\ your\ \w+)?
+          | you(?:'re|\ are)\ (?:very\ )?welcome|my\ pleasure|have\ an?\ \w+\ (?:day|evening|weekend|trip)
+          | (?:(?:that's|that\ is|what)\ an?\ )?(?:great|good|excellent|interesting)\ (?:question|news|point)
+        )\W*$
+      | (?: (?:many\ )?thanks(?!\ to\b)|thank\ you|(?:I\ )?hope\ (?:this|that|it|you)
+          | (?:I(?:'m|\ am|'d\ be|\ would\ be)\ )?(?:happy|glad|here)\ (?:to|I\ could)\ (?:help|assist)
+          | I\ can\ (?:certainly\ )?help|I\ understand\ (?:your|how)|let\ me\ (?:check|explain|help|look)
+          | (?:I(?:'m|\ am)\ )?(?:so\ |very\ )?sorry\ (?:to\ hear|for|about)|I\ apologi[sz]e\ for
+          | (?:please\ )?(?:let\ (?:me|us)\ know|feel\ free\ to|(?:don't|do\ not)\ hesitate)
+          | (?:if|should)\ you\ (?:have|need)\ (?:any\ )?(?:(?:other|more|further|additional)\ )?
+            (?:questions|help|assistance|information|anything)[^,]*,\ (?:please\ )?
+            (?:just\ ask|ask|let\ (?:me|us)\ know|feel\ free|(?:don't|do\ not)\ hesitate|I)
+          | if\ you\ (?:can|could)\ (?:provide|share|tell\ me)
+        )\b\D*$""",
+    _FLAGS,
+)
+_NOT_KNOWING = re.compile(
+    rf"""(?:I|we)(?:\ do\ not|\ don't|\ did\ not|\ didn't)\ (?:know|(?:have|see|find)\ (?:[\w']+\ ){{0,3}}
+            (?:information|answer|details|data|access|context|mention|anything))
+      | I\ (?:don't|do\ not)\ (?:have|see)
+      | I(?:'m|\ am|\ was)\ (?:not\ (?:sure|certain|able)|unable|unsure) | I\ have\ no\ (?:information|idea|way)
+      | I\ (?:cannot|can't|can\ not|could\ not|couldn't|wasn't\ able)
+      | (?:unable|(?:it\ is|it's)\ (?:not\ possible|impossible|difficult))\ to\ (?:answer|determine|say|provide)
+      | (?:it\ is|it's)\ (?:unclear|not\ clear)\ from | (?:not\ sure|no\ idea|unknown|n/a)\W*$
+      | (?:none\ of\ {_SOURCE}|{_SOURCE}\ (?:does\ not|do\ not|doesn't|don't))\ (?:\w+ly\ )?
+        (?:say|state|mention|specif|provide|contain|include|give|cover|address|discuss|answer|offer|explain|indicate)
+      | (?:there\ is|there's|there\ are)\ (?:no|not\ enough|insufficient)\ (?:\w+\ )?(?:information|mention|details)
+      | no\ (?:\w+\ )?information
+      | [^,;]*\ (?:is|are)(?:\ not|n't)\ (?:\w+ly\ )?(?:mentioned|specified|stated|provided|covered|available|given)
+        \ in\ {_SOURCE}\W*$""",
+    _FLAGS,
+)
+_TURN = re.compile(r",? (?:but|although|though|however,?) |; (?:however, )?", re.IGNORECASE)
+_SIGNPOST = re.compile(
+    r"""(?:here(?:'s|\ is|\ are)|below\ (?:is|are)|the\ following\ is)\b[^:]*
+        (?::|\b(?:summary|overview|answer|steps|found)\b[^:,]*)$""",
+    _FLAGS,
+)
+_ANNOUNCEMENT = re.compile(r"here(?:'s| is| are) [^:]*: ", re.IGNORECASE)
+_POINTS_AHEAD = re.compile(r"\b(?:following|follows?|below|steps|here)\b[^:]*:$", re.IGNORECASE)
+_QUESTION = re.compile(r"\?[\s!)]*$")
+
+
+def claim_of(sentence: str) -> str | None:
+    """The sentence without its manners and citations, or None if that leaves nothing to check."""
+    claim = _CITATION.sub("", sentence.replace("’", "'")).strip()
+    if opener := _OPENER.match(claim):
+        claim = claim[opener.end() :]
+    if not any(character.isalnum() for character in claim) or _QUESTION.search(claim) or _SIGNPOST.match(claim):
+        return None
+    if announcement := _ANNOUNCEMENT.match(claim):
+        return claim_of(claim[announcement.end() :])
+    if _COURTESY.match(claim) or _NOT_KNOWING.match(claim):
+        # "I don't know the fee, but you have 90 days" still claims something.
+        turn = _TURN.search(claim)
+        return claim_of(claim[turn.end() :]) if turn else None
+    return claim
+
+
+def points_ahead(claim: str) -> bool:
+    """Whether it only says that a list follows, as in "To cook it, follow these steps:"."""
+    return _POINTS_AHEAD.search(claim) is not None

@@ -1,0 +1,113 @@
+"""Read a JSON document as a list of fields, each with its place in the text and words for what it is."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+
+Path = tuple[str | int, ...]
+Value = str | bool | None
+
+_SCALAR = re.compile(r'"(?:[^"\\]++|\\.)*+"(?P<is_key>\s*+:)?|[-+.\w]+')
+_WORD_BREAK = re.compile(r"[_\-\s]+|(?<=[a-z]{2})(?=[A-Z])")
+_NAMING_KEY = re.compile(r"(?:^| )(?:name|title|id)$")
+_MAX_NAME_CHARS = 60
+# Keys that only hold other keys, and say nothing of them.
+_CONTAINERS = {"attributes", "data", "details", "fields", "info", "items", "properties", "result", "results", "value"}
+_ISO_DATE = re.compile(r"\b(\d{4}-\d\d-\d\d)(?:T(?=\d)|\b)")
+_HOURS = re.compile(r"([01]?\d|2[0-4]):([0-5]?\d) ?[-–] ?([01]?\d|2[0-4]):([0-5]?\d)")
+
+
+@dataclass(frozen=True)
+class Field:
+    """A scalar of the document, which lies between `start` and `end`. A number's `value` is its text as written.
+
+    `subject` is the name of the nearest record around the field that has one, and may be empty.
+    """
+
+    path: Path
+    value: Value
+    subject: str
+    start: int
+    end: int
+
+    @property
+    def pointer(self) -> str:
+        return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in self.path)
+
+    @property
+    def keys(self) -> list[str]:
+        """The last two keys that say something, in words."""
+        keys = [in_words(step) for step in self.path if isinstance(step, str)]
+        return [*(key for key in keys[:-1] if key not in _CONTAINERS), *keys[-1:]][-2:]
+
+    @property
+    def label(self) -> str:
+        """The keys as one phrase, with no word twice: `review_info.review_stars` is "review stars"."""
+        outer = [word for key in self.keys[:-1] for word in key.split() if word not in _CONTAINERS]
+        inner = [word for key in self.keys[-1:] for word in key.split()]
+        return " ".join([*(word for word in outer if word not in inner), *inner])
+
+
+class _Object(list[tuple[str, object]]):
+    """An object's members in the order of the text, with any that share a key."""
+
+
+def read_fields(text: str) -> Iterator[Field]:
+    """Raises ValueError if the text is not JSON."""
+    try:
+        document = json.loads(text, object_pairs_hook=_Object, parse_int=str, parse_float=str, parse_constant=str)
+        # The parser gives no offsets, but it meets the scalars in the order in which they are written.
+        places = (found.span() for found in _SCALAR.finditer(text) if not found["is_key"])
+        for (path, value, subject), place in zip(_scalars(document, (), ""), places, strict=True):
+            yield Field(path, value, subject, *place)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def in_words(key: str) -> str:
+    return " ".join(_WORD_BREAK.split(key[:_MAX_NAME_CHARS])).strip().lower()
+
+
+def as_spoken(value: str) -> str:
+    """Dates and opening hours as prose has them, since a checker can't convert them."""
+    if hours := _HOURS.fullmatch(value):
+        opens, closes = _clock(hours[1], hours[2]), _clock(hours[3], hours[4])
+        return f"{opens} to {closes}"
+    return _ISO_DATE.sub(_spoken_date, value).strip()
+
+
+def _clock(hour: str, minute: str) -> str:
+    return f"{int(hour) % 12 or 12}:{int(minute):02} {'AM' if int(hour) % 24 < 12 else 'PM'}"
+
+
+def _spoken_date(found: re.Match[str]) -> str:
+    try:
+        day = date.fromisoformat(found[1])
+    except ValueError:
+        return found[0]
+    return f"{day:%B} {day.day}, {day.year}" + (" " if found[0].endswith("T") else "")
+
+
+def _scalars(node: object, path: Path, subject: str) -> Iterator[tuple[Path, Value, str]]:
+    if isinstance(node, _Object):
+        name = _name_of(node, in_list=bool(path) and isinstance(path[-1], int))
+        for key, member in node:
+            yield from _scalars(member, (*path, key), name or subject)
+    elif isinstance(node, list):
+        for index, element in enumerate(node):
+            yield from _scalars(element, (*path, index), subject)
+    else:
+        assert node is None or isinstance(node, str | bool)
+        yield path, node, subject
+
+
+def _name_of(record: _Object, *, in_list: bool) -> str:
+    """Its name, title or id. One of a list of records needs telling apart, so its first words will do."""
+    short = [(key, value) for key, value in record if isinstance(value, str) and 0 < len(value) <= _MAX_NAME_CHARS]
+    names = [(in_words(key), value) for key, value in short if _NAMING_KEY.search(in_words(key))]
+    if names:
+        key, value = min(names, key=lambda named: named[0].endswith("id"))
+        return f"{key} {value}" if key.endswith("id") else value
+    return next((value for _, value in short if in_list and value[0].isalpha() and value[-1] not in ".!?"), "")

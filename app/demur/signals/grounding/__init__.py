@@ -1,0 +1,1 @@
+"""Grounding: how well the passages support each part of an answer."""

@@ -1,0 +1,98 @@
+"""Put each part of an answer as a statement that can be judged alone, with help from the question where it needs it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from demur.core.parts import Part
+from demur.reading.json_fields import as_spoken
+from demur.reading.prose import read_sentences
+from demur.signals.grounding.words import content_of
+
+_MAX_SHORT_ANSWER_TERMS = 4
+_YES_OR_NO = re.compile(r"(?:(?P<yes>yes|yeah|yep|correct|true)|no|nope|incorrect|false)\b", re.IGNORECASE)
+_ECHO = re.compile(
+    r"\W*(?:(?:it|he|she|they|you|we|I|there|that) (?:is|are|was|were|do|does|did|can|will|has|have|may|should|won)"
+    r"(?: ?not|n?'t)?)?\W*$",
+    re.IGNORECASE,
+)
+_CLOSED_QUESTION = re.compile(
+    r"(?:^|, )(?P<verb>is|are|was|were|do|does|did|can|could|will|would|has|have|had|may|must|should) "
+    r"(?P<pronoun>(?:I|you|he|she|it|we|they|there) )?(?P<rest>.+?)\W*$",
+    re.IGNORECASE,
+)
+_VERB = re.compile(r"\b(?:is|are|was|were|has|have|had|can|will|do|does|did|must)\b", re.IGNORECASE)
+_LEANING = re.compile(r"(?:it|its|he|his|she|her|they|their|this|that|these|those|such)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`statement` is what the checker judges. Of it, `asserted` is what the answer itself put forward.
+
+    `background` is what the claim leans on, and helps to find its evidence. Where `is_denied`, the answer says that the
+    statement is false.
+    """
+
+    statement: str
+    asserted: str
+    background: str = ""
+    is_short: bool = False
+    is_denied: bool = False
+
+
+def claims_of(question: str, parts: Sequence[Part]) -> list[Claim | None]:
+    """One for each part. `question` is the user's last message."""
+    asked = _last_question(question)
+    is_alone = sum(part.claim is not None for part in parts) == 1
+    claims: list[Claim | None] = []
+    before = ""
+    for part in parts:
+        if part.claim is None:
+            claims.append(None)
+        elif part.pointer is not None:
+            claims.append(_of_field(part.text, part.claim))
+        else:
+            claims.append(_of_sentence(part.claim, asked, before, is_alone=is_alone))
+            before = part.claim
+    return claims
+
+
+def _last_question(message: str) -> str:
+    sentences = [sentence.plain for sentence in read_sentences(message)]
+    questions = [sentence for sentence in sentences if sentence.endswith("?")]
+    return (questions or sentences or [""])[-1]
+
+
+def _of_field(value: str, claim: str) -> Claim:
+    """Whoever wrote the schema chose the keys, so the passages need not hold them."""
+    if not claim.removesuffix(".").endswith(": " + _as_stated(value)):
+        return Claim(claim, claim)
+    return Claim(claim, as_spoken(value) if value not in ("true", "false") else "", is_short=True)
+
+
+def _as_stated(value: str) -> str:
+    return {"true": "yes", "false": "no"}.get(value, as_spoken(value).removesuffix("."))
+
+
+def _of_sentence(claim: str, asked: str, before: str, *, is_alone: bool) -> Claim | None:
+    if verdict := _YES_OR_NO.match(claim):
+        rest = claim[verdict.end() :]
+        if _ECHO.match(rest):
+            return _of_yes_or_no(claim, asked, is_yes=bool(verdict["yes"]), is_alone=is_alone)
+        if rest[0] in ",:;—–":
+            claim = rest[1:].strip()
+
+    is_fragment = len(content_of(claim)) <= _MAX_SHORT_ANSWER_TERMS and not _VERB.search(claim)
+    if is_fragment and asked and not before and (is_alone or len(claim.split()) <= 2):
+        return Claim(f"{asked} {claim.removesuffix('.')}.", claim, is_short=True)
+    return Claim(claim, claim, (before or asked) if _LEANING.match(claim) else "")
+
+
+def _of_yes_or_no(claim: str, asked: str, *, is_yes: bool, is_alone: bool) -> Claim | None:
+    """A "Yes" to "Can I pay by card?" claims "I can pay by card."."""
+    question = _CLOSED_QUESTION.search(asked)
+    if question is None:
+        return Claim(f"{asked} {claim}".strip(), "", is_short=True) if is_alone else None
+    # Where a longer subject ends is not known, so the verb is left out. A checker does well enough without it.
+    opening = f"{question['pronoun']}{question['verb'].lower()} " if question["pronoun"] else ""
+    return Claim(f"{opening}{question['rest']}.", "", is_short=True, is_denied=not is_yes)

@@ -1,0 +1,148 @@
+"""Judge each part of an answer by the passages: find its evidence, ask the checker, and weigh what came of both."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from demur.core.errors import InputError
+from demur.core.parts import Part, Span
+from demur.models.checker import Entailment, Pair
+from demur.signals.grounding.claims import Claim, claims_of
+from demur.signals.grounding.features import Features, checker_features, is_quoted, word_features
+from demur.signals.grounding.languages import ENGLISH, UnknownLanguageError, require_known
+from demur.signals.grounding.passages import read_units
+from demur.signals.grounding.search import Evidence, Index
+from demur.signals.grounding.weights import WEIGHTS, WEIGHTS_VERSION
+
+__all__ = [
+    "MAX_PASSAGES",
+    "MAX_PASSAGE_CHARS",
+    "THRESHOLD",
+    "WEIGHTS_VERSION",
+    "Finding",
+    "Grounded",
+    "Judge",
+    "PartSupport",
+    "UnknownLanguageError",
+    "check_passages",
+    "examine",
+    "ground",
+]
+
+Judge = Callable[[Sequence[Pair]], Awaitable[Sequence[Entailment]]]
+
+THRESHOLD = 0.6
+MAX_PASSAGES = 200
+MAX_PASSAGE_CHARS = 400_000
+
+_QUOTED = Entailment(supports=0.995, contradicts=0.0)
+_NO_EVIDENCE = Entailment(supports=0.0, contradicts=0.0)
+
+
+@dataclass(frozen=True)
+class PartSupport:
+    """`confidence` is None where the part claims nothing. `evidence` bears on it either way, the strongest first."""
+
+    confidence: float | None
+    contradicted: bool
+    evidence: tuple[Span, ...]
+
+
+@dataclass(frozen=True)
+class Grounded:
+    """`confidence` is the chance that the passages support all of the answer, or None if it claims nothing."""
+
+    confidence: float | None
+    parts: tuple[PartSupport, ...]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """All that was measured of one claim, before it is weighed."""
+
+    features: Features
+    verdict: Entailment
+    evidence: tuple[Span, ...]
+
+
+@dataclass(frozen=True)
+class _Case:
+    """A claim that is ready for the checker. `verdict` is already there if the checker need not be asked."""
+
+    claim: Claim
+    evidence: Evidence
+    words: Features
+    verdict: Entailment | None
+
+    @property
+    def pair(self) -> Pair:
+        return Pair(self.evidence.premise, self.claim.statement)
+
+
+async def ground(
+    question: str, parts: Sequence[Part], passages: Sequence[str], judge: Judge, *, languages: Collection[str] = ENGLISH
+) -> Grounded:
+    """`question` is the user's last message, and `languages` the ISO 639 codes of those that the checker knows."""
+    findings = await examine(question, parts, passages, judge, languages=languages)
+    supports = tuple(_weigh(finding) for finding in findings)
+    confidences = [support.confidence for support in supports if support.confidence is not None]
+    return Grounded(WEIGHTS.answer_confidence(confidences) if confidences else None, supports)
+
+
+async def examine(
+    question: str, parts: Sequence[Part], passages: Sequence[str], judge: Judge, *, languages: Collection[str] = ENGLISH
+) -> list[Finding | None]:
+    """A finding for each part that claims something. The weights are fitted on these."""
+    check_passages(passages)
+    cases = await asyncio.to_thread(_prepare, question, parts, passages, languages)
+    pairs = list(dict.fromkeys(case.pair for case in cases if case and case.verdict is None))
+    verdicts = dict(zip(pairs, await judge(pairs), strict=True)) if pairs else {}
+    return [_finding(case, case.verdict or verdicts[case.pair]) if case else None for case in cases]
+
+
+def check_passages(passages: Sequence[str]) -> None:
+    """Refuse what is past the limits. Within them all is searched, and nothing is cut."""
+    if len(passages) > MAX_PASSAGES:
+        raise InputError("context", f"it has {len(passages):,} passages, and at most {MAX_PASSAGES} can be searched")
+    if (size := sum(len(passage) for passage in passages)) > MAX_PASSAGE_CHARS:
+        raise InputError("context", f"it has {size:,} characters, and at most {MAX_PASSAGE_CHARS:,} can be searched")
+
+
+def _prepare(
+    question: str, parts: Sequence[Part], passages: Sequence[str], languages: Collection[str]
+) -> list[_Case | None]:
+    claims = claims_of(question, parts)
+    if not any(claims):
+        return [None] * len(parts)
+    require_known("the answer", " ".join(claim.asserted for claim in claims if claim), languages)
+    index = Index(read_units(passages))
+    cases = [_case(claim, index, question) if claim else None for claim in claims]
+    # Only the evidence reaches the checker, so a foreign passage that bears on nothing does no harm.
+    read = dict.fromkeys(unit.text for case in cases if case for unit in case.evidence.units)
+    require_known("the evidence in the passages", " ".join(read), languages)
+    return cases
+
+
+def _case(claim: Claim, index: Index, question: str) -> _Case:
+    evidence = index.find(claim, question)
+    verdict = None
+    if not evidence.premise:
+        verdict = _NO_EVIDENCE
+    elif is_quoted(claim, evidence):
+        verdict = _QUOTED
+    return _Case(claim, evidence, word_features(claim, evidence, index, question), verdict)
+
+
+def _finding(case: _Case, verdict: Entailment) -> Finding:
+    if case.claim.is_denied:
+        verdict = Entailment(supports=verdict.contradicts, contradicts=verdict.supports)
+    return Finding(case.words | checker_features(verdict, case.words), verdict, case.evidence.spans)
+
+
+def _weigh(finding: Finding | None) -> PartSupport:
+    if finding is None:
+        return PartSupport(None, contradicted=False, evidence=())
+    confidence = WEIGHTS.part_confidence(finding.features)
+    # A checker also cries contradiction at evidence that is merely about something else, so the words must agree.
+    contradicted = finding.verdict.contradicts > 0.5 and confidence < 0.5 and bool(finding.evidence)
+    return PartSupport(confidence, contradicted, finding.evidence)

@@ -1,0 +1,137 @@
+"""Read passages, prose or JSON, as units: the sentences and facts from which evidence is put together."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from typing import Literal
+
+from demur.core.parts import Span
+from demur.reading.json_fields import Field, as_spoken, read_fields
+from demur.reading.prose import count_tokens, read_sentences
+from demur.signals.grounding.words import content_of, stem, terms_of, words_of
+
+State = Literal["yes", "no", "unknown"]
+
+_STATES: dict[str | bool | None, State] = {
+    True: "yes",
+    "yes": "yes",
+    False: "no",
+    "no": "no",
+    "none": "no",
+    None: "unknown",
+}
+_STATE_IN_WORDS = {"yes": "Has {}.", "no": "No {}.", "unknown": "The {} is unknown."}
+_MAX_HEADING_TOKENS = 20
+_MAX_VALUE_TOKENS = 30
+_MAX_SHARING_KEYS = 7
+_CHARACTER = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|.")
+
+
+@dataclass(frozen=True)
+class Flag:
+    """A field that is true, false or null. `term` is the word by which a claim would mention it."""
+
+    term: str
+    state: State
+
+
+@dataclass(frozen=True)
+class Unit:
+    """`text` is what the checker reads. `headings` are the titles, or the record and key, that it stands under."""
+
+    span: Span
+    text: str
+    headings: tuple[str, ...]
+    terms: frozenset[str]
+    is_data: bool = False
+    flag: Flag | None = None
+
+
+def read_units(passages: Sequence[str]) -> list[Unit]:
+    """Retrieved passages often overlap. What is said twice is kept once, as it would only crowd out other evidence."""
+    units: dict[tuple[tuple[str, ...], str], Unit] = {}
+    for index, text in enumerate(passages):
+        for unit in _units_of(index, text):
+            units.setdefault((unit.headings, unit.text), unit)
+    return list(units.values())
+
+
+def _units_of(passage: int, text: str) -> Iterator[Unit]:
+    try:
+        fields = list(read_fields(text)) if text.lstrip().startswith(("{", "[")) else []
+    except ValueError:
+        fields = []
+    return _data_units(passage, text, fields) if fields else _prose_units(passage, text)
+
+
+def _prose_units(passage: int, text: str) -> Iterator[Unit]:
+    title = lead_in = ""
+    for sentence in read_sentences(text):
+        headings = () if sentence.kind == "heading" else _headings(title, lead_in if sentence.kind == "item" else "")
+        yield Unit(Span(passage, sentence.start, sentence.end), sentence.plain, headings, terms_of(sentence.plain))
+
+        is_short = count_tokens(sentence.plain) <= _MAX_HEADING_TOKENS
+        if sentence.kind == "heading":
+            title = sentence.plain if is_short else ""
+        if sentence.kind != "item":
+            lead_in = sentence.plain if is_short and sentence.plain.endswith(":") else ""
+
+
+def _headings(*titles: str) -> tuple[str, ...]:
+    return tuple(title.removesuffix(":") for title in titles if title)
+
+
+def _data_units(passage: int, text: str, fields: Sequence[Field]) -> Iterator[Unit]:
+    for _, group in groupby(fields, key=lambda field: (field.path[:-1], field.value)):
+        alike = list(group)
+        # Days with the same opening hours read best as one fact.
+        if 1 < len(alike) <= _MAX_SHARING_KEYS and _is_short_value(alike[0]) and len(alike[0].keys) > 1:
+            yield _fact(passage, alike)
+            continue
+        for field in alike:
+            if state := _state_of(field):
+                yield _flag(passage, field, state)
+            elif _is_short_value(field):
+                yield _fact(passage, [field])
+            else:
+                yield from _sentences_of_value(passage, text, field)
+
+
+def _state_of(field: Field) -> State | None:
+    return _STATES.get(field.value.lower() if isinstance(field.value, str) else field.value)
+
+
+def _is_short_value(field: Field) -> bool:
+    return _state_of(field) is None and count_tokens(str(field.value)) <= _MAX_VALUE_TOKENS
+
+
+def _flag(passage: int, field: Field, state: State) -> Unit:
+    """A checker reads "No outdoor seating." far better than "outdoor seating: false"."""
+    last_key = field.keys[-1] if field.keys else ""
+    # A key such as `TakeOut` is one word in prose.
+    joined = [stem(first + second) for first, second in pairwise(words_of(last_key))]
+    flag = Flag(content[-1], state) if (content := content_of(last_key)) else None
+    text = _STATE_IN_WORDS[state].format(field.label)
+    span = Span(passage, field.start, field.end)
+    return Unit(span, text, _headings(field.subject), terms_of(text).union(joined), is_data=True, flag=flag)
+
+
+def _fact(passage: int, fields: Sequence[Field]) -> Unit:
+    first = fields[0]
+    label = ", ".join(dict.fromkeys([first.label, *(field.keys[-1] for field in fields[1:])]))
+    value = as_spoken(str(first.value)).removesuffix(".")
+    text = f"{label}: {value}." if label else f"{value}."
+    return Unit(Span(passage, first.start, fields[-1].end), text, _headings(first.subject), terms_of(text), is_data=True)
+
+
+def _sentences_of_value(passage: int, text: str, field: Field) -> Iterator[Unit]:
+    # An escape such as \n is one character of the value and several of the passage.
+    offsets = [found.start() for found in _CHARACTER.finditer(text, field.start, field.end)]
+    if text[field.start] == '"':
+        del offsets[0]
+    offsets.append(field.end)
+    headings = _headings(field.subject, field.label)
+    for sentence in read_sentences(str(field.value)):
+        span = Span(passage, offsets[sentence.start], offsets[sentence.end])
+        yield Unit(span, sentence.plain, headings, terms_of(sentence.plain))

@@ -1,0 +1,43 @@
+"""Turn features into confidences, with the weights that `bench/grounding.py` fitted."""
+
+import hashlib
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+
+# Raise this when the parts, the search or the features change.
+_METHOD = 1
+
+
+@dataclass(frozen=True)
+class Weights:
+    """`part` holds a logistic regression's weight for each feature. `slope` and `shift` calibrate a whole answer."""
+
+    intercept: float
+    part: Mapping[str, float]
+    slope: float
+    shift: float
+
+    def part_confidence(self, features: Mapping[str, float]) -> float:
+        return _logistic(self.intercept + sum(weight * features[name] for name, weight in self.part.items()))
+
+    def answer_confidence(self, confidences: Sequence[float]) -> float:
+        """An answer is right if all its parts are, and never deserves more trust than the weakest of them."""
+        return min(_logistic(self.shift + self.slope * joint_log_odds(confidences)), *confidences)
+
+
+def joint_log_odds(confidences: Sequence[float]) -> float:
+    """The log-odds that all are right, if they were independent. They are not, which the calibration makes up for."""
+    joint = min(max(math.prod(confidences), 1e-9), 1 - 1e-9)
+    return math.log(joint / (1 - joint))
+
+
+def _logistic(log_odds: float) -> float:
+    return 0.5 + 0.5 * math.tanh(log_odds / 2)
+
+
+_FITTED = json.loads(files(__package__).joinpath("weights.json").read_text(encoding="utf-8"))["weights"]
+WEIGHTS = Weights(**_FITTED)
+WEIGHTS_VERSION = f"{_METHOD}-{hashlib.sha256(json.dumps(_FITTED, sort_keys=True).encode()).hexdigest()[:8]}"
