@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-DEFAULT_CHECKER = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+DEFAULT_CHECKER = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,10 @@ class Pair:
 
 @dataclass(frozen=True)
 class Entailment:
-    """Two probabilities. What they leave of 1 is the chance that the premise says neither."""
+    """Two probabilities. What they leave of 1 is the chance that the premise says neither.
+
+    A model with only two labels, as the default is, does not tell contradiction from silence: its `contradicts` is 0.
+    """
 
     supports: float
     contradicts: float

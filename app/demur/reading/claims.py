@@ -5,7 +5,8 @@ import re
 _FLAGS = re.IGNORECASE | re.VERBOSE
 
 _SOURCE = r"""
-    (?:(?:the|this|these|those|your|my)\ )?(?:(?:given|provided|available|above|retrieved|supplied|structured|JSON)\ )*
+    (?:(?:the|this|these|those|your|my)\ )?
+    (?:(?:given|provided|available|above|retrieved|supplied|structured|JSON|first|second|third|last|three)\ )*
     (?:passages?|documents?|documentation|context|texts?|articles?|information|sources?|data|excerpts?|search\ results)
     (?:\ \d\d?(?:(?:,|,?\ and|\ &)\ (?:passage\ )?\d\d?)*)?
     (?:\ (?:provided|given|available|above|I\ have|you\ (?:provided|shared|gave\ me)))?
@@ -13,20 +14,27 @@ _SOURCE = r"""
 _OPENER = re.compile(
     rf"""(?: (?:sure(?:\ thing)?|certainly|of\ course|absolutely|ok(?:ay)?|well|hello|hi|hey|thanks|thank\ you
               | unfortunately|however|therefore|additionally|furthermore|moreover|also|overall|finally|so
-              | in\ (?:summary|conclusion|short|addition)|(?:I'm\ |I\ am\ )?sorry|I\ apologi[sz]e)
+              | on\ the\ other\ hand|for\ (?:example|instance)|in\ (?:summary|conclusion|short|addition|contrast)
+              | (?:I'm\ |I\ am\ )?sorry|I\ apologi[sz]e)
              \ ?[,!:—–]\ ?(?:but\ )?
            | (?:based\ (?:solely\ |only\ )?on|according\ to|as\ (?:stated|mentioned|described|noted)\ in|from|in)
              \ {_SOURCE}(?:\ in\ {_SOURCE})?[,:]\ ?
-           | {_SOURCE}\ (?:also\ )?(?:states?|says?|mentions?|notes?|explains?|suggests?|indicates?|reports?)\ that[ ]
+           | {_SOURCE}\ (?:(?:also|both|further|\w+ly)\ )*
+             (?:state|say|mention|note|explain|suggest|indicate|report|add|highlight|emphasi[sz]e|confirm)s?\ that[ ]
+           | (?:the|my)\ answer(?:\ to\ (?:the|your|this)\ question)?\ is(?:\ that\ |:\ ?)
            | (?:please\ note|note|it(?:'s|\ is)\ (?:important|worth)\ (?:to\ note|noting))(?:\ that\ |:\ ?)
            | (?:answer|summary|step\ \d\d?):\ ?
          )+""",
     _FLAGS,
 )
 _CITATION = re.compile(
-    rf"""\ ?[(\[](?:(?:see|from|source:|ref:|according\ to|as\ \w+\ in)\ )?(?:{_SOURCE}|doc\ ?\d\d?)[)\]]
-       | ,?\ (?:according\ to|as\ (?:stated|mentioned|described|noted)\ in)\ {_SOURCE}(?=[,.]|$)""",
+    rf"""\ ?[(\[](?:(?:see|from|source:|ref:|according\ to|(?:as\ )?\w+ed\ in)\ )?(?:{_SOURCE}|doc\ ?\d\d?)[)\]]
+       | ,?\ (?:according\ to|as\ \w+(?:ed|n)\ in)\ {_SOURCE}(?=[,.]|$)""",
     _FLAGS,
+)
+# The number of a passage is no fact, and would be taken for one that was made up.
+_NUMBERED_SOURCE = re.compile(
+    r"\b(?:passage|document|source)s? \d\d?(?:(?:,|,? and) (?:(?:passage|document|source) )?\d\d?)*\b", re.IGNORECASE
 )
 _COURTESY = re.compile(
     r"""(?: (?:hello|hi|hey|dear|greetings|good\ (?:morning|afternoon|evening))(?:,?\ [\w.]+){0,2}
@@ -48,19 +56,22 @@ _COURTESY = re.compile(
     _FLAGS,
 )
 _NOT_KNOWING = re.compile(
-    rf"""(?:I|we)(?:\ do\ not|\ don't|\ did\ not|\ didn't)\ (?:know|(?:have|see|find)\ (?:[\w']+\ ){{0,3}}
-            (?:information|answer|details|data|access|context|mention|anything))
+    rf"""(?:I(?:'m|\ am)\ (?:sorry|afraid)\ )?(?:I|we)(?:\ do\ not|\ don't|\ did\ not|\ didn't)
+        \ (?:know|(?:have|see|find)\ (?:[\w']+\ ){{0,3}}
+             (?:information|knowledge|answer|details|data|access|context|mention|anything))
       | I\ (?:don't|do\ not)\ (?:have|see)
       | I(?:'m|\ am|\ was)\ (?:not\ (?:sure|certain|able)|unable|unsure) | I\ have\ no\ (?:information|idea|way)
       | I\ (?:cannot|can't|can\ not|could\ not|couldn't|wasn't\ able)
-      | (?:unable|(?:it\ is|it's)\ (?:not\ possible|impossible|difficult))\ to\ (?:answer|determine|say|provide)
+      | (?:(?:without|if)\ [^,]*,\ )?(?:(?:it\ is|it's|I\ am|I'm)\ )?
+        (?:unable|not\ possible|impossible|difficult)\ to\ (?:answer|determine|say|provide\ an?\ (?:\w+\ )?answer)
       | (?:it\ is|it's)\ (?:unclear|not\ clear)\ from | (?:not\ sure|no\ idea|unknown|n/a)\W*$
       | (?:none\ of\ {_SOURCE}|{_SOURCE}\ (?:does\ not|do\ not|doesn't|don't))\ (?:\w+ly\ )?
         (?:say|state|mention|specif|provide|contain|include|give|cover|address|discuss|answer|offer|explain|indicate)
       | (?:there\ is|there's|there\ are)\ (?:no|not\ enough|insufficient)\ (?:\w+\ )?(?:information|mention|details)
       | no\ (?:\w+\ )?information
-      | [^,;]*\ (?:is|are)(?:\ not|n't)\ (?:\w+ly\ )?(?:mentioned|specified|stated|provided|covered|available|given)
-        \ in\ {_SOURCE}\W*$""",
+      | [^,;]*\ (?:is|are)(?:\ not|n't)\ (?:\w+ly\ )?
+        (?:mentioned|specified|stated|(?:mentioned|specified|stated|provided|covered|available|given)\ in\ {_SOURCE})
+        \W*$""",
     _FLAGS,
 )
 _TURN = re.compile(r",? (?:but|although|though|however,?) |; (?:however, )?", re.IGNORECASE)
@@ -87,7 +98,7 @@ def claim_of(sentence: str) -> str | None:
         # "I don't know the fee, but you have 90 days" still claims something.
         turn = _TURN.search(claim)
         return claim_of(claim[turn.end() :]) if turn else None
-    return claim
+    return _NUMBERED_SOURCE.sub("the text", claim)
 
 
 def points_ahead(claim: str) -> bool:

@@ -21,6 +21,9 @@ _RULE = re.compile(r"[\s|:]*+[-=*_]{2}[-=*_\s|:]*$")
 _MARKER = re.compile(
     r"[\s>]*+(?:(?P<heading>#{1,6}\s+)|(?P<item>(?:[-*+]\s+|•\s*|\(?(?:\d{1,2}|[a-z])[.)]\s+)(?:\[[ xX]\]\s+)?))?"
 )
+# In a list that is written on one line, the splitter ends a sentence after the number of the next item.
+_NEXT_ITEM = re.compile(r"(?:^|(?<=[.?!]\s))\d{1,2}\.\s*$|(?<=:\s)1\.\s*$")
+_FIRST_ITEM = re.compile(r"[.?!:]\s1\.\s.*\s2\.\s")
 _LINK = re.compile(r"!?\[([^\[\]]{1,200})\]\([^()\s]{1,500}\)")
 _EMPHASIS = re.compile(r"\*\*|`|<br ?/?>|(?<!\w)[*_]{1,2}(?=\w)|(?<=\S)[*_]{1,2}(?!\w)")
 _FOOTNOTE = re.compile(r" ?(?:\[\^?\d{1,2}(?:, ?\d{1,2})*\]|【[^【】]{1,40}】)")
@@ -77,8 +80,10 @@ def _sentences_of_line(text: str, start: int, end: int) -> Iterator[Sentence]:
     # The splitter refuses half of a surrogate pair. Its replacement is one code point too, so the offsets hold.
     line = text[start:end].encode(errors="replace").decode()
     starts = [start + boundary["start_index"] for boundary in sentencex.get_sentence_boundaries("en", line)[1:]]
+    is_list = marker["item"] is not None or _FIRST_ITEM.search(line) is not None
     for first, last in zip([start, *starts], [*starts, end], strict=True):
-        yield from _pieces(text, first, last, kind)
+        number = _NEXT_ITEM.search(text[first:last]) if is_list and last < end else None
+        yield from _pieces(text, first, first + number.start() if number else last, kind)
 
 
 def _row(text: str, start: int, end: int, columns: list[str]) -> Iterator[Sentence]:

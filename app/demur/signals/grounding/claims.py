@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from demur.core.parts import Part
 from demur.reading.json_fields import as_spoken
 from demur.reading.prose import read_sentences
-from demur.signals.grounding.words import content_of
 
-_MAX_SHORT_ANSWER_TERMS = 4
+_MAX_SHORT_ANSWER_WORDS = 4
 _YES_OR_NO = re.compile(r"(?:(?P<yes>yes|yeah|yep|correct|true)|no|nope|incorrect|false)\b", re.IGNORECASE)
 _ECHO = re.compile(
     r"\W*(?:(?:it|he|she|they|you|we|I|there|that) (?:is|are|was|were|do|does|did|can|will|has|have|may|should|won)"
@@ -79,10 +78,10 @@ def _of_sentence(claim: str, asked: str, before: str, *, is_alone: bool) -> Clai
         rest = claim[verdict.end() :]
         if _ECHO.match(rest):
             return _of_yes_or_no(claim, asked, is_yes=bool(verdict["yes"]), is_alone=is_alone)
-        if rest[0] in ",:;—–":
+        if rest[0] in ",:;.!—–" and not rest[1:].lstrip()[:1].isdigit():
             claim = rest[1:].strip()
 
-    is_fragment = len(content_of(claim)) <= _MAX_SHORT_ANSWER_TERMS and not _VERB.search(claim)
+    is_fragment = len(claim.split()) <= _MAX_SHORT_ANSWER_WORDS and not _VERB.search(claim)
     if is_fragment and asked and not before and (is_alone or len(claim.split()) <= 2):
         return Claim(f"{asked} {claim.removesuffix('.')}.", claim, is_short=True)
     return Claim(claim, claim, (before or asked) if _LEANING.match(claim) else "")

@@ -17,8 +17,13 @@ from demur.signals.grounding.claims import Claim
 from demur.signals.grounding.passages import Unit
 from demur.signals.grounding.words import terms_of
 
-PREMISE_TOKENS = 100
+# A longer claim joins more facts, and is given more evidence. Data is terse, and needs the least.
+_MIN_PREMISE_TOKENS = 90
+_MAX_PREMISE_TOKENS = 170
+_PREMISE_TOKENS_PER_CLAIM_TOKEN = 6
+_DATA_SHARE = 0.1
 _CANDIDATES = 40
+_LONG_UNIT_TOKENS = 100
 _BACKGROUND_WEIGHT = 0.3
 _HEADING_WEIGHT = 0.5
 # What a word is still worth once a picked unit has it.
@@ -41,6 +46,7 @@ class Evidence:
 class Index:
     def __init__(self, units: Sequence[Unit]) -> None:
         self.units = units
+        self.is_data = sum(unit.is_data for unit in units) > _DATA_SHARE * len(units)
         self._tokens = [count_tokens(unit.text) for unit in units]
         heading_terms = {each: terms_of(" ".join(each)) for each in {unit.headings for unit in units}}
         # For each term, the units that hold it, and how much it counts there.
@@ -58,8 +64,9 @@ class Index:
         weights = self._weights(question, _BACKGROUND_WEIGHT / 2)
         weights |= self._weights(claim.background, _BACKGROUND_WEIGHT)
         weights |= self._weights(claim.statement, 1.0)
-        gains = self._pick(weights)
-        places = self._with_neighbours(list(gains))
+        room = self._room_for(claim)
+        gains = self._pick(weights, room)
+        places = self._with_neighbours(list(gains), room)
         best = max(gains.values(), default=0.0)
         shown = [place for place, gain in gains.items() if gain >= _SHARE_TO_SHOW * best][:_MAX_SHOWN]
         return Evidence(
@@ -67,6 +74,12 @@ class Index:
             premise=_premise([self.units[place] for place in sorted(places)]),
             spans=tuple(self.units[place].span for place in shown),
         )
+
+    def _room_for(self, claim: Claim) -> int:
+        if self.is_data:
+            return _MIN_PREMISE_TOKENS
+        wanted = _PREMISE_TOKENS_PER_CLAIM_TOKEN * count_tokens(claim.statement)
+        return min(max(wanted, _MIN_PREMISE_TOKENS), _MAX_PREMISE_TOKENS)
 
     def _weights(self, text: str, scale: float) -> dict[str, float]:
         """A term that few units hold says more. The terms are sorted so that sums are the same in every process."""
@@ -76,12 +89,11 @@ class Index:
             if term in self
         }
 
-    def _pick(self, weights: Mapping[str, float]) -> dict[int, float]:
+    def _pick(self, weights: Mapping[str, float], room: int) -> dict[int, float]:
         """The places of the picked units, the strongest first, with what each gained."""
         weights = dict(weights)
         candidates = self._candidates(weights)
         gains: dict[int, float] = {}
-        room = PREMISE_TOKENS
         while fitting := [place for place in candidates if place not in gains and self._tokens[place] <= room]:
             gain_of = {place: self._gain(place, weights) for place in fitting}
             place = max(fitting, key=gain_of.__getitem__)
@@ -103,13 +115,13 @@ class Index:
     def _gain(self, place: int, weights: Mapping[str, float]) -> float:
         matched = sum(weight * self._holders[term].get(place, 0.0) for term, weight in weights.items())
         # A long unit matches more by chance, and leaves less room.
-        return matched / (1 + self._tokens[place] / PREMISE_TOKENS)
+        return matched / (1 + self._tokens[place] / _LONG_UNIT_TOKENS)
 
     def _cost(self, place: int, picked: Sequence[int]) -> int:
         shown = {heading for other in picked for heading in self.units[other].headings}
         return self._tokens[place] + sum(count_tokens(each) for each in self.units[place].headings if each not in shown)
 
-    def _with_neighbours(self, picked: list[int]) -> list[int]:
+    def _with_neighbours(self, picked: list[int], room: int) -> list[int]:
         """Spend the room that is left on what stands beside the evidence, as it may say who "she" is.
 
         Where no word matched, the passages' opening is all there is to go on.
@@ -117,7 +129,7 @@ class Index:
         in_prose = [place for place in picked[:2] if not self.units[place].is_data]
         wanted = [place + step for place in in_prose for step in (-1, 1)] if picked else list(range(_CANDIDATES))
         places = list(picked)
-        room = PREMISE_TOKENS - sum(self._cost(place, picked[:rank]) for rank, place in enumerate(picked))
+        room -= sum(self._cost(place, picked[:rank]) for rank, place in enumerate(picked))
         for place in wanted:
             if 0 <= place < len(self.units) and place not in places and (cost := self._cost(place, places)) <= room:
                 places.append(place)
