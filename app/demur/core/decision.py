@@ -74,9 +74,7 @@ class Decision(BaseModel):
     method: str = Field(description="How the signals were made into the confidence.")
     alpha: float | None = Field(description="The surrogate's share in a mixture, or null for other methods.")
     signals: Signals = Field(description="The evidence behind the confidence.")
-    parts: list[ScoredPart] = Field(
-        default_factory=list, description="The answer, part by part, if a signal judged it so."
-    )
+    parts: list[ScoredPart] = Field(default_factory=list, description="Empty where no signal judges parts.")
     explanation: str = Field(default="", description="Why, in a sentence or two, made from the signals.")
     degraded: list[Failure] = Field(description="The signals that were needed and failed, each with its cause.")
     guarantee: Guarantee | None = Field(description="The promise that covers this decision, if one does.")
