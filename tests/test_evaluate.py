@@ -1,16 +1,26 @@
+import base64
 import csv
+import html
 import json
 import re
+import shlex
+import tomllib
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from demur.core.evidence import Observation
 from demur.core.records import by_model
+from demur.offline import tuning
 from demur.offline.evaluation import Evaluation, Options
 from demur.offline.files.records import parse_record, read_records
 from demur.offline.metrics import measure
 from demur.offline.sample import Sample
+from demur.scoring.policies import read_policy
+from demur.signals import registry
+from demur.signals.base import Prior, Signal
 from tests.recordings import make_records, read_lines, write_lines
 
 approx = pytest.approx
@@ -205,5 +215,103 @@ def test_the_report_stands_alone_and_keeps_text_as_text(evaluate, tmp_path):
         "Validity screen",
         "Which surrogate",
         "Correctness correlations",
+        "What to deploy",
     ]
     assert sorted(parts, key=report.index) == parts
+
+
+def report_parts(path):
+    """The report's text, the blocks to copy, and its first chart."""
+    report = path.read_text()
+    chart = base64.b64decode(re.search('base64,([^"]*)', report)[1]).decode()
+    return html.unescape(report), list(map(html.unescape, re.findall("<pre>(.*?)</pre>", report, re.S))), chart
+
+
+def test_the_folds_choose_alpha_by_the_rule_that_is_deployed():
+    """One data set is just large enough to count alone, and its surrogate is inverted. No fold has that much of it."""
+    records = [each | {"dataset": "large"} for each in make_records(1500, slope=1)]
+    for each in records[:105]:
+        each |= {"dataset": "barely", "surrogates": {"llama": {"A": 0.01 if each["gold"] == "A" else 0.99}}}
+    sample = Sample(list(map(parse_record, records)))
+    said = sample.scores("linguistic")
+    mixed = tuning.mixture(sample, said, sample.scores("surrogate", ["llama"]))
+    assert mixed.alpha == 0
+    assert mixed.scores == approx(said)
+
+
+def test_a_mixture_without_its_surrogate_gains_nothing(reference):
+    records = by_model(read_records(reference / "data" / "mmlu-records.jsonl", print))["anthropic/claude-sonnet-4-5"]
+    summary = Evaluation(Sample(records), Options(("mistral-7b", "yi-34b"))).summary
+    mixture = summary["surrogates"]["mistral-7b"]["mixture"]
+    assert mixture["alpha"] == 0
+    assert mixture["auroc"] == summary["methods"]["linguistic"]["auroc"] == approx(0.782, abs=5e-4)
+
+
+@pytest.mark.parametrize(("surrogate", "shown"), [("llama", True), ("noise", False)])
+def test_a_gain_is_claimed_only_when_its_interval_excludes_zero(evaluate, demur, surrogate, shown):
+    records = [each | {"samples": []} for each in make_records(800)]
+    assert evaluate(records, "--surrogate", surrogate)["main"]["verdict"]["gain_shown"] == shown
+    printed = demur("evaluate", "records.jsonl", "--surrogate", surrogate).out
+    assert ("above the stated confidence" in printed) == shown
+
+
+def with_inverted_noise(record):
+    inverted = 0.2 if record["gold"] == "A" else 0.8
+    return record | {"surrogates": record["surrogates"] | {"noise": {"A": inverted, "B": 1 - inverted}}}
+
+
+@pytest.mark.parametrize(("change", "row"), [(dict, "stacked"), (with_inverted_noise, "recommended")])
+def test_the_reports_command_makes_the_policy_that_it_measured(evaluate, demur, tmp_path, change, row):
+    name = "it's/gpt-4.1"
+    summary = evaluate(list(map(change, make_records(model=name))), "--opinion", "second", "--html", "r.html")[name]
+    verdict = summary["verdict"]
+    assert verdict["row"] == row
+    assert verdict["auroc"] == summary["methods"][row]["auroc"]
+    _, (command, setting), chart = report_parts(tmp_path / "r.html")
+    assert "recommended" in chart
+
+    demur(*shlex.split(command)[1:])
+    written = tomllib.loads(setting)["models"][name]["policy"]
+    policy = read_policy(tmp_path / written).build()
+    assert policy.method.name == verdict["method"]
+    assert policy.threshold == verdict["threshold"]
+    assert set(map(registry.label, policy.signals)) == set(verdict["signals"])
+
+    half = verdict["other_thresholds"][1]
+    demur(*shlex.split(command)[1:], "--coverage", half["asked_coverage"])
+    assert read_policy(tmp_path / written).threshold == approx(half["threshold"])
+    demur("evaluate", tmp_path / "records.jsonl", "--policy", written, "--html", "r.html")
+    assert f"you gave: At the threshold {half['threshold']:.4g} it accepts 50" in report_parts(tmp_path / "r.html")[0]
+
+
+@dataclass(frozen=True)
+class Strength(Observation):
+    value: float
+
+
+class Hunch(Signal[Strength]):
+    name = "hunch"
+    observation = Strength
+    priors = {"hunch": Prior(1.0, 1.0)}
+
+    def confidence(self, found, answer, reading):
+        return found.value
+
+
+def test_a_further_signal_is_measured_even_when_it_is_the_only_one(evaluate, demur, tmp_path, monkeypatch):
+    monkeypatch.setitem(registry.KINDS, "hunch", Hunch())
+    records = [
+        {
+            "model": "main",
+            "correct": each["gold"] == "A",
+            "observations": {"hunch": {"value": each["surrogates"]["llama"]["A"]}},
+        }
+        for each in make_records()
+    ]
+    summary = evaluate(records, "--html", "report.html")["main"]
+    assert list(summary["methods"]) == ["hunch", "stacked"]
+    assert summary["verdict"]["signals"] == ["hunch"]
+    report, (command, _), chart = report_parts(tmp_path / "report.html")
+    assert "<th>hunch</th>" in report
+    assert "hunch" in chart
+    assert command in demur("evaluate", tmp_path / "records.jsonl").out

@@ -21,6 +21,7 @@ from demur.cli.common import (
     replacing,
 )
 from demur.core.errors import ConfigError, InputError
+from demur.core.records import Record, by_model
 
 if TYPE_CHECKING:
     from demur.offline.evaluation import Evaluation
@@ -70,27 +71,47 @@ def evaluate(
     if policy:
         file = read_policy(policy)
         model, served = model or file.model, file.build()
-    everything = with_sources(list(read_records(records, notify)), surrogates, opinions, reading)
+    on_file = list(read_records(records, notify))
+    everything = with_sources(on_file, surrogates, opinions, reading)
     strictest = "answer" if served and served.method.reading == "answer" else reading
     labelled = labelled_by_model(everything, model, strictest, notify, keep_bare=served is not None)
     evaluations = {name: Evaluation(Sample(own), options, served) for name, own in labelled.items()}
+    commands = _fit_commands(records, on_file, evaluations)
     if as_json:
         print_json({"models": {name: each.summary for name, each in evaluations.items()}})
     else:
         for name, each in evaluations.items():
-            _print_summary(name, each.summary, by_dataset=len(evaluations) == 1)
+            _print_summary(name, each.summary, commands.get(name), by_dataset=len(evaluations) == 1)
     inputs = [records, policy, *(questions or ())]
     if scores:
         with replacing(scores, never_over=inputs) as output:
             output.writelines(_score_lines(evaluations))
     if html:
-        report = _report(evaluations, questions or [])
+        report = _report(evaluations, commands, questions or [])
         with replacing(html, never_over=inputs) as output:
             output.write(report)
 
 
-def _print_summary(model: str, summary: dict[str, Any], *, by_dataset: bool) -> None:
-    from demur.offline.wording import HEADINGS, figure, method_label, recommendation
+def _fit_commands(path: Path, on_file: list[Record], evaluations: Mapping[str, "Evaluation"]) -> dict[str, str]:
+    """For each model whose verdict is worth deploying, and can be."""
+    from demur.offline.sample import Sample
+    from demur.offline.wording import beats_chance, fit_command
+
+    own_records, commands = by_model(on_file), {}
+    for model, evaluation in evaluations.items():
+        if not beats_chance(evaluation.summary["verdict"]):
+            continue
+        if lacking := set(evaluation.options.surrogates) - set(Sample(own_records[model]).surrogates):
+            notify(
+                f"{model}: there is no policy to fit, as {', '.join(sorted(lacking))} is not a surrogate of its own."
+            )
+        else:
+            commands[model] = fit_command(path, model, evaluation.options)
+    return commands
+
+
+def _print_summary(model: str, summary: dict[str, Any], command: str | None, *, by_dataset: bool) -> None:
+    from demur.offline.wording import HEADINGS, acceptance, figure, method_label, recommendation
 
     def figures(method: dict[str, Any]) -> list[str]:
         return [figure(method[metric], method["intervals"][metric]) for metric in HEADINGS]
@@ -102,8 +123,7 @@ def _print_summary(model: str, summary: dict[str, Any], *, by_dataset: bool) -> 
         ([method_label(name, each), each["n"], *figures(each)] for name, each in summary["methods"].items()),
     )
     if policy := summary["methods"].get("policy"):
-        wrong = "" if policy["error"] is None else f", and {policy['error']:.1%} of those are wrong"
-        print(f"\n  The policy accepts {policy['coverage']:.1%} of the answers{wrong}.")
+        print(f"\n  The policy that you gave: {acceptance(policy)}")
     if sweep := summary["alpha_sweep"]:
         print()
         print_table(
@@ -136,18 +156,20 @@ def _print_summary(model: str, summary: dict[str, Any], *, by_dataset: bool) -> 
         )
     elif len(summary["datasets"]) > 1:
         print(f"\n  --model or --json shows its {len(summary['datasets'])} data sets.")
+    if command:
+        print(f"\n  To make the policy: {command}")
     print()
 
 
 def _score_lines(evaluations: Mapping[str, "Evaluation"]) -> Iterator[str]:
     for model, evaluation in evaluations.items():
-        columns = {name: evaluation.scores[name].tolist() for name in evaluation.methods}
+        columns = {name: each.tolist() for name, each in evaluation.methods.items()}
         for row, record in enumerate(evaluation.sample.records):
             scores = {name: column[row] for name, column in columns.items() if not math.isnan(column[row])}
             yield json.dumps({"id": record.id, "model": model, "correct": record.correct, "scores": scores}) + "\n"
 
 
-def _report(evaluations: Mapping[str, "Evaluation"], question_files: list[Path]) -> str:
+def _report(evaluations: Mapping[str, "Evaluation"], commands: Mapping[str, str], question_files: list[Path]) -> str:
     from demur.models.embedded import require_extra
     from demur.offline import report
     from demur.offline.files.questions import read_questions, shuffled
@@ -155,16 +177,15 @@ def _report(evaluations: Mapping[str, "Evaluation"], question_files: list[Path])
     on_file = {item.id: item.task.question for path in question_files for item in read_questions(path, notify)}
     records = [record for each in evaluations.values() for record in each.sample.records]
     texts = {record.id: text for record in records if (text := record.question or on_file.get(record.id))}
-    if not texts:
-        return report.render(evaluations, {}, ["The map of mistakes needs the questions' text: add --questions."])
-    try:
-        require_extra("The map of mistakes")
-        from demur.models.embedded.sentences import embed
+    embeddings = {}
+    note = "The map of mistakes needs the questions' text: add --questions."
+    if texts:
+        try:
+            require_extra("The map of mistakes")
+            from demur.models.embedded.sentences import embed
 
-        embeddings = embed({each: texts[each] for each in shuffled(texts, 0)[:MAX_MAPPED_QUESTIONS]})
-    except (ConfigError, OSError) as error:
-        notify(missing := f"There is no map of mistakes. {error}")
-        return report.render(evaluations, {}, [missing])
-    return report.render(
-        evaluations, embeddings, [f"The map of mistakes shows {len(embeddings)} of {len(texts)} questions."]
-    )
+            embeddings = embed({each: texts[each] for each in shuffled(texts, 0)[:MAX_MAPPED_QUESTIONS]})
+            note = f"The map of mistakes shows {len(embeddings)} of {len(texts)} questions."
+        except (ConfigError, OSError) as error:
+            notify(note := f"There is no map of mistakes. {error}")
+    return report.render(evaluations, embeddings, [note], commands)

@@ -10,21 +10,23 @@ from demur.core.arrays import Bools, Floats
 from demur.core.errors import InputError
 from demur.core.evidence import CORRECT
 from demur.core.methods import Reading
-from demur.offline import metrics, tuning
-from demur.offline.fitting import scores_under
+from demur.offline import fitting, metrics, tuning
 from demur.offline.logistic import Design
 from demur.offline.metrics import METRICS
+from demur.offline.recommendation import Recommendation, outcome, recommend
 from demur.offline.sample import MIN_TO_FIT, Sample
 from demur.policies.mixture import TIEBREAK_ALPHA, mix
 from demur.policies.policy import Policy
+from demur.signals import registry
 from demur.signals.opinion import OPINION
 from demur.signals.spelling import further, signal_set, surrogate_probabilities
+from demur.signals.surrogate.signal import SURROGATE
 
 Json = dict[str, Any]
 
 _AUROC = METRICS.index("auroc")
-# A method measured on far fewer records than another is not compared with it.
-_COMPARABLE_SHARE = 0.9
+# The row of the recommended method, where it is none of the usual ones because the fit left a signal out.
+RECOMMENDED = "recommended"
 
 
 @dataclass(frozen=True)
@@ -44,16 +46,19 @@ class Evaluation:
 
     def __init__(self, sample: Sample, options: Options, policy: Policy | None = None) -> None:
         self._policy = policy
+        self._fitting_notes: list[str] = []
         self.sample, self.options = sample, options
         self.surrogates = [name for name in options.surrogates or sample.surrogates if name in sample.surrogates]
         self.readings = {name: sample.scores("surrogate", [name], options.reading) for name in self.surrogates}
         self.linguistic = linguistic = sample.scores("linguistic")
         surrogate, hybrid = sample.scores("surrogate", self.surrogates, options.reading), sample.scores("sc_hybrid")
 
-        mixed = partial(tuning.mixture, sample, alpha=options.alpha, in_sample=options.in_sample, seed=options.seed)
-        mixtures = {"mixture": mixed(linguistic, surrogate), "sc_mixture": mixed(hybrid, surrogate)}
+        pairs = {"mixture": (linguistic, surrogate), "sc_mixture": (hybrid, surrogate)}
         if len(self.readings) > 1:
-            mixtures |= {f"mixture:{name}": mixed(linguistic, each) for name, each in self.readings.items()}
+            pairs |= {f"mixture:{name}": (linguistic, each) for name, each in self.readings.items()}
+        self._said = {name: said for name, (said, _) in pairs.items()}
+        mixed = partial(tuning.mixture, sample, alpha=options.alpha, in_sample=options.in_sample, seed=options.seed)
+        mixtures = {name: mixed(*pair) for name, pair in pairs.items()}
         self.mixtures = {name: each for name, each in mixtures.items() if each}
 
         scores = {
@@ -78,28 +83,43 @@ class Evaluation:
         )
         scores["stacked"] = Design(sample, signals, options.reading).out_of_fold(options.opinion_share, options.seed)
         if policy:
-            scores["policy"] = scores_under(policy, sample.records)
+            scores["policy"] = fitting.scores_under(policy, sample.records)
             if np.isnan(scores["policy"]).all():
                 raise InputError("--policy", "no record has all the signals that it uses")
         self.scores = {name: each for name, each in scores.items() if not np.isnan(each).all()}
 
-    @property
-    def methods(self) -> list[str]:
-        """The methods proper, without the mixtures that try the surrogates one at a time."""
-        return [name for name in self.scores if not name.startswith("mixture:")]
+    @cached_property
+    def recommendation(self) -> Recommendation | None:
+        options = self.options
+        surrogates = tuple(self.surrogates) if options.surrogates else ()
+        request = fitting.Request(surrogates, options.opinions, options.opinion_share, options.reading)
+        return recommend(self.sample, request, options.seed, self._fitting_notes.append)
+
+    @cached_property
+    def recommended_row(self) -> str | None:
+        """The name in `methods` of what is recommended."""
+        if (best := self.recommendation) is None:
+            return None
+        for name in (best.policy.method.name, "tiebreak"):
+            usual = self._measured.get(name)
+            if usual is not None and np.allclose(usual, best.scores, rtol=0, atol=1e-9, equal_nan=True):
+                return name
+        return RECOMMENDED
+
+    @cached_property
+    def methods(self) -> dict[str, Floats]:
+        """The scores of the methods proper, without the mixtures that try the surrogates one at a time."""
+        methods = {name: each for name, each in self._measured.items() if not name.startswith("mixture:")}
+        if self.recommendation and self.recommended_row == RECOMMENDED:
+            methods[RECOMMENDED] = self.recommendation.scores
+        return methods
 
     @cached_property
     def summary(self) -> Json:
-        sample, everything = self.sample, np.ones(len(self.sample), bool)
-        rows_of = {str(name): sample.datasets == name for name in np.unique(sample.datasets)}
-        by_dataset = {name: self._bootstrap(rows, number) for number, (name, rows) in enumerate(rows_of.items(), 1)}
-        if self.options.mean_over_datasets:
-            replicates = {
-                name: _mean([each[name] for each in by_dataset.values() if name in each]) for name in self.scores
-            }
-        else:
-            replicates = self._bootstrap(everything, 0)
-        summary = self._table(everything, replicates)
+        sample, rows_of = self.sample, self._rows_by_dataset
+        by_dataset = self._bootstrap_each_dataset(self.methods)
+        replicates = self._bootstrap_overall(self._measured | self.methods)
+        summary = self._table(np.ones(len(sample), bool), replicates)
         if self.options.mean_over_datasets:
             summary["accuracy"] = float(np.mean([sample.correct[rows].mean() for rows in rows_of.values()]))
         for name, each in self.mixtures.items():
@@ -108,7 +128,7 @@ class Evaluation:
         return summary | {
             "averaging": "mean over data sets" if self.options.mean_over_datasets else "pooled",
             "reading": self.options.reading,
-            "verdict": self._recommendation(replicates),
+            "verdict": self._verdict(replicates),
             "alpha_sweep": self._sweep(),
             "surrogates": {name: self._describe_surrogate(name, replicates) for name in self.surrogates},
             "datasets": {name: self._table(rows, by_dataset[name]) for name, rows in rows_of.items() if name},
@@ -125,26 +145,43 @@ class Evaluation:
                 confidence[row], right[row] = probabilities[best], best == record.gold
         return confidence, right
 
-    def _bootstrap(self, rows: Bools, stream: int) -> dict[str, Floats]:
-        names = self.scores if rows.all() or self.options.mean_over_datasets else self.methods
+    @cached_property
+    def _measured(self) -> dict[str, Floats]:
+        """A mixture at α = 0 uses no surrogate, so it earns no credit from folds that chose another α."""
+        unmixed = {
+            name: np.where(np.isnan(each.scores), np.nan, self._said[name])
+            for name, each in self.mixtures.items()
+            if each.alpha == 0
+        }
+        return self.scores | unmixed
+
+    @cached_property
+    def _rows_by_dataset(self) -> dict[str, Bools]:
+        return {str(name): self.sample.datasets == name for name in np.unique(self.sample.datasets)}
+
+    def _bootstrap_overall(self, scores: dict[str, Floats]) -> dict[str, Floats]:
+        if not self.options.mean_over_datasets:
+            return self._bootstrap(scores, np.ones(len(self.sample), bool), 0)
+        datasets = self._bootstrap_each_dataset(scores).values()
+        return {name: _mean([each[name] for each in datasets if name in each]) for name in scores}
+
+    def _bootstrap_each_dataset(self, scores: dict[str, Floats]) -> dict[str, dict[str, Floats]]:
+        numbered = enumerate(self._rows_by_dataset.items(), 1)
+        return {name: self._bootstrap(scores, rows, number) for number, (name, rows) in numbered}
+
+    def _bootstrap(self, scores: dict[str, Floats], rows: Bools, stream: int) -> dict[str, Floats]:
         questions = [self.sample.questions[row] for row in np.flatnonzero(rows)]
-        scores = {name: self.scores[name][rows] for name in names}
-        return metrics.bootstrap(scores, self.sample.correct[rows], questions, self.options.seed * 10_000 + stream)
+        within = {name: each[rows] for name, each in scores.items()}
+        return metrics.bootstrap(within, self.sample.correct[rows], questions, self.options.seed * 10_000 + stream)
 
     def _table(self, rows: Bools, replicates: dict[str, Floats]) -> Json:
         methods = {
-            name: {"n": int((~np.isnan(self.scores[name][rows])).sum()), **_figures(replicates[name])}
-            for name in self.methods
+            name: {"n": int((~np.isnan(scores[rows])).sum()), **_figures(replicates[name])}
+            for name, scores in self.methods.items()
             if name in replicates
         }
         if self._policy and "policy" in methods:
-            accepted = self.scores["policy"][rows] >= self._policy.threshold
-            error = float(1 - self.sample.correct[rows][accepted].mean()) if accepted.any() else None
-            methods["policy"] |= {
-                "threshold": self._policy.threshold,
-                "coverage": float(accepted.mean()),
-                "error": error,
-            }
+            methods["policy"] |= outcome(self.scores["policy"][rows], self.sample.correct[rows], self._policy.threshold)
         return {"n": int(rows.sum()), "accuracy": float(self.sample.correct[rows].mean()), "methods": methods}
 
     def _sweep(self) -> list[Json]:
@@ -171,30 +208,38 @@ class Evaluation:
             "confidence_correlation": metrics.correlation(self.linguistic, self.readings[name]),
         }
 
-    def _recommendation(self, replicates: dict[str, Floats]) -> Json | None:
-        """The method with the highest AUROC among those that the service can run."""
-        sizes = {name: int((~np.isnan(each)).sum()) for name, each in self.scores.items()}
-        aurocs = {
-            name: each[:, _AUROC]
-            for name, each in replicates.items()
-            if name not in ("regression", "policy") and not np.isnan(each[0, _AUROC])
-            if sizes[name] >= max(MIN_TO_FIT, _COMPARABLE_SHARE * max(sizes.values()))
-        }
-        if not aurocs:
+    def _verdict(self, replicates: dict[str, Floats]) -> Json | None:
+        best, row = self.recommendation, self.recommended_row
+        if best is None or row is None or np.isnan((aurocs := replicates[row][:, _AUROC])[0]):
             return None
-        best = max(aurocs, key=lambda name: aurocs[name][0].round(12))
-        method, _, surrogate = best.partition(":")
-        gain = aurocs[best] - aurocs["linguistic"] if best != "linguistic" and "linguistic" in aurocs else None
-        uses_surrogates = method not in ("linguistic", "sc_vanilla", "sc_hybrid")
+        correct = self.sample.correct
         return {
-            "method": method,
-            "alpha": self.mixtures[best].alpha if best in self.mixtures else None,
-            "surrogates": [surrogate] if surrogate else self.surrogates if uses_surrogates else [],
-            "auroc": float(aurocs[best][0]),
-            "auroc_interval": metrics.interval(aurocs[best][1:]),
-            "gain": None if gain is None else float(gain[0]),
-            "gain_interval": None if gain is None else metrics.interval(gain[1:]),
+            "method": best.policy.method.name,
+            "row": row,
+            "alpha": best.alpha,
+            "signals": list(map(registry.label, best.policy.signals)),
+            "surrogates": list(best.policy.signals.sources(SURROGATE.name)),
+            "auroc": float(aurocs[0]),
+            "auroc_interval": metrics.interval(aurocs[1:]),
+            **self._gain(best.scores),
+            **outcome(best.scores, correct, best.policy.threshold),
+            "other_thresholds": [
+                {"asked_coverage": coverage, **outcome(best.scores, correct, threshold)}
+                for coverage, threshold in best.thresholds.items()
+            ],
         }
+
+    def _gain(self, scores: Floats) -> Json:
+        """AUROC over the stated confidence's, on the same records and the same resamples of them."""
+        both = ~np.isnan(scores + self.linguistic)
+        if self.recommended_row == "linguistic" or not self.sample.can_fit(both):
+            return {"gain": None, "gain_interval": None, "gain_shown": False}
+        pair = {"ours": np.where(both, scores, np.nan), "stated": np.where(both, self.linguistic, np.nan)}
+        replicates = self._bootstrap_overall(pair)
+        gain = replicates["ours"][:, _AUROC] - replicates["stated"][:, _AUROC]
+        interval = metrics.interval(gain[1:])
+        shown = interval is not None and interval[0] > 0
+        return {"gain": metrics.defined(gain[0]), "gain_interval": interval, "gain_shown": shown}
 
     def _notes(self) -> list[str]:
         sample, notes = self.sample, []
@@ -220,7 +265,7 @@ class Evaluation:
             notes.append(
                 "α was picked in sample, on the records that score it, so the mixture's figures are optimistic."
             )
-        return notes
+        return notes + [f"In the fit: {note}" for note in self._fitting_notes]
 
 
 def _figures(replicates: Floats) -> Json:

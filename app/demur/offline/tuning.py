@@ -25,8 +25,8 @@ class Mixed:
     sweep: Floats  # a row of METRICS for each of ALPHAS, in sample
 
 
-def sweep(sample: Sample, said: Floats, surrogate: Floats, rows: Bools) -> Floats:
-    """METRICS at each α, averaged over the data sets."""
+def dataset_groups(sample: Sample, rows: Bools) -> list[Bools]:
+    """The data sets that count equally in the choice of α."""
     names, sizes = np.unique(sample.datasets[rows], return_counts=True)
     groups = [rows & (sample.datasets == name) for name in names[sizes >= MIN_DATASET]]
     small = rows & np.isin(sample.datasets, names[sizes < MIN_DATASET])
@@ -34,9 +34,15 @@ def sweep(sample: Sample, said: Floats, surrogate: Floats, rows: Bools) -> Float
         groups.append(small)
     else:
         groups[int(np.argmin([group.sum() for group in groups]))] |= small
+    return groups
+
+
+def sweep(sample: Sample, said: Floats, surrogate: Floats, groups: list[Bools]) -> Floats:
+    """METRICS at each α, averaged over the groups."""
     measured = [
         [Ranking(mix(said[group], surrogate[group], alpha), sample.correct[group]).metrics()[0] for alpha in ALPHAS]
         for group in groups
+        if group.any()
     ]
     return np.asarray(np.ma.masked_invalid(measured).mean(0).filled(np.nan))
 
@@ -57,7 +63,10 @@ def mixture(
     rows = ~np.isnan(said + surrogate)
     if not rows.any():
         return None
-    swept = sweep(sample, said, surrogate, rows)
+    # The folds keep these groups. Grouped anew, a data set just over MIN_DATASET would be pooled in every fold, and
+    # the folds would measure another rule, and another α, than the one that is used.
+    groups = dataset_groups(sample, rows)
+    swept = sweep(sample, said, surrogate, groups)
     if alpha is not None:
         return Mixed(mix(said, surrogate, alpha), alpha, "given", swept)
     if not sample.can_fit(rows):
@@ -66,7 +75,8 @@ def mixture(
         return Mixed(mix(said, surrogate, best_alpha(swept)), best_alpha(swept), "in sample", swept)
     scores = np.full(len(sample), np.nan)
     for fit_on, score_on in sample.folds(rows, seed):
-        scores[score_on] = mix(said[score_on], surrogate[score_on], best_alpha(sweep(sample, said, surrogate, fit_on)))
+        alpha_of_fold = best_alpha(sweep(sample, said, surrogate, [group & fit_on for group in groups]))
+        scores[score_on] = mix(said[score_on], surrogate[score_on], alpha_of_fold)
     return Mixed(scores, best_alpha(swept), "out of fold", swept)
 
 

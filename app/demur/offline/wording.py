@@ -1,6 +1,12 @@
 """Figures and recommendations in words, for the terminal and the report alike."""
 
-from typing import Any
+import re
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from demur.offline.evaluation import Options
 
 HEADINGS = {"auc": "AUC", "auc_randomized": "AUC, randomized", "auroc": "AUROC", "ece": "ECE"}
 
@@ -17,25 +23,60 @@ def method_label(name: str, method: dict[str, Any]) -> str:
     return f"{name}, α {method['alpha']:g} ({method['alpha_chosen']})" if "alpha" in method else name
 
 
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.1%}"
+
+
 def recommendation(summary: dict[str, Any]) -> str:
     if (best := summary["verdict"]) is None:
         return "These records can't show which method is best."
-    choice = f"the {best['method']} method"
-    if best["method"] == "stacked":
-        choice += " (`demur fit` makes it)"
-    if best["surrogates"]:
-        averaged = len(best["surrogates"]) > 1 and best["method"] != "stacked"
-        choice += f" with {'the mean of ' * averaged}{', '.join(best['surrogates'])}"
+    choice = f"the {best['method']} method, on {', '.join(best['signals'])}"
     if best["alpha"] is not None:
-        choice += f" at α = {best['alpha']:g}"
+        choice += f", at α = {best['alpha']:g}"
     auroc = f"AUROC {figure(best['auroc'], best['auroc_interval'])}"
-    if best["auroc_interval"] is None or best["auroc_interval"][0] <= 0.5:
-        return f"No method is shown to beat chance. The best is {choice}: {auroc}."
-    if best["gain"] is None:
-        return f"Use {choice}: {auroc}."
-    gain = f"{figure(best['gain'], best['gain_interval'])} above the stated confidence"
-    is_clear = best["gain_interval"] and best["gain_interval"][0] > 0
-    return f"Use {choice}: {auroc}, which is {gain}{'' if is_clear else ', a gain that could be chance'}."
+    if not beats_chance(best):
+        return f"Deploy nothing yet: `demur fit` picks {choice}, and its {auroc} is not shown to beat chance."
+    sentences = [f"Use {choice}, which `demur fit` picks: {auroc}.", _gain(best), acceptance(best)]
+    return " ".join(filter(None, sentences))
+
+
+def beats_chance(verdict: dict[str, Any] | None) -> bool:
+    return bool(verdict and verdict["auroc_interval"] and verdict["auroc_interval"][0] > 0.5)
+
+
+def acceptance(outcome: dict[str, Any]) -> str:
+    wrong = "" if outcome["error"] is None else f", and {percent(outcome['error'])} of those are wrong"
+    return f"At the threshold {outcome['threshold']:.4g} it accepts {percent(outcome['coverage'])} of answers{wrong}."
+
+
+def policy_name(model: str) -> str:
+    safe = re.sub(r"[^\w.]+", "-", model)
+    return f"policy-{safe}.json"
+
+
+def fit_command(records: Path, model: str, options: "Options") -> str:
+    """The command that makes the recommended policy."""
+    words = ["demur", "fit", str(records), "--model", model, "--out", policy_name(model)]
+    for surrogate in options.surrogates:
+        words += ["--surrogate", surrogate]
+    for opinion in options.opinions:
+        words += ["--opinion", opinion]
+    if options.opinion_share < 1:
+        words += ["--opinion-share", str(options.opinion_share)]
+    if options.reading != "answer":
+        words += ["--reading", options.reading]
+    return shlex.join(words)
+
+
+def _gain(verdict: dict[str, Any]) -> str:
+    if verdict["gain"] is None:
+        return ""
+    difference = figure(verdict["gain"], verdict["gain_interval"])
+    if verdict["gain_shown"]:
+        return f"That is {difference} above the stated confidence."
+    if verdict["gain_interval"] and verdict["gain_interval"][1] < 0:
+        return f"The stated confidence alone ranks answers better: the difference is {difference}."
+    return f"It is not shown to rank answers better than the stated confidence alone: the difference is {difference}."
 
 
 def _short(value: float, places: int) -> str:

@@ -1,8 +1,10 @@
 """One self-contained HTML report."""
 
 import base64
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import jinja2
 import numpy as np
@@ -25,30 +27,38 @@ class Chart:
         return f"data:image/svg+xml;base64,{base64.b64encode(self.svg).decode()}"
 
 
-def render(evaluations: Mapping[str, Evaluation], embeddings: Mapping[str, Floats], notes: list[str]) -> str:
-    """`embeddings` holds a vector for each question id whose text is known."""
+def render(
+    evaluations: Mapping[str, Evaluation],
+    embeddings: Mapping[str, Floats],
+    notes: list[str],
+    commands: Mapping[str, str] | None = None,
+) -> str:
+    """`embeddings` holds a vector for each question id whose text is known. `commands` fit each model's policy."""
     summaries = {model: each.summary for model, each in evaluations.items()}
     screens = {model: screen_records(each.sample.records, each.options.reading) for model, each in evaluations.items()}
     points = _flatten(embeddings)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__, "."), autoescape=True, undefined=jinja2.StrictUndefined
     )
+    templates.filters["figure"] = wording.figure
     return templates.get_template("report.html").render(
         summaries=summaries,
         screens=screens,
         tiers=mean_auroc_by_tier(screens.values()).get("linguistic", {}),
         charts={model: _charts(each, points) for model, each in evaluations.items()},
         surrogates=list(dict.fromkeys(name for each in summaries.values() for name in each["surrogates"])),
-        heat=_across(summaries, lambda surrogate: surrogate["mixture"] and surrogate["mixture"]["auc"]),
+        heat=_across(summaries, lambda surrogate: surrogate["mixture"] and surrogate["mixture"]["auroc"]),
         correlations=_across(summaries, lambda surrogate: surrogate["correctness_correlation"]),
         notes=notes,
+        commands=commands or {},
+        toml_string=partial(json.dumps, ensure_ascii=False),
         wording=wording,
     )
 
 
 def _charts(evaluation: Evaluation, points: Mapping[str, Floats]) -> list[Chart]:
     drawn = [
-        Chart("Coverage against accuracy", "Abstain on more, and what is left is more often right. Higher is better.",
+        Chart("Coverage against accuracy", "The fewer are accepted, the more of them are right. Dots mark thresholds.",
               charts.coverage(evaluation)),
         Chart("Reliability", "On the diagonal, confidence is probability. Larger dots hold more answers.",
               charts.reliability(evaluation)),

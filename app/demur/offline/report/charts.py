@@ -1,9 +1,10 @@
 """The report's charts, each as an SVG document."""
 
 import io
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import wraps
-from typing import Concatenate, ParamSpec
+from itertools import cycle
+from typing import Any, Concatenate, NamedTuple, ParamSpec
 
 import matplotlib
 import numpy as np
@@ -12,21 +13,19 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from demur.core.arrays import Bools, Floats
-from demur.offline.evaluation import Evaluation
+from demur.offline.evaluation import RECOMMENDED, Evaluation
 from demur.offline.metrics import Ranking
 
 P = ParamSpec("P")
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 ORANGE, SKY, GREEN, BLUE, RED, PINK, GREY = "#e69f00", "#56b4e9", "#009e73", "#0072b2", "#d55e00", "#cc79a7", "#999999"
-_COLOURS = {
-    "linguistic": ORANGE,
-    "surrogate": SKY,
-    "mixture": BLUE,
-    "sc_hybrid": PINK,
-    "sc_mixture": RED,
-    "stacked": GREEN,
-}
+_COLOURS = (ORANGE, SKY, BLUE, PINK, RED, GREY)
+# These lie so close to a method that is drawn that they would only hide it.
+_NOT_DRAWN = ("tiebreak", "sc_vanilla", "regression")
+# Text and axes are drawn in a colour that nothing else has, which is then swapped for the reader's theme's.
+_INK = "#010203"
+_THEME = b"<style>svg { color: #1c2430 } @media (prefers-color-scheme: dark) { svg { color: #e6eaf0 } }</style>"
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "demur",
@@ -35,6 +34,8 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
+    "savefig.transparent": True,
+    **dict.fromkeys(("text.color", "axes.edgecolor", "axes.labelcolor", "xtick.color", "ytick.color"), _INK),
 }
 _BINS = 10
 _MIN_BIN = 5
@@ -47,24 +48,40 @@ def _chart(draw: Callable[Concatenate[Axes, P], None]) -> Callable[P, bytes]:
             figure, document = Figure(figsize=(4.8, 3.1), layout="constrained"), io.BytesIO()
             draw(figure.add_subplot(), *arguments, **keywords)
             figure.savefig(document, format="svg", metadata={"Date": None, "Creator": None})
-        return document.getvalue()
+        return document.getvalue().replace(_INK.encode(), b"currentColor").replace(b"</svg>", _THEME + b"</svg>")
 
     return svg
 
 
-def _drawn_methods(evaluation: Evaluation) -> list[tuple[str, Floats, Floats]]:
-    drawn = []
-    for name in _COLOURS:
-        if (scores := evaluation.scores.get(name)) is not None:
-            drawn.append((name, scores[~np.isnan(scores)], evaluation.sample.correct[~np.isnan(scores)] * 1.0))
-    return drawn
+class _Line(NamedTuple):
+    name: str
+    scores: Floats
+    correct: Bools
+    style: dict[str, Any]
+
+
+def _lines(evaluation: Evaluation) -> Iterator[_Line]:
+    colours = cycle(_COLOURS)
+    for name, scores in evaluation.methods.items():
+        if name == evaluation.recommended_row:
+            label = name if name == RECOMMENDED else f"{name} (recommended)"
+            style = {"color": GREEN, "linewidth": 2.2, "label": label, "zorder": 3}
+        elif name in _NOT_DRAWN:
+            continue
+        else:
+            style = {"color": _INK if name == "policy" else next(colours), "linewidth": 1, "label": name}
+        present = ~np.isnan(scores)
+        yield _Line(name, scores[present], evaluation.sample.correct[present], style)
 
 
 @_chart
 def coverage(axes: Axes, evaluation: Evaluation) -> None:
-    shares = np.linspace(0.05, 1, 96)
-    for name, scores, correct in _drawn_methods(evaluation):
-        axes.plot(shares, Ranking(scores, correct == 1).accuracy_at(shares), color=_COLOURS[name], label=name)
+    summary, shares = evaluation.summary, np.linspace(0.05, 1, 96)
+    deployed = {evaluation.recommended_row: summary["verdict"], "policy": summary["methods"].get("policy")}
+    for name, scores, correct, style in _lines(evaluation):
+        axes.plot(shares, Ranking(scores, correct).accuracy_at(shares), **style)
+        if (outcome := deployed.get(name)) and (accepted := scores >= outcome["threshold"]).any():
+            axes.plot(accepted.mean(), correct[accepted].mean(), "o", color=style["color"], zorder=4)
     axes.set(xlabel="share of answers accepted", ylabel="accuracy among them")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -74,13 +91,13 @@ def coverage(axes: Axes, evaluation: Evaluation) -> None:
 @_chart
 def reliability(axes: Axes, evaluation: Evaluation) -> None:
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle="--")
-    for name, scores, correct in _drawn_methods(evaluation):
+    for _, scores, correct, style in _lines(evaluation):
         bins = np.minimum(scores * _BINS, _BINS - 1).astype(int)
         sizes = np.bincount(bins)
         kept = sizes >= min(_MIN_BIN, sizes.max())
-        means = [np.bincount(bins, each)[kept] / sizes[kept] for each in (scores, correct)]
-        axes.plot(*means, color=_COLOURS[name], linewidth=1, label=name)
-        axes.scatter(means[0], means[1], s=8 + 120 * sizes[kept] / sizes.sum(), color=_COLOURS[name])
+        means = [np.bincount(bins, each)[kept] / sizes[kept] for each in (scores, correct * 1.0)]
+        axes.plot(*means, **style)
+        axes.scatter(means[0], means[1], s=8 + 120 * sizes[kept] / sizes.sum(), color=style["color"])
     axes.set(xlabel="confidence", ylabel="accuracy")
     axes.legend()
 
@@ -109,10 +126,10 @@ def mistakes(axes: Axes, points: Floats, main_right: Bools, surrogate_right: Flo
     """`surrogate_right` is NaN where the surrogate has no answer of its own."""
     main, surrogate = ~main_right, surrogate_right == 0
     for label, rows, colour in (
-        ("no mistake", ~main & ~surrogate, "#dddddd"),
+        ("no mistake", ~main & ~surrogate, "#99999955"),
         ("only the surrogate wrong", ~main & surrogate, SKY),
         ("the main model wrong", main & ~surrogate, ORANGE),
-        ("both wrong", main & surrogate, "#8b1a1a"),
+        ("both wrong", main & surrogate, "#d1243b"),
     ):
         if rows.any():
             axes.scatter(
