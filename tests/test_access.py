@@ -35,7 +35,7 @@ def _keys(monkeypatch):
 @pytest.fixture
 def clock(monkeypatch):
     now = SimpleNamespace(seconds=1_000_000_025)
-    monkeypatch.setattr("demur.api.access.time", SimpleNamespace(time=lambda: now.seconds))
+    monkeypatch.setattr("demur.api.quotas.time", SimpleNamespace(time=lambda: now.seconds))
     return now
 
 

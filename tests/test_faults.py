@@ -122,8 +122,9 @@ def test_a_body_that_is_slow_or_promises_too_much(gateway, monkeypatch, length, 
         assert connection.recv(100).split()[1] == status
 
 
-def test_large_bodies_share_a_budget(gateway, monkeypatch):
-    monkeypatch.setattr("demur.api.edge.MAX_BODY_BYTES_IN_FLIGHT", 50_000)
+def test_large_bodies_share_a_budget(start, monkeypatch):
+    monkeypatch.setattr("demur.api.admission.MAX_BODY_BYTES_IN_FLIGHT", 50_000)
+    gateway = start()
     assert "large requests" in gateway.score(503, context="x" * 60_000)["detail"]
     assert not gateway.score()["abstain"]
 

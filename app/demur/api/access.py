@@ -2,22 +2,20 @@
 
 import hashlib
 import ipaddress
-import math
-import time
-from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from fastapi import HTTPException, Request
 
+from demur.api.admission import Admission, Place
+from demur.api.quotas import Quotas
 from demur.config import Config, secret
 from demur.core.callers import Caller, Role
-from demur.core.errors import ConfigError
+from demur.core.errors import ConfigError, UnavailableError
+from demur.runtime.fairness import current_caller
 
 if TYPE_CHECKING:
     from demur.runtime.redis import OptionalRedis
-
-_WINDOW_S = 60
 
 
 def is_loopback(host: str | None) -> bool:
@@ -42,43 +40,39 @@ class Access:
     def __init__(self, config: Config, redis: "OptionalRedis | None") -> None:
         self._callers = read_keys(config)
         self._any_host = config.allow_keyless
-        self._redis = redis
-        self._window = 0
-        self._spent: Counter[str] = Counter()
+        self._admission = Admission(config)
+        self._quotas = Quotas(redis)
 
     async def admit(self, request: Request, role: Role | None = None) -> Caller:
+        """Call it once, before reading the body. The request then counts against its key until its reply has ended."""
         caller = self._identify(request) if self._callers else self._local_caller(request)
+        current_caller.set(caller.name)
         if role and role not in caller.roles:
             raise HTTPException(403, f"Authorization: this key lacks the role {role!r}; use one that has it")
-        await self.spend(caller, 1)
+        await Place.take(self._admission, caller.name, request.scope).start(1)
+        await self._quotas.spend(caller, 1)
         return caller
 
-    async def spend(self, caller: Caller, cost: int, *, batch: bool = False) -> None:
-        """Count against the key's limit for this minute: across gateways with Redis, or else in this process."""
-        if caller.requests_per_minute is None or cost <= 0:
+    async def admit_batch(self, request: Request, caller: Caller, items: int) -> None:
+        """Count an admitted request as this many items. One that is told to try again has cost nothing."""
+        if items <= 1:
             return
-        if batch and cost >= caller.requests_per_minute:
-            raise HTTPException(
-                413, f"items: this key may score {caller.requests_per_minute} a minute; send smaller batches"
-            )
-        window, elapsed = divmod(time.time(), _WINDOW_S)
-        if window != self._window:
-            self._window, self._spent = int(window), Counter()
-        self._spent[caller.name] += cost
-        spent, name = self._spent[caller.name], f"demur:rate:{caller.name}:{self._window}"
-
-        def commands(pipeline: Any) -> None:
-            pipeline.incrby(name, cost).expire(name, 2 * _WINDOW_S)
-
-        if self._redis and (replies := await self._redis.run(commands)) and isinstance(replies[0], int):
-            spent = max(spent, replies[0])
-        if spent > caller.requests_per_minute:
-            wait = {"Retry-After": str(math.ceil(_WINDOW_S - elapsed))}
-            raise HTTPException(429, f"This key is limited to {caller.requests_per_minute} requests a minute.", wait)
+        if caller.requests_per_minute and items > caller.requests_per_minute:
+            detail = f"items: this key may score {caller.requests_per_minute} a minute; send smaller batches"
+            raise HTTPException(413, detail)
+        place = Place.of(request.scope)
+        assert place is not None
+        try:
+            await place.start(items - 1)
+            await self._quotas.spend(caller, items - 1)
+        except (HTTPException, UnavailableError):
+            await self._quotas.refund(caller, 1)
+            raise
 
     def _identify(self, request: Request) -> Caller:
-        scheme, _, key = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or (caller := self._callers.get(_digest(key.strip()))) is None:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        key = token if scheme.lower() == "bearer" else request.headers.get("x-api-key", "")
+        if (caller := self._callers.get(_digest(key.strip()))) is None:
             detail = "Authorization: send a valid key, as `Authorization: Bearer KEY`"
             raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
         return caller

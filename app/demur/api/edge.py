@@ -1,34 +1,39 @@
-"""What happens around every request: its id, its line in the log, and a quick refusal when there is no room."""
+"""What happens around every request: its id, its line in the log, and the return of what it held."""
 
+import asyncio
+import gc
 import logging
 import re
 import secrets
 import time
 
 from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from demur.api import problems
+from demur.api.admission import SMALL_BODY_BYTES, Place
 from demur.core.errors import UnavailableError
 from demur.runtime import logs
+from demur.runtime.fairness import Brake, current_caller
 from demur.runtime.telemetry import Telemetry
 
 logger = logging.getLogger(__name__)
 
-# Bodies take several times their size once parsed, so their total is bounded as well as their number.
-MAX_BODY_BYTES_IN_FLIGHT = 32 * 2**20
+COLLECT_AFTER_BYTES = 16 * 2**20
 
-_ALWAYS_SERVED = ("/healthz", "/readyz", "/metrics")
+_PROBES = ("/healthz", "/readyz", "/metrics")
 _REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
+_REFUSALS = (401, 403, 429, 503)
+_CLIENT_LEFT = 499  # nginx's number, for logs and metrics only
 
 
 class Edge:
     def __init__(self, app: ASGIApp, max_requests: int, telemetry: Telemetry) -> None:
         self._app = app
         self._telemetry = telemetry
-        self._max_requests = max_requests
-        self._requests = 0
-        self._body_bytes = 0
+        self._refusals = Brake(per_second=100, longest_s=5)
+        self._uncollected_bytes = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -36,6 +41,7 @@ class Edge:
             return
         given = Headers(scope=scope).get("x-request-id", "")
         logs.request_id.set(request_id := given if _REQUEST_ID.fullmatch(given) else secrets.token_hex(8))
+        current_caller.set("")  # a connection's last request may have left its own
         started, status = time.perf_counter(), 0
 
         async def send_with_id(message: Message) -> None:
@@ -43,10 +49,14 @@ class Edge:
             if message["type"] == "http.response.start":
                 status = message["status"]
                 message["headers"] = [*message["headers"], (b"x-request-id", request_id.encode())]
+                if status in _REFUSALS and scope["path"] not in _PROBES:
+                    await self._slow_a_flood(waited_s=time.perf_counter() - started)
             await send(message)
 
         try:
             await self._serve(scope, receive, send_with_id)
+        except ClientDisconnect:
+            status = status or _CLIENT_LEFT
         except Exception as error:
             if not isinstance(error, UnavailableError):
                 logger.exception("A request failed.")
@@ -55,28 +65,39 @@ class Edge:
         # The route's pattern stands for the path, which is the caller's text.
         route = getattr(scope.get("route"), "path", "other")
         self._telemetry.responded(route, status)
-        if route not in _ALWAYS_SERVED:
+        if route not in _PROBES:
             fields = {"route": route, "status": status, "ms": round(1000 * (time.perf_counter() - started), 1)}
             logger.info("%s %s %d", scope["method"], route, status, extra={"fields": fields})
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if self._requests >= self._max_requests and scope["path"] not in _ALWAYS_SERVED:
-            raise UnavailableError("Demur has as many requests under way as it takes. Try again.")
         received = 0
 
-        async def receive_within_budget() -> Message:
+        async def receive_within_share() -> Message:
             nonlocal received
             message = await receive()
-            size = len(message.get("body", b""))
-            received += size
-            self._body_bytes += size
-            if self._body_bytes > MAX_BODY_BYTES_IN_FLIGHT and received > 2**14:  # small ones still get through
-                raise UnavailableError("Demur has as many large requests under way as it takes. Try again.")
+            if size := len(message.get("body", b"")):
+                received += size
+                if place := Place.of(scope):
+                    place.carry(size)
             return message
 
-        self._requests += 1
         try:
-            await self._app(scope, receive_within_budget, send)
+            await self._app(scope, receive_within_share, send)
         finally:
-            self._requests -= 1
-            self._body_bytes -= received
+            if place := Place.of(scope):
+                place.give_back()
+            if received > SMALL_BODY_BYTES:
+                self._collect_garbage_after(received)
+
+    async def _slow_a_flood(self, waited_s: float) -> None:
+        """A client that ignores `Retry-After` would otherwise keep the processor busy with refusing it."""
+        if (delay_s := self._refusals.delay_s(current_caller.get(), time.monotonic()) - waited_s) > 0:
+            await asyncio.sleep(delay_s)
+
+    def _collect_garbage_after(self, size: int) -> None:
+        """An error and its traceback can form a cycle that holds the whole request. Python's collector counts
+        objects, not bytes, so it would let hundreds of large ones pile up."""
+        self._uncollected_bytes += size
+        if self._uncollected_bytes >= COLLECT_AFTER_BYTES:
+            self._uncollected_bytes = 0
+            asyncio.get_running_loop().call_soon(gc.collect)

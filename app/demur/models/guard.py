@@ -2,12 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
-from demur.core.errors import UnavailableError, UpstreamError
+from demur.core.errors import DemurError, UnavailableError, UpstreamError
 from demur.core.failures import Cause
 from demur.models.base import Usage
+from demur.models.pulse import Pulse
 from demur.models.retries import with_retries
 from demur.runtime.breaker import Breaker
 from demur.runtime.fairness import FairSlots, current_caller
@@ -19,16 +23,26 @@ class _Metered(Protocol):
     def usage(self) -> Usage: ...
 
 
-Result = TypeVar("Result", bound=_Metered)
+Result = TypeVar("Result")
+Metered = TypeVar("Metered", bound=_Metered)
 
 MAX_WAITING = 512  # for each caller
 # Causes that say the upstream itself is unwell. The others say something about one request.
 _SICKNESS = {Cause.TIMEOUT, Cause.UNREACHABLE, Cause.SERVER_ERROR, Cause.BAD_RESPONSE}
 
 
+@dataclass(slots=True, eq=False)
+class _Call:
+    started: float
+    has_ended: bool = False  # by itself, and not by being called off
+
+
+# The calls made for the `within` that the running code is inside.
+_own_calls: ContextVar[list[_Call]] = ContextVar("own_calls")
+
+
 class Guard:
-    """A request's deadline is not kept here: it cancels the call. So a call that had little time, because its request
-    had little left, is not held against the upstream. One that has run for half of `timeout_s` is."""
+    """Only an upstream's own failure counts against it: never a caller who left, or who left it too little time."""
 
     def __init__(self, upstream: str, slots: FairSlots, timeout_s: float, telemetry: Telemetry) -> None:
         self.upstream = upstream
@@ -37,47 +51,79 @@ class Guard:
         self._telemetry = telemetry
         telemetry.expect_upstream(upstream)
         self._breaker = Breaker()
-        self._starts: dict[object, float] = {}  # of the calls under way, the oldest first
-        self._stalled = False
+        self._pulse = Pulse(timeout_s)
+        self._under_way: set[_Call] = set()
+        self._found_silent = False  # and it has not answered since
 
     @property
     def is_stalled(self) -> bool:
-        """Whether a wait that ends now with no reply is the upstream's fault."""
-        oldest = next(iter(self._starts.values()), None)
-        return self._stalled or (oldest is not None and self._is_overdue(oldest))
+        now = time.monotonic()
+        return self._found_silent or any(self._pulse.is_silent(call.started, now) for call in self._under_way)
 
-    async def call(self, ask: Callable[[], Awaitable[Result]]) -> Result:
+    async def call(self, ask: Callable[[], Awaitable[Metered]]) -> Metered:
+        async with self.holding(ask) as result:
+            self._telemetry.upstream_used(self.upstream, result.usage.input_tokens, result.usage.output_tokens)
+            return result
+
+    @asynccontextmanager
+    async def holding(self, ask: Callable[[], Awaitable[Result]]) -> AsyncIterator[Result]:
+        """Make a call and keep its slot until the block ends, as a stream must. The timeout is for `ask` alone."""
         caller = current_caller.get()
-        if self._slots.waiting_for(caller) >= MAX_WAITING:
+        if not self._slots.has_room(caller) and self._slots.waiting_for(caller) >= MAX_WAITING:
             # Abstaining would pass the overload on to the reviewers.
             raise UnavailableError(f"Too many calls are waiting for {self.upstream}. Try again.", reason="overload")
         async with self._slots.take(caller):
             if not self._breaker.allows():
                 raise UpstreamError(Cause.CIRCUIT_OPEN, "it has kept failing, and is being left alone for a moment")
-            return await self._watch(ask)
+            yield await self._watch(ask)
+
+    async def within(self, deadline: float, work: Callable[[], Awaitable[Result]]) -> Result:
+        """Do work that calls this upstream, and call it off at a request's deadline, on the event loop's clock.
+
+        Running out of time is an `UpstreamError` if the upstream is to blame, and otherwise an `UnavailableError`.
+        """
+        calls: list[_Call] = []
+        if asyncio.get_running_loop().time() >= deadline:
+            raise self._out_of_time(calls)
+        outer = _own_calls.set(calls)
+        try:
+            async with asyncio.timeout_at(deadline):
+                return await work()
+        except TimeoutError:
+            raise self._out_of_time(calls) from None
+        finally:
+            _own_calls.reset(outer)
 
     async def _watch(self, ask: Callable[[], Awaitable[Result]]) -> Result:
-        call, started = object(), time.monotonic()
-        self._starts[call] = started
+        call = _Call(time.monotonic())
+        self._under_way.add(call)
+        _own_calls.get([]).append(call)
         try:
             result = await with_retries(ask, self._timeout_s)
         except UpstreamError as error:
-            self._stalled = error.cause == Cause.TIMEOUT
+            call.has_ended = True
             if error.cause in _SICKNESS:
                 self._breaker.failed()
             raise
-        except asyncio.CancelledError:
-            if self._is_overdue(started):
-                self._stalled = True
-                self._breaker.failed()
-            raise
         finally:
-            del self._starts[call]
-            self._telemetry.upstream_took(self.upstream, time.monotonic() - started)
-        self._stalled = False
+            self._under_way.remove(call)
+            self._telemetry.upstream_took(self.upstream, time.monotonic() - call.started)
+        call.has_ended = True
+        self._found_silent = False
+        self._pulse.answered(call.started, time.monotonic())
         self._breaker.succeeded()
-        self._telemetry.upstream_used(self.upstream, result.usage.input_tokens, result.usage.output_tokens)
         return result
 
-    def _is_overdue(self, started: float) -> bool:
-        return time.monotonic() - started >= self._timeout_s / 2
+    def _out_of_time(self, calls: list[_Call]) -> DemurError:
+        now, unanswered = time.monotonic(), [call.started for call in calls if not call.has_ended]
+        if any(self._pulse.is_silent(started, now) for started in unanswered):
+            self._found_silent = True
+            self._breaker.failed()
+        if self.is_stalled or any(self._pulse.has_passed_over(started, now) for started in unanswered):
+            return UpstreamError(Cause.TIMEOUT, "no reply before the request's deadline")
+        # This is no outage, and nothing for a reviewer.
+        return UnavailableError(
+            f"The request's deadline left too little time for {self.upstream}, which has not failed. "
+            "Try again, with fewer items at once, or raise timeout_s.",
+            reason="overload",
+        )

@@ -1,4 +1,4 @@
-"""Shares out a limited number of slots among callers, so that one who asks for many can't keep the others waiting."""
+"""Shares out what is limited among callers, so that one who asks for much can't keep the others waiting."""
 
 import asyncio
 from collections import Counter, defaultdict, deque
@@ -10,29 +10,57 @@ from contextvars import ContextVar
 current_caller: ContextVar[str] = ContextVar("current_caller", default="")
 
 
-class FairSlots:
-    """A free slot goes to the waiting caller who holds the fewest. `reserved` slots are kept from any one caller,
-    so that another who turns up need not wait for a slow call to end."""
+class Shares:
+    """A capacity of which each caller must leave some free, in proportion to what it holds.
+
+    One who is alone may take all but `reserved`. Several who ask without end settle at equal shares, and still leave
+    room for a newcomer.
+    """
 
     def __init__(self, size: int, reserved: int = 0) -> None:
+        self.held: Counter[str] = Counter()
         self._free = size
-        self._most_for_one = max(1, size - reserved)
-        self._held: Counter[str] = Counter()
+        self._reserved = reserved
+        self._most_for_one = size - reserved
+
+    def has_room(self, caller: str, amount: int = 1) -> bool:
+        left, held = self._free - amount, self.held[caller]
+        if left < 0:
+            return False
+        return held == 0 or left * self._most_for_one >= (held + amount) * self._reserved
+
+    def take(self, caller: str, amount: int = 1) -> None:
+        self._free -= amount
+        self.held[caller] += amount
+
+    def give_back(self, caller: str, amount: int = 1) -> None:
+        self._free += amount
+        self.held[caller] -= amount
+
+
+class FairSlots:
+    """Shares that are waited for. A free slot goes to the waiting caller who holds the fewest."""
+
+    def __init__(self, size: int, reserved: int = 0) -> None:
+        self._shares = Shares(size, reserved)
         self._waiting: defaultdict[str, deque[asyncio.Future[None]]] = defaultdict(deque)
+
+    def has_room(self, caller: str) -> bool:
+        return self._shares.has_room(caller)
 
     def waiting_for(self, caller: str) -> int:
         return len(self._waiting.get(caller, ()))
 
     @asynccontextmanager
     async def take(self, caller: str) -> AsyncIterator[None]:
-        if self._free and self._held[caller] < self._most_for_one:
-            self._give(caller)
+        if self.has_room(caller):
+            self._shares.take(caller)
         else:
             await self._wait(caller)
         try:
             yield
         finally:
-            self._take_back(caller)
+            self._pass_on(caller)
 
     async def _wait(self, caller: str) -> None:
         turn: asyncio.Future[None] = asyncio.get_running_loop().create_future()
@@ -41,24 +69,49 @@ class FairSlots:
             await turn
         except asyncio.CancelledError:
             if not turn.cancelled():  # the slot came in the same instant
-                self._take_back(caller)
+                self._pass_on(caller)
             elif turn in self._waiting[caller]:
                 self._waiting[caller].remove(turn)
             raise
 
-    def _give(self, caller: str) -> None:
-        self._free -= 1
-        self._held[caller] += 1
-
-    def _take_back(self, caller: str) -> None:
-        self._free += 1
-        self._held[caller] -= 1
-        while self._free and (eligible := self._eligible()):
-            chosen = min(eligible, key=self._held.__getitem__)
+    def _pass_on(self, caller: str) -> None:
+        self._shares.give_back(caller)
+        while eligible := [each for each, queue in self._waiting.items() if queue and self.has_room(each)]:
+            chosen = min(eligible, key=self._shares.held.__getitem__)
             queue = self._waiting[chosen] = self._waiting.pop(chosen)  # to the back, so that equals take turns
             if not (turn := queue.popleft()).cancelled():
-                self._give(chosen)
+                self._shares.take(chosen)
                 turn.set_result(None)
 
-    def _eligible(self) -> list[str]:
-        return [caller for caller, queue in self._waiting.items() if queue and self._held[caller] < self._most_for_one]
+
+class Turnstile:
+    """Shares out the processor. Each caller starts one piece of work in each turn of the event loop, so that turns
+    stay short however much it has sent, and another's request gets through its own many turns quickly."""
+
+    def __init__(self) -> None:
+        self.queued: Counter[str] = Counter()
+        self._lanes: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def pass_through(self, caller: str, pieces: int) -> None:
+        self.queued[caller] += pieces
+        try:
+            async with self._lanes[caller]:
+                for _ in range(pieces):
+                    await asyncio.sleep(0)
+        finally:
+            self.queued[caller] -= pieces
+
+
+class Brake:
+    """Says how long to hold each of a caller's events, so that they keep to a rate. A second's worth pass at once."""
+
+    def __init__(self, per_second: float, longest_s: float) -> None:
+        self._interval_s = 1 / per_second
+        self._longest_s = longest_s
+        self._last_due: dict[str, float] = {}
+
+    def delay_s(self, caller: str, now: float) -> float:
+        a_second_ago = now - 1
+        due = max(self._last_due.get(caller, a_second_ago), a_second_ago) + self._interval_s
+        self._last_due[caller] = min(due, now + self._longest_s)
+        return max(0.0, self._last_due[caller] - now)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Request, Response
@@ -10,6 +11,7 @@ from fastapi import APIRouter, Header, Request, Response
 from demur.api import openapi
 from demur.api.access import Access
 from demur.api.bodies import json_response, read_json
+from demur.api.departure import while_connected
 from demur.api.problems import problem_for
 from demur.core.decision import Decision
 from demur.core.errors import InputError
@@ -32,7 +34,9 @@ def router(service: Service, access: Access) -> APIRouter:
         """Say how far to trust an answer, and whether to abstain."""
         caller = await access.admit(request, "score")
         body = await read_json(request)
-        (outcome,) = await service.score([_item(body)], caller, _idempotency_key(key, [body]))
+        # With a key, the one decision is worth finishing for a client that has gone: its retry will collect it.
+        async with nullcontext() if key else while_connected(request):
+            (outcome,) = await service.score([_item(body)], caller, _idempotency_key(key, [body]))
         if isinstance(outcome, Exception):
             raise outcome
         return json_response(outcome)
@@ -46,8 +50,9 @@ def router(service: Service, access: Access) -> APIRouter:
         """Score up to 256 answers within one deadline. Results are in order, and a bad item fails alone."""
         caller = await access.admit(request, "score")
         bodies = validate(BatchRequest, await read_json(request)).items
-        await access.spend(caller, len(bodies) - 1, batch=True)
-        outcomes = await service.score([_item(body) for body in bodies], caller, _idempotency_key(key, bodies))
+        async with while_connected(request):
+            await access.admit_batch(request, caller, len(bodies))
+            outcomes = await service.score([_item(body) for body in bodies], caller, _idempotency_key(key, bodies))
         results = [BatchError(error=problem_for(each)) if isinstance(each, Exception) else each for each in outcomes]
         return json_response(BatchResponse(results=results))
 

@@ -1,0 +1,29 @@
+"""Stops work that nobody waits for any more."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from starlette.requests import ClientDisconnect, Request
+
+
+@asynccontextmanager
+async def while_connected(request: Request) -> AsyncIterator[None]:
+    """Cancel the block if the client goes, and raise `ClientDisconnect` for the edge. Read the body first."""
+
+    async def watch(cut_off: asyncio.Timeout) -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        cut_off.reschedule(0)
+
+    try:
+        async with asyncio.timeout(None) as cut_off:
+            watching = asyncio.create_task(watch(cut_off))
+            try:
+                yield
+            finally:
+                watching.cancel()
+    except TimeoutError:
+        if cut_off.expired():
+            raise ClientDisconnect from None
+        raise
