@@ -1,4 +1,3 @@
-import json
 import re
 import subprocess
 import sys
@@ -12,10 +11,9 @@ def first_option(prompt):
     return f"Answer: {''.join(options[0]) if options else 'A'}\n"
 
 
-def test_schemathesis_finds_no_server_error_and_no_breach_of_the_schema(start, chat, request, monkeypatch):
+def test_schemathesis_finds_no_server_error_and_no_breach_of_the_schema(start, chat, request):
     # A 503 for an unreadable reply would be right, but would count as a failure. So the model always gives one.
     chat.reply = lambda body: f"{first_option(body['messages'][0]['content'])}Confidence: 0.9"
-    monkeypatch.setenv("DEMUR_MODELS__EMBEDDED", json.dumps({"provider": "openai", "base_url": f"{chat.url}/v1"}))
     gateway = start(top='default_model = "main"')
     gateway.score(answer="C", threshold=1)
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
@@ -23,3 +21,11 @@ def test_schemathesis_finds_no_server_error_and_no_breach_of_the_schema(start, c
     options = ["--checks", checks, "--seed", "1", "--max-examples", str(request.config.getoption("examples"))]
     result = subprocess.run([*command, *options], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
+
+
+def test_every_example_of_scoring_works_under_a_configuration_file(gateway):
+    operation = gateway.call("/openapi.json")["paths"]["/score"]["post"]
+    examples = operation["requestBody"]["content"]["application/json"]["examples"]
+    assert len(examples) >= 3
+    for example in examples.values():
+        gateway.call("/score", example["value"])

@@ -7,19 +7,12 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from demur.api.problems import MEDIA_TYPE
-from demur.core.requests import BatchRequest, ClaimRequest, LabelRequest, LeaseRequest, QueueRequest, ScoreRequest
+from demur.core.requests import ScoreRequest
 from demur.core.responses import Problem
 
 _REFERENCE = "#/components/schemas/{model}"
-_READ_BY_HAND: list[type[BaseModel]] = [
-    ScoreRequest,
-    BatchRequest,
-    LabelRequest,
-    QueueRequest,
-    ClaimRequest,
-    LeaseRequest,
-    Problem,
-]
+# Every shape that `body` or `problems` has referred to, so that the document can define it.
+_REFERRED_TO: dict[str, type[BaseModel]] = {}
 _MEANINGS = {
     401: "The key is missing or unknown.",
     403: "The key lacks the role, or a web page is calling a service that has no keys.",
@@ -36,11 +29,10 @@ _QUESTION = {
     "question": "Which gas do plants take in for photosynthesis?",
     "choices": ["Oxygen", "Nitrogen", "Carbon dioxide", "Helium"],
 }
+# These name no model, so they work under any configuration.
 SCORE_EXAMPLES: dict[str, dict[str, Any]] = {
-    "Score an answer": {**_QUESTION, "answer": "C", "model": "embedded"},
-    "Let the model answer": {**_QUESTION, "model": "embedded"},
+    "Score an answer": {**_QUESTION, "answer": "C"},
     "With the confidence known": {**_QUESTION, "answer": "Carbon dioxide", "stated_confidence": 0.9},
-    "The surrogate alone": {**_QUESTION, "answer": "C"},
     "Free text": {"question": "What is the capital of Australia?", "answer": "Canberra", "stated_confidence": 0.9},
 }
 
@@ -48,7 +40,7 @@ SCORE_EXAMPLES: dict[str, dict[str, Any]] = {
 def body(
     shape: type[BaseModel], examples: dict[str, dict[str, Any]] | None = None, *, required: bool = True
 ) -> dict[str, Any]:
-    content = {"schema": _schema(shape), "examples": {name: {"value": each} for name, each in (examples or {}).items()}}
+    content = {"schema": _schema(shape), "examples": _examples(examples or {})}
     return {"requestBody": {"required": required, "content": {"application/json": content}}}
 
 
@@ -59,21 +51,38 @@ def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
     }
 
 
-def install(app: FastAPI) -> None:
+def install(app: FastAPI, model: str | None = None) -> None:
+    """`model` is a configured one, for the examples that need a main model."""
     inferred = app.openapi
 
     def completed() -> dict[str, Any]:
         document = inferred()
-        _, added = models_json_schema([(each, "validation") for each in _READ_BY_HAND], ref_template=_REFERENCE)
+        shapes = _REFERRED_TO.values()
+        _, added = models_json_schema([(each, "validation") for each in shapes], ref_template=_REFERENCE)
         schemas = document["components"]["schemas"]
         schemas |= added["$defs"]
         schemas["BatchRequest"]["properties"]["items"]["items"] = _schema(ScoreRequest)
         document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         document["security"] = [{"key": []}, {}]  # a key is needed only where keys are configured
+        if model:
+            scoring = document["paths"]["/score"]["post"]["requestBody"]["content"]["application/json"]
+            scoring["examples"] |= _examples(_examples_with(model))
         return document
 
     app.openapi = completed  # type: ignore[method-assign]
 
 
+def _examples_with(model: str) -> dict[str, dict[str, Any]]:
+    return {
+        "Ask the model for its confidence": {**_QUESTION, "answer": "C", "model": model},
+        "Let the model answer": {**_QUESTION, "model": model},
+    }
+
+
+def _examples(bodies: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    return {name: {"value": each} for name, each in bodies.items()}
+
+
 def _schema(shape: type[BaseModel]) -> dict[str, str]:
+    _REFERRED_TO[shape.__name__] = shape
     return {"$ref": _REFERENCE.format(model=shape.__name__)}
