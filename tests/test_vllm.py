@@ -1,8 +1,9 @@
 import pytest
+from starlette.responses import JSONResponse
 
 from demur.core.errors import UpstreamError
 from demur.models.letters import letter_ids, normalise
-from tests.doubles.vllm import tokenizer
+from tests.doubles.vllm import MAX_MODEL_LEN, tokenizer
 
 
 def surrogate(gateway, **fields):
@@ -27,6 +28,31 @@ def test_prompts_that_come_together_share_a_request_and_one_too_long_fails_alone
     items[5] |= {"context": "word " * 3000}
     results += gateway.call("/score/batch", {"items": items[4:]})["results"]
     assert [each.get("confidence") for each in results] == pytest.approx([0.1, 0.2, 0.3, 0.4, 0.5, None, 0.7, 0.8])
+
+
+def ask_together(gateway, questions):
+    gateway.get("/readyz")
+    items = [{"question": each, "choices": ["x", "y"], "answer": "A", "stated_confidence": 0.9} for each in questions]
+    return gateway.call("/score/batch", {"items": items})["results"]
+
+
+@pytest.mark.parametrize("status", [400, 422, 500])
+def test_a_prompt_refused_in_any_words_fails_alone_and_is_quoted_to_no_other(gateway, vllm, status):
+    refusal = JSONResponse({"error": {"message": "Cannot read 'my secret'"}}, status)
+    vllm.intercept = lambda body: refusal if "my secret" in str(body) else None
+    first, refused, last = ask_together(gateway, ["One?", "Is my secret safe?", "Three?"])
+    assert any(isinstance(sent["prompt"], list) for sent in vllm.bodies("/completions"))
+    assert "Cannot read" in refused["degraded"][0]["detail"]
+    assert first["degraded"] == []
+    assert last["degraded"] == []
+
+
+def test_a_prompt_that_just_fills_the_context_is_too_long(gateway, vllm):
+    surrogate(gateway, question="1")
+    room = MAX_MODEL_LEN - len(vllm.prompts_read[-1])
+    refused = surrogate(gateway, question="1" * (1 + room), expect=422)
+    assert "too long" in refused["detail"]
+    assert "got 0" in refused["detail"]
 
 
 def test_an_older_server_gives_the_same_probabilities(gateway, vllm):

@@ -5,7 +5,10 @@ from starlette.responses import JSONResponse
 
 
 class Scripted:
-    """An ASGI server that notes its requests. Responses queued in `faults` are sent before any real one."""
+    """An ASGI server that notes its requests. Responses queued in `faults` are sent before any real one.
+
+    `intercept` sees each request's body, and may give a response in place of the usual one.
+    """
 
     def __init__(self):
         self.url = None
@@ -16,6 +19,7 @@ class Scripted:
         self.faults = []
         self.hangs = False
         self.before_reply = None
+        self.intercept = lambda body: None
 
     def bodies(self, path):
         return [body for request, body in self.requests if request.url.path.endswith(path)]
@@ -33,7 +37,7 @@ class Scripted:
             await asyncio.to_thread(self.before_reply)
         while self.hangs:  # noqa: ASYNC110 - set from another thread
             await asyncio.sleep(0.01)
-        response = self.faults.pop(0) if self.faults else self.respond(request.url.path, body)
+        response = self.faults.pop(0) if self.faults else self.intercept(body) or self.respond(request.url.path, body)
         await response(scope, receive, send)
 
     def respond(self, path, body):

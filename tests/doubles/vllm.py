@@ -74,6 +74,8 @@ class VllmDouble(Scripted):
         prompts = [tokenizer().encode(each).ids if isinstance(each, str) else each for each in prompts]
         if max(map(len, prompts)) > MAX_MODEL_LEN:
             raise RefusalError(f"This model's maximum context length is {MAX_MODEL_LEN} tokens.", "input_tokens")
+        if max(map(len, prompts)) == MAX_MODEL_LEN:
+            raise RefusalError("max_tokens must be at least 1, got 0. (parameter=max_tokens, value=0)", "max_tokens")
         self.prompts_read += prompts
         return {
             "object": "text_completion",

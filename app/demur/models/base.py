@@ -2,15 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from demur.core.task import Message
+
+JsonSchema = Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    """How a main model is to reply. The last two are hints, which only a model inside the gateway can take.
+    """How a main model is to reply. All but the temperature are hints.
 
+    `schema` is asked of a server that takes one. The reply may still be any text, so the prompt must ask for it too.
+    The other two are for a model inside the gateway.
     `reply_start` is how the reply should begin: writing it for a small model keeps that model to the form.
     `shared_prefix` is the start that the last message has in common with other calls, and is worth caching.
     """
@@ -18,6 +22,7 @@ class Settings:
     temperature: float = 0.0
     reply_start: str = ""
     shared_prefix: str = ""
+    schema: JsonSchema | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,13 +42,19 @@ class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
 
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens)
+
 
 @dataclass(frozen=True, slots=True)
 class Completion:
+    """`context_full` says that it was `truncated` for want of room beside the prompt, and not by its own limit."""
+
     text: str
     usage: Usage
     truncated: bool = False
     refused: bool = False
+    context_full: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,18 +1,20 @@
 """Opens the upstreams that a configuration names, once each, and closes them together."""
 
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from functools import cache
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING
 
 from demur.config import EMBEDDED, Config, ModelConfig, SurrogateConfig, secret
-from demur.core.errors import ConfigError, UpstreamError
+from demur.core.errors import UpstreamError
 from demur.core.failures import Cause
 from demur.core.task import Message
 from demur.models import embedded, vllm
+from demur.models.anthropic import AnthropicModel
 from demur.models.base import Completion, MainModel, Settings, Surrogate
+from demur.models.endpoints import endpoint_for, without_version
 from demur.models.http import JsonServer
+from demur.models.openai import OpenAIModel
 from demur.models.profiles import profile_for
 
 if TYPE_CHECKING:
@@ -21,17 +23,10 @@ if TYPE_CHECKING:
 USUAL_KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "azure": "AZURE_OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
 
 
-class _SdkClient(Protocol):
-    async def close(self) -> None: ...
-
-
-SdkClient = TypeVar("SdkClient", bound=_SdkClient)
-
-
 class Connections:
     def __init__(self) -> None:
         self._exits = AsyncExitStack()
-        self._sdk_clients: dict[tuple[object, ...], _SdkClient] = {}
+        self._servers: dict[tuple[object, ...], JsonServer] = {}
         self._embedded = cache(self._load_embedded)
 
     async def aclose(self) -> None:
@@ -40,33 +35,26 @@ class Connections:
     def surrogate(self, name: str, config: SurrogateConfig) -> Surrogate:
         if config.url is None:
             return self._embedded(config.model)
-        return vllm.VllmSurrogate(self._server(config.url, _surrogate_key(name, config)), config.model)
+        return vllm.VllmSurrogate(self.server(config.url, _surrogate_key(name, config)), config.model)
 
     def main_model(self, name: str, config: ModelConfig, model: str) -> MainModel:
         if config.provider == EMBEDDED:
             return self._embedded(model)
         key, profile = _model_key(name, config), profile_for(config.provider, model, config.profile)
-        if config.provider == "anthropic":
-            from demur.models import anthropic
+        url, headers = endpoint_for(name, config, model, key)
+        adapter = AnthropicModel if config.provider == "anthropic" else OpenAIModel
+        return adapter(self._shared(url, key, headers, by_proxy=True), model, profile)
 
-            return anthropic.AnthropicModel(self._shared(anthropic.connect, key, config.base_url), model, profile)
-        from demur.models import openai
+    def server(self, url: str, api_key: str | None) -> JsonServer:
+        """One of the operator's own, such as vLLM."""
+        return self._shared(str(without_version(url)), api_key, None, by_proxy=False)
 
-        if config.provider == "openai":
-            return openai.OpenAIModel(self._shared(openai.connect, key, config.base_url), model, profile)
-        if not (endpoint := config.base_url or os.environ.get("AZURE_OPENAI_ENDPOINT")):
-            raise ConfigError(f"models.{name}.base_url: give the Azure endpoint, or set AZURE_OPENAI_ENDPOINT")
-        return openai.OpenAIModel(self._shared(openai.connect_azure, key, endpoint, config.api_version), model, profile)
-
-    def _server(self, url: str, api_key: str | None) -> JsonServer:
-        return self._shared(JsonServer, url.rstrip("/").removesuffix("/v1"), api_key)
-
-    def _shared(self, connect: Callable[..., SdkClient], *arguments: str | None) -> SdkClient:
+    def _shared(self, url: str, api_key: str | None, headers: dict[str, str] | None, *, by_proxy: bool) -> JsonServer:
         """Models on the same server and key share a pool of connections."""
-        if (identity := (connect, *arguments)) not in self._sdk_clients:
-            self._sdk_clients[identity] = connect(*arguments)
-            self._exits.push_async_callback(self._sdk_clients[identity].close)
-        return self._sdk_clients[identity]  # type: ignore[return-value]
+        if (identity := (url, api_key, repr(headers), by_proxy)) not in self._servers:
+            self._servers[identity] = JsonServer(url, api_key, headers, by_proxy=by_proxy)
+            self._exits.push_async_callback(self._servers[identity].close)
+        return self._servers[identity]
 
     def _load_embedded(self, name: str) -> "EmbeddedModel":
         model = embedded.load(name)

@@ -1,51 +1,39 @@
 """Main models behind the Chat Completions API: OpenAI, Azure and compatible servers."""
 
-import logging
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-import aiohttp
-import httpx2
-import openai
 from pydantic import BaseModel, Field, NonNegativeInt
 
 from demur.config import Profile
+from demur.core.errors import PromptTooLongError, UpstreamError
+from demur.core.failures import Cause
 from demur.core.task import Message
 from demur.models import faults
-from demur.models.base import Completion, Settings, Usage
+from demur.models.base import Completion, JsonSchema, Settings, Usage
+from demur.models.http import JsonServer
+from demur.models.learning import LearningClient
+from demur.models.profiles import THINKING_TOKENS
 from demur.models.special_tokens import defuse
 
-logger = logging.getLogger(__name__)
+PATH = "/chat/completions"
 
-Client = openai.AsyncOpenAI
+# Compatible servers add their own values of `finish_reason` to OpenAI's.
+CUT_OFF = re.compile(r"length|max_tokens", re.IGNORECASE)
+FILTERED = re.compile(r"filter|safety|sensitive|recitation|refusal|prohibited", re.IGNORECASE)
+BROKEN_OFF = re.compile(r"abort|error|cancel|fail|timeout|interrupt|insufficient|repetition", re.IGNORECASE)
 
-_UNSUPPORTED = re.compile(r"unsupported|not support|unknown|unrecognized|not permitted", re.IGNORECASE)
-
-
-def connect(api_key: str, base_url: str | None) -> Client:
-    return openai.AsyncOpenAI(api_key=api_key, base_url=base_url, **_connection())
-
-
-def connect_azure(api_key: str, endpoint: str, api_version: str | None) -> Client:
-    endpoint = endpoint.rstrip("/").removesuffix("/v1").removesuffix("/openai")
-    if api_version:
-        return openai.AsyncAzureOpenAI(
-            api_key=api_key, azure_endpoint=endpoint, api_version=api_version, **_connection()
-        )
-    return openai.AsyncOpenAI(
-        api_key=api_key, base_url=f"{endpoint}/openai/v1", default_headers={"api-key": api_key}, **_connection()
-    )
-
-
-def _connection() -> dict[str, Any]:
-    # The guard owns retries and the deadline.
-    return {"max_retries": 0, "timeout": None, "http_client": openai.DefaultAioHttpClient()}
+# No model has less room than this, so fewer tokens in all can't have filled it.
+_SMALLEST_CONTEXT = 256
 
 
 class _Message(BaseModel):
     content: str | list[dict[str, Any]] | None = None
     refusal: str | None = None
+    reasoning: object = None
+    reasoning_content: object = None
 
     @property
     def text(self) -> str:
@@ -53,15 +41,22 @@ class _Message(BaseModel):
             return "".join(str(part.get("text", "")) for part in self.content if part.get("type") == "text")
         return self.content or ""
 
+    @property
+    def may_be_thinking(self) -> bool:
+        """Thinking comes in a field of its own, or in a wrapper, or as prose that never gets to the point."""
+        in_wrapper = self.text.lstrip().startswith(("<", "[", "◁"))
+        return bool(self.reasoning or self.reasoning_content) or in_wrapper or "confidence" not in self.text.lower()
+
 
 class _Choice(BaseModel):
-    message: _Message
+    message: _Message | None = None
     finish_reason: str | None = None
+    error: dict[str, Any] | None = None
 
 
 class _Usage(BaseModel):
-    prompt_tokens: NonNegativeInt = 0
-    completion_tokens: NonNegativeInt = 0
+    prompt_tokens: NonNegativeInt | None = None
+    completion_tokens: NonNegativeInt | None = None
 
 
 class _Reply(BaseModel):
@@ -70,57 +65,67 @@ class _Reply(BaseModel):
 
 
 class OpenAIModel:
-    def __init__(self, client: Client, model: str, profile: Profile) -> None:
-        self._client = client
+    def __init__(self, server: JsonServer, model: str, profile: Profile) -> None:
+        self._client = LearningClient(server, PATH, model, profile)
         self._model = model
-        self._profile = profile
 
     async def complete(self, messages: Sequence[Message], settings: Settings) -> Completion:
-        reply = faults.parse(_Reply, await self._send(messages, settings))
-        choice, usage = reply.choices[0], reply.usage or _Usage()
-        return Completion(
-            choice.message.text,
-            Usage(usage.prompt_tokens, usage.completion_tokens),
-            truncated=choice.finish_reason == "length",
-            refused=bool(choice.message.refusal) or choice.finish_reason == "content_filter",
-        )
+        profile = self._client.profile
+        completion, message = await self._ask(messages, settings, profile.max_tokens)
+        limit_is_a_guess = "max_tokens" not in profile.model_fields_set
+        if completion.truncated and not completion.context_full and limit_is_a_guess and message.may_be_thinking:
+            return await self._with_room_to_think(messages, settings, completion)
+        return completion
 
-    async def _send(self, messages: Sequence[Message], settings: Settings) -> bytes:
-        profile = self._profile
-        body: dict[str, Any] = {
-            "model": self._model,
-            "messages": [{"role": each.role, "content": defuse(each.text)} for each in messages],
-            profile.max_tokens_field: profile.max_tokens,
-        }
-        if profile.supports_temperature:
-            body["temperature"] = settings.temperature
-        if profile.supports_store:
-            body["store"] = False
+    async def _with_room_to_think(self, messages: Sequence[Message], settings: Settings, cut: Completion) -> Completion:
         try:
-            # The typed method would add a tenth to the cost of a score, to check a body that is already right.
-            response = await self._client.post(
-                "/chat/completions", body=body | profile.extra_body, cast_to=httpx2.Response
-            )
-        except openai.APIStatusError as error:
-            refusal = error.response
-            if refusal.status_code in (400, 422) and (lesson := _lesson(refusal.text, profile)):
-                logger.warning("%s refused a parameter; continuing with %s", self._model, lesson)
-                self._profile = self._profile.model_copy(update=lesson)
-                return await self._send(messages, settings)
-            raise faults.error_for(self._model, refusal.status_code, refusal.headers, refusal.text) from None
-        except (openai.APIConnectionError, aiohttp.ClientError) as error:
-            raise faults.unreachable(error) from None
-        return response.content
+            longer, _ = await self._ask(messages, settings, THINKING_TOKENS)
+        except PromptTooLongError:
+            return cut
+        except UpstreamError as error:
+            if error.cause == Cause.REJECTED:  # the server allows no such limit
+                return cut
+            raise
+        if not longer.truncated:
+            self._client.remember({"max_tokens": THINKING_TOKENS})
+        return replace(longer, usage=cut.usage + longer.usage)
 
+    async def _ask(self, messages: Sequence[Message], settings: Settings, limit: int) -> tuple[Completion, _Message]:
+        def write_body(profile: Profile, schema: JsonSchema | None) -> dict[str, Any]:
+            body: dict[str, Any] = {
+                "model": self._model,
+                "messages": [{"role": each.role, "content": defuse(each.text)} for each in messages],
+                profile.max_tokens_field: limit,
+            }
+            if profile.supports_temperature:
+                body["temperature"] = settings.temperature
+            if profile.supports_store:
+                body["store"] = False
+            if schema:
+                wanted = {"name": "reply", "strict": True, "schema": schema}
+                body["response_format"] = {"type": "json_schema", "json_schema": wanted}
+            return body | profile.extra_body
 
-def _lesson(refusal: str, profile: Profile) -> dict[str, Any]:
-    """The change of profile that a refusal asks for. New models appear faster than any table is updated."""
-    if not _UNSUPPORTED.search(refusal):
-        return {}
-    if profile.supports_temperature and "temperature" in refusal:
-        return {"supports_temperature": False}
-    if profile.supports_store and re.search(r"\bstore\b", refusal):
-        return {"supports_store": False}
-    if profile.max_tokens_field == "max_tokens" and "max_completion_tokens" in refusal:
-        return {"max_tokens_field": "max_completion_tokens"}
-    return {}
+        reply = faults.parse(_Reply, await self._client.post(write_body, settings.schema), self._model)
+        return self._read(reply, limit)
+
+    def _read(self, reply: _Reply, limit: int) -> tuple[Completion, _Message]:
+        choice, counts = reply.choices[0], reply.usage or _Usage()
+        ending, message = choice.finish_reason or "", choice.message or _Message()
+        if choice.error:
+            raise faults.error_inside(self._model, choice.error, otherwise=Cause.SERVER_ERROR)
+        if BROKEN_OFF.search(ending):
+            raise UpstreamError(Cause.SERVER_ERROR, f"the server broke off its reply ({ending})", transient=True)
+        truncated, refused = bool(CUT_OFF.search(ending)), bool(message.refusal or FILTERED.search(ending))
+        if choice.message is None and not (truncated or refused):
+            raise UpstreamError(Cause.BAD_RESPONSE, "unexpected reply (it has no message)")
+        usage = Usage(counts.prompt_tokens or 0, counts.completion_tokens or 0)
+        stopped_early = counts.completion_tokens is not None and usage.output_tokens < self._limit_sent(limit)
+        context_full = truncated and stopped_early and usage.input_tokens + usage.output_tokens >= _SMALLEST_CONTEXT
+        return Completion(message.text, usage, truncated, refused, context_full), message
+
+    def _limit_sent(self, limit: int) -> int:
+        """The operator's `extra_body` has the last word."""
+        extra = self._client.profile.extra_body
+        own = extra.get("max_completion_tokens", extra.get("max_tokens"))
+        return own if isinstance(own, int) else limit

@@ -6,7 +6,8 @@ from typing import Any
 from demur.config import Profile
 
 # Hidden reasoning counts against the limit, and a reply that runs out is lost.
-_THINKS = {"max_tokens": 8192}
+THINKING_TOKENS = 8192
+_THINKS = {"max_tokens": THINKING_TOKENS}
 
 # Matched against "provider:model". Every row that matches applies, later over earlier.
 _QUIRKS: list[tuple[str, dict[str, Any]]] = [

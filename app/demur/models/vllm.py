@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -103,8 +102,11 @@ class VllmSurrogate:
 
         async def read_together(texts: list[str]) -> Sequence[_PromptResult | BaseException]:
             if len(texts) > 1:
-                with suppress(PromptTooLongError):  # asked one by one, only the prompt at fault fails
+                try:
                     return await self._read(texts, len(texts), ids)
+                except (PromptTooLongError, UpstreamError) as error:
+                    _raise_if_not_about_a_prompt(error)
+            # Asked one by one, only the prompt at fault fails, and a message that quotes it goes to its own caller.
             return await asyncio.gather(*(self._read_one(text, ids) for text in texts), return_exceptions=True)
 
         return Batcher(read_together, MAX_PROMPTS, in_turn=False)
@@ -159,3 +161,10 @@ class VllmSurrogate:
 
     async def _request(self, path: str, body: dict[str, Any] | None = None) -> bytes:
         return await self._server.request(self._model, path, body and {"model": self._model, **body})
+
+
+def _raise_if_not_about_a_prompt(error: PromptTooLongError | UpstreamError) -> None:
+    """More requests would not help a server that is down or throttling. Its own words are left out."""
+    if isinstance(error, UpstreamError) and error.cause in (Cause.UNREACHABLE, Cause.THROTTLED):
+        detail = "HTTP 429: too many requests" if error.cause == Cause.THROTTLED else str(error)
+        raise UpstreamError(error.cause, detail, transient=True, retry_after_s=error.retry_after_s) from None
