@@ -56,3 +56,14 @@ def test_with_numbers_only_no_text_is_cached(start, chat, redis):
     start("[ledger]\nstore_text = false", top=f'redis_url = "{redis.url}"').score(choices=[])
     (name,) = redis.client().keys()
     assert "secret" not in str(redis.client().hgetall(name))
+
+
+def test_a_full_redis_does_not_block_erasure(start, redis):
+    gateway, client = start(top=f'redis_url = "{redis.url}"'), redis.client()
+    decision = gateway.score()
+    client.config_set("maxmemory", 1)
+    try:
+        assert gateway.delete(f"/decisions/{decision['id']}").status_code == 204
+        assert client.keys() == []
+    finally:
+        client.config_set("maxmemory", 0)

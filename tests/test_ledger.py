@@ -1,6 +1,9 @@
 """Decisions, idempotency, erasure and expiry, on SQLite and PostgreSQL alike."""
 
+import asyncio
+import resource
 import sqlite3
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -13,11 +16,14 @@ from alembic.migration import MigrationContext
 
 from demur import Client
 from demur.config import load_config
-from demur.core.errors import ConfigError
-from demur.ledger import decisions, schema
+from demur.core.errors import ConfigError, ConflictError
+from demur.core.evidence import NOT_STORED
+from demur.ledger import decisions, idempotency, schema
+from demur.ledger.asynchronous import Ledger
 from demur.ledger.database import Database
-from tests.conftest import GASES
-from tests.servers import wait_until
+from tests.conftest import GASES, Gateway
+from tests.servers import free_port, running, wait_until
+from tests.test_cli import DEMUR
 
 pytestmark = pytest.mark.usefixtures("database")
 
@@ -109,13 +115,96 @@ def test_a_retried_batch_scores_only_what_failed(gateway, chat):
     assert (first[0] == second[0], first[1]["error"]["status"], second[1]["answer"]) == (True, 503, "C")
 
 
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("when", ["before the request", "while the model answers"])
+@pytest.mark.parametrize("retry_on", [0, 1])
+def test_a_retry_works_as_soon_as_the_ledger_is_back(start, chat, tmp_path, when, retry_on):
+    gateways = start(top="timeout_s = 1.5"), start(top="timeout_s = 30")
+    with closing(sqlite3.connect(tmp_path / "demur.db", check_same_thread=False)) as other:
+        if when == "before the request":
+            other.execute("BEGIN IMMEDIATE")
+        else:
+            chat.before_reply = lambda: other.execute("BEGIN IMMEDIATE")
+        gateways[0].score(503, headers=ONCE)
+        chat.before_reply = None
+    assert gateways[retry_on].score(headers=ONCE)["answer"] == "C"
+
+
+def test_tries_of_one_batch_at_once_end_in_one_set_of_decisions(start, ledger):
+    gateways = start(), start()
+    batch = {"items": [{**GASES, "question": f"Question {n}?", "answer": "C"} for n in range(60)]}
+
+    def retry_until_decided(n):
+        while (response := gateways[n % 2].post("/score/batch", json=batch, headers=ONCE)).status_code == 409:
+            pass
+        return [each["id"] for each in response.raise_for_status().json()["results"]]
+
+    with ThreadPoolExecutor(8) as threads:
+        first, *others = threads.map(retry_until_decided, range(8))
+    assert others == [first] * 7
+    assert len(rows(ledger, schema.decisions)) == 60
+
+
+@pytest.mark.parametrize("database", ["postgresql"], indirect=True)
+def test_a_retry_and_the_commit_of_its_batch_never_wait_for_each_other(ledger):
+    first, retry = (idempotency.Reservation("", "key", "body", 2, time.time() + 600) for _ in range(2))
+    ledger.write(idempotency.reserve, [first], ())
+    waiters = sa.text("SELECT count(*) FROM pg_locks WHERE NOT granted")
+
+    def commit_the_last_item_first(connection):
+        idempotency.lock_keys(connection, [first])
+        connection.exec_driver_sql("UPDATE idempotency_keys SET token = token WHERE item = 1")
+        retried = threads.submit(ledger.write, idempotency.reserve, [retry], ())
+        wait_until(lambda: connection.scalar(waiters))
+        connection.exec_driver_sql("UPDATE idempotency_keys SET token = token WHERE item = 0")
+        return retried
+
+    with ThreadPoolExecutor() as threads:
+        (outcome,) = ledger.write(commit_the_last_item_first).result()
+    assert isinstance(outcome, ConflictError)
+
+
+async def test_keys_that_arrive_together_share_a_commit(ledger):
+    commits = []
+    sa.event.listen(ledger.engine, "commit", commits.append)
+    wanted = [idempotency.Reservation("", f"key {n}", "body", 1, time.time() + 600) for n in range(200)]
+    with closing(Ledger(ledger)) as shared:
+        await asyncio.gather(*map(shared.reserve, wanted))
+    assert len(commits) == 1
+    assert len(rows(ledger, schema.idempotency_keys)) == 200
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux, to limit another process's files")
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+def test_with_the_disk_full_the_gateway_is_not_ready(configure):
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
+    command = [*DEMUR, "serve", "--config", configure(), "--port", port]
+    with running(command, f"{url}/readyz", stderr=subprocess.DEVNULL) as process, Gateway(base_url=url) as gateway:
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (400_000, resource.RLIM_INFINITY))
+        wait_until(lambda: gateway.post("/score", json={**GASES, "answer": "C"}).status_code == 503)
+        assert gateway.get("/readyz").status_code == 503
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+        assert gateway.get("/readyz").status_code == 200
+
+
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+def test_erased_text_leaves_the_files_as_soon_as_a_reader_lets_it(gateway, tmp_path):
+    decision = gateway.score(question="A secret?")
+    with closing(sqlite3.connect(tmp_path / "demur.db")) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM decisions").fetchall()
+        assert gateway.delete(f"/decisions/{decision['id']}").status_code == 202
+    assert wait_until(lambda: not any(b"A secret?" in path.read_bytes() for path in tmp_path.glob("demur.db*")), 30)
+
+
 def test_erasing_leaves_nothing(start, ledger, chat, tmp_path):
     gateway = start(HOOK)
     decision = gateway.score(question="A secret?", threshold=1, headers=ONCE)
     with Client(str(gateway.base_url)) as demur:
         assert demur.label(decision["id"], gold="A") == demur.decision(decision["id"])
         demur.erase(decision["id"])
-    assert everything(ledger) == str([[]] * 5)
+    assert everything(ledger) == str([[]] * len(schema.metadata.tables))
     assert not any(b"A secret?" in path.read_bytes() for path in tmp_path.glob("demur.db*"))
     assert gateway.delete(f"/decisions/{decision['id']}").status_code == 404
     gateway.score(question="A secret?")
@@ -136,7 +225,8 @@ def test_numbers_only(start, ledger, chat, vllm):
 
 def test_with_numbers_only_a_retry_never_gets_a_stand_in_for_its_answer(start):
     gateway = start("[ledger]\nstore_text = false")
-    assert gateway.score(headers=ONCE, metadata={"a": 1}) == gateway.score(headers=ONCE, metadata={"a": 1})
+    first, again = (gateway.score(headers=ONCE, metadata={"a": 1}) for _ in range(2))
+    assert again == first | {"explanation": NOT_STORED}
     for status in (200, 409):
         gateway.score(status, {"Idempotency-Key": "another"}, choices=[])
 

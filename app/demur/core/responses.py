@@ -6,6 +6,7 @@ from pydantic import AwareDatetime, BaseModel, Field
 
 from demur.core.decision import Decision, Guarantee
 from demur.core.failures import Failure
+from demur.core.task import Message, Passage
 
 
 class Label(BaseModel):
@@ -32,6 +33,8 @@ class StoredDecision(Decision):
     question: str | None
     choices: dict[str, str]
     context: str | None
+    messages: list[Message] = Field(default=[], description="The conversation, if the request had one.")
+    passages: list[Passage] = Field(default=[], description="What the `evidence` of each part points into.")
     review: Review | None
     label: Label | None
     earlier_labels: list[Label]

@@ -1,9 +1,11 @@
 """Connections and transactions. The differences between SQLite and PostgreSQL end here."""
 
+import hashlib
 import logging
+import secrets
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
@@ -16,6 +18,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from demur.config import Config
 from demur.core.errors import ConfigError, UnavailableError
+from demur.ledger.schema import notes
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +28,8 @@ T = TypeVar("T")
 CONNECTIONS = 8
 TIMEOUT_S = 10
 _MIGRATION_LOCK = int.from_bytes(b"demur")
+# More than a usual decision takes, so that the last free corner of a full disk does not pass for room.
+_PROBE_BYTES = 64 * 1024
 
 
 class Database:
@@ -59,12 +64,15 @@ class Database:
         with _as_unavailable(), self._transaction(writes=True) as connection:
             return operation(connection, *args, **kwargs)
 
-    def scrub(self) -> None:
-        """Push deleted text out of SQLite's write-ahead log. If a reader is in the way, a later call will."""
-        if self._is_sqlite:
-            with _as_unavailable(), self._writer, self.engine.connect() as connection:
-                connection.exec_driver_sql("PRAGMA busy_timeout = 100")
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    def scrub(self) -> bool:
+        """Push deleted text out of SQLite's files. False if a reader that may still see it is in the way."""
+        if not self._is_sqlite:
+            return True
+        with _as_unavailable(), self._writer, self.engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA busy_timeout = 100")
+            try:
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
+            finally:
                 connection.exec_driver_sql(f"PRAGMA busy_timeout = {TIMEOUT_S * 1000}")
 
     @contextmanager
@@ -82,8 +90,26 @@ def insert_if_new(connection: sa.Connection, table: sa.Table) -> sa.Insert:
     return postgresql.insert(table).on_conflict_do_nothing()
 
 
+def lock(connection: sa.Connection, names: Iterable[str]) -> None:
+    """Hold these names until the transaction ends. All take them in one order, so none waits for another in a ring."""
+    if connection.dialect.name == "sqlite":  # a writer is alone there anyway
+        return
+    for number in sorted({int.from_bytes(hashlib.sha256(name.encode()).digest()[:7]) for name in names}):
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.cast(number, sa.BigInteger))))
+
+
+def read_note(connection: sa.Connection, name: str) -> str | None:
+    return connection.scalar(sa.select(notes.c.value).where(notes.c.name == name))
+
+
+def write_note(connection: sa.Connection, name: str, value: str) -> None:
+    if not connection.execute(sa.update(notes).where(notes.c.name == name).values(value=value)).rowcount:
+        connection.execute(insert_if_new(connection, notes).values(name=name, value=value))
+
+
 def ping(connection: sa.Connection) -> None:
-    connection.execute(sa.select(1))
+    """A write, because a ledger that is full, locked or read-only still answers a read."""
+    write_note(connection, "ping", secrets.token_hex(_PROBE_BYTES // 2))
 
 
 @contextmanager
@@ -93,7 +119,9 @@ def _as_unavailable() -> Iterator[None]:
     except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
         # The driver's message can quote a row, so only its kind is logged.
         logger.error("The ledger failed: %s", type(getattr(error, "orig", error)).__name__)
-        raise UnavailableError("The ledger can't be reached. Try again.", reason="ledger") from None
+        raise UnavailableError(
+            "The ledger can't be reached, or can't be written. Try again.", reason="ledger"
+        ) from None
 
 
 def _sqlite_engine(url: sa.URL) -> sa.Engine:

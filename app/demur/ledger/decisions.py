@@ -53,7 +53,10 @@ class Entry:
 def record(connection: sa.Connection, entries: Sequence[Entry]) -> list[bool]:
     """Store decisions with their reviews and deliveries. False is for one whose key another request has taken over."""
     now = time.time()
-    held = [each.reservation is None or idempotency.hold(connection, each.reservation, each.item) for each in entries]
+    idempotency.lock_keys(connection, (each.reservation for each in entries if each.reservation))
+    held = [
+        each.reservation is None or idempotency.is_held(connection, each.reservation, each.item) for each in entries
+    ]
     if not (entries := [entry for entry, is_held in zip(entries, held, strict=True) if is_held]):
         return held
     rows = [_row(entry, now) for entry in entries]
@@ -120,6 +123,8 @@ def present(row: Row, labels: Sequence[Label] = (), *, with_text: bool = True) -
         question=task.question or None,
         choices=dict(task.options),
         context=task.context,
+        messages=list(task.messages) if "chat" in task.traits else [],
+        passages=list(task.all_passages),
         review=state and Review(state=state, outage=row.outage, audit=row.audit),
         label=labels[-1] if labels else None,
         earlier_labels=list(labels[:-1]),

@@ -4,8 +4,8 @@ import asyncio
 import random
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 from demur.core.callers import Caller
@@ -15,7 +15,7 @@ from demur.core.evidence import NOT_STORED
 from demur.core.requests import MAX_BATCH_ITEMS, ScoreRequest
 from demur.core.responses import RescoreResult
 from demur.core.stamps import FORM, STATED, differences, form_of
-from demur.ledger import decisions, idempotency, reviews
+from demur.ledger import decisions, reviews
 from demur.ledger.asynchronous import Ledger
 from demur.ledger.decisions import Entry, Row
 from demur.ledger.documents import Account, Document
@@ -52,12 +52,29 @@ class Service:
     async def score(self, items: Sequence[Item], caller: Caller, key: IdempotencyKey | None = None) -> list[Outcome]:
         """Score the items of one request, within one deadline. One that fails has its error in its place."""
         current_caller.set(caller.name)
-        deadline, reservation, already_decided = self.scorer.deadline(), None, {}
-        if key is not None and items:
-            lapses_at = time.time() + self.scorer.catalogue.timeout_s + 1
-            reservation = Reservation(caller.name, key.key, key.body_hash, lapses_at)
-            already_decided = await self.ledger.write(idempotency.reserve, reservation, len(items))
+        deadline = self.scorer.deadline()
+        if key is None or not items:
+            return await self._score_each(items, caller, deadline, None, {})
+        lapses_at = time.time() + self.scorer.catalogue.timeout_s + 1
+        reservation = Reservation(caller.name, key.key, key.body_hash, len(items), lapses_at)
+        all_decided = False
+        try:
+            already_decided = await self.ledger.reserve(reservation)
+            outcomes = await self._score_each(items, caller, deadline, reservation, already_decided)
+            all_decided = all(isinstance(each, Decision) for each in outcomes)
+        finally:
+            if not all_decided:  # however the request ended, its retry must not have to wait
+                self.ledger.release(reservation)
+        return outcomes
 
+    async def _score_each(
+        self,
+        items: Sequence[Item],
+        caller: Caller,
+        deadline: float,
+        reservation: Reservation | None,
+        already_decided: Mapping[int, Decision],
+    ) -> list[Outcome]:
         async def outcome(place: int) -> Outcome:
             if isinstance(request := items[place], InputError):
                 return request
@@ -68,12 +85,7 @@ class Service:
             except (ConflictError, InputError, UnavailableError) as error:
                 return error
 
-        outcomes = await for_each(range(len(items)), outcome, at_once=BATCH_CONCURRENCY)
-        if reservation and not all(isinstance(each, Decision) for each in outcomes):
-            with suppress(UnavailableError):  # it lapses by itself
-                async with _ledger_replies_by(deadline):
-                    await self.ledger.write(idempotency.release, reservation)
-        return outcomes
+        return await for_each(range(len(items)), outcome, at_once=BATCH_CONCURRENCY)
 
     async def rescore(self, model: str | None, caller: Caller) -> RescoreResult:
         """Ask again for the signals that an outage took from waiting items."""
@@ -86,12 +98,13 @@ class Service:
             accepted=counts["accepted"], deferred=counts["deferred"], failed=counts["failed"], remaining=remaining
         )
 
-    async def erase(self, decision_id: str, caller: Caller) -> None:
+    async def erase(self, decision_id: str, caller: Caller) -> bool:
+        """False if the decision is gone, but its text is still to be cleared from the ledger's files."""
         # The cache goes first: once the decision is gone, a retry could no longer find its task.
         row = await self.ledger.read(decisions.find, decision_id, caller)
         await self.scorer.cache.forget(Document.of_row(row).numbers.task_id)
         await self.ledger.write(decisions.erase, decision_id, caller)
-        await self.ledger.scrub()
+        return await self.ledger.scrub()
 
     async def _score(
         self, request: ScoreRequest, caller: Caller, deadline: float, reservation: Reservation | None, place: int
@@ -127,8 +140,17 @@ class Service:
         case = self.scorer.understand(request)
         if not (answer := first.answer if case.task.lettered else case.given.answer):
             raise ConflictError(f"This was decided as {first.id}, but the answer's text is not stored. Use a new key.")
+        parts = [
+            part if part.start is None else part.model_copy(update={"text": answer[part.start : part.end]})
+            for part in first.parts
+        ]
         return first.model_copy(
-            update={"answer": answer, "answer_text": case.task.text_of(answer), "metadata": case.metadata}
+            update={
+                "answer": answer,
+                "answer_text": case.task.text_of(answer),
+                "parts": parts,
+                "metadata": case.metadata,
+            }
         )
 
     async def _rescore(self, row: Row, deadline: float) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Path, Request
+from fastapi import APIRouter, HTTPException, Path, Request, Response
 
 from demur.api import openapi
 from demur.api.access import Access
@@ -15,6 +15,7 @@ from demur.scoring.service import Service
 
 DecisionId = Annotated[str, Path(alias="id"), Storable]
 
+_ERASED_SOON = "It is erased. Its text leaves SQLite's files once a reader that began earlier has finished."
 _EXAMPLES: dict[str, dict[str, object]] = {"Right": {"correct": True}, "Wrong, with the right option": {"gold": "B"}}
 
 
@@ -27,11 +28,11 @@ def router(service: Service, access: Access) -> APIRouter:
         caller = await access.admit(request)
         return await service.ledger.read(decisions.look_up, decision_id, caller)
 
-    @routes.delete("", status_code=204)
-    async def erase(request: Request, decision_id: DecisionId) -> None:
+    @routes.delete("", status_code=204, responses={202: {"description": _ERASED_SOON}})
+    async def erase(request: Request, decision_id: DecisionId) -> Response:
         """Erase the decision, with its review, labels, pending deliveries and cached signals."""
         caller = await access.admit(request)
-        await service.erase(decision_id, caller)
+        return Response(status_code=204 if await service.erase(decision_id, caller) else 202)
 
     @routes.post("/label", responses=openapi.problems(409), openapi_extra=openapi.body(LabelRequest, _EXAMPLES))
     async def label(request: Request, decision_id: DecisionId) -> StoredDecision:
