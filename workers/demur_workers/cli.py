@@ -58,7 +58,7 @@ def replay(
     since: Annotated[datetime | None, typer.Option(help="Every decision with an event from then on (UTC).")] = None,
     config: ConfigOption = None,
 ) -> None:
-    """Queue events again, with the ids that they had."""
+    """Queue events again, with the ids that they had. It also enables a destination that answered 410."""
     if not (ids or all_dead or since):
         raise InputError("replay", "name some ids, or give --dead or --since")
     settings = load_config(config or context.obj)

@@ -1,24 +1,33 @@
 """Where events go: a signed webhook, or a Redis Stream."""
 
 import base64
+import logging
 from datetime import UTC, datetime
+from http import HTTPStatus
 from typing import Protocol
 
-import httpx
+import aiohttp
 from redis.asyncio import BlockingConnectionPool, Redis
 from standardwebhooks import Webhook
 
 from demur.config import Config, secret
 from demur.core.errors import ConfigError
 from demur.core.responses import Event
+from demur.runtime.waits import retry_after_s
+
+logger = logging.getLogger(__name__)
 
 _MIN_SECRET_BYTES = 16
+_ADVISED_SECRET_BYTES = 24  # by Standard Webhooks
+_MAKE_A_SECRET = 'echo "whsec_$(openssl rand -base64 32)"'
 
 
 class RefusedError(Exception):
-    def __init__(self, status: int) -> None:
+    def __init__(self, status: int, retry_after_s: float | None) -> None:
         super().__init__(f"HTTP {status}")
-        self.for_good = status == httpx.codes.GONE
+        self.retry_after_s = retry_after_s
+        self.is_gone = status == HTTPStatus.GONE
+        self.is_busy = status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.BAD_GATEWAY, HTTPStatus.GATEWAY_TIMEOUT)
 
 
 class Destination(Protocol):
@@ -33,7 +42,8 @@ class WebhookDestination:
     def __init__(self, url: str, signing_secret: bytes) -> None:
         self._url = url
         self._signer = Webhook(signing_secret)
-        self._http = httpx.AsyncClient(timeout=None)
+        # The courier owns the timeout.
+        self._http = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(), trust_env=True)
 
     async def send(self, event: Event) -> None:
         body, now = event.model_dump_json(), datetime.now(UTC)
@@ -43,13 +53,13 @@ class WebhookDestination:
             "webhook-timestamp": str(int(now.timestamp())),
             "webhook-signature": self._signer.sign(event.id, now, body),
         }
-        # Streamed, so that the reply's body, which may be of any size, is never read.
-        async with self._http.stream("POST", self._url, content=body, headers=headers) as response:
-            if not response.is_success:
-                raise RefusedError(response.status_code)
+        # The reply's body, which may be of any size, is never read.
+        async with self._http.post(self._url, data=body.encode(), headers=headers, allow_redirects=False) as response:
+            if not 200 <= response.status < 300:
+                raise RefusedError(response.status, retry_after_s(response.headers))
 
     async def aclose(self) -> None:
-        await self._http.aclose()
+        await self._http.close()
 
 
 class StreamDestination:
@@ -75,5 +85,14 @@ def open_destination(config: Config, name: str) -> Destination:
     except ValueError:
         signing_secret = b""
     if len(signing_secret) < _MIN_SECRET_BYTES:
-        raise ConfigError(f'{key}: the secret must be base64; make one with  echo "whsec_$(openssl rand -base64 32)"')
+        raise ConfigError(
+            f"{key}: the secret must be base64, of at least {_MIN_SECRET_BYTES} bytes; make one with  {_MAKE_A_SECRET}"
+        )
+    if len(signing_secret) < _ADVISED_SECRET_BYTES:
+        logger.warning(
+            "%s: the secret has fewer than the %d bytes that Standard Webhooks asks for; make a longer one with  %s",
+            key,
+            _ADVISED_SECRET_BYTES,
+            _MAKE_A_SECRET,
+        )
     return WebhookDestination(url, signing_secret)

@@ -12,6 +12,8 @@ from demur.ledger.schema import decisions, deliveries
 
 # An event is named within its decision, so the same one always gets the same id.
 DEFERRED, RESCORED = "deferred", "rescored"
+# A destination is disabled for as long as one of its dead deliveries has this as its last error.
+DISABLED = "HTTP 410: disabled until a replay"
 
 
 def labelled(verdict_number: int) -> str:
@@ -49,6 +51,9 @@ def take(connection: sa.Connection, destination: str, limit: int, lease_s: float
     due = deliveries.c.dead == sa.false(), deliveries.c.destination == destination, deliveries.c.due_at <= now
     chosen = sa.select(*key, deliveries.c.attempts).where(*due).order_by(deliveries.c.due_at).limit(limit)
     taken = [Delivery(**row._asdict()) for row in connection.execute(chosen.with_for_update(skip_locked=True))]
+    if taken and _is_disabled(connection, destination):
+        settle(connection, dict.fromkeys(taken, FailedAttempt(DISABLED, retry_in_s=None)))
+        return []
     for delivery in taken:
         connection.execute(sa.update(deliveries).where(*_is(delivery)).values(due_at=now + lease_s))
     return taken
@@ -70,7 +75,8 @@ def dead(connection: sa.Connection) -> Sequence[sa.Row[Any]]:
 
 
 def revive(connection: sa.Connection, decision: int | None = None) -> int:
-    """Give dead deliveries a new start: one decision's, or all."""
+    """Give dead deliveries a new start: one decision's, or all. Either enables every destination again."""
+    connection.execute(sa.update(deliveries).where(deliveries.c.last_error == DISABLED).values(last_error="HTTP 410"))
     revival = sa.update(deliveries).where(deliveries.c.dead).values(dead=False, attempts=0, due_at=0)
     if decision is not None:
         revival = revival.where(deliveries.c.decision == decision)
@@ -83,6 +89,11 @@ def counts(connection: sa.Connection) -> dict[tuple[str, bool], int]:
         (name, is_dead): count
         for name, is_dead, count in connection.execute(sa.select(*groups, sa.func.count()).group_by(*groups))
     }
+
+
+def _is_disabled(connection: sa.Connection, destination: str) -> bool:
+    marks = deliveries.c.dead, deliveries.c.destination == destination, deliveries.c.last_error == DISABLED
+    return connection.execute(sa.select(deliveries.c.decision).where(*marks).limit(1)).first() is not None
 
 
 def _is(delivery: Delivery) -> list[sa.ColumnElement[bool]]:
