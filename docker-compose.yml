@@ -62,16 +62,19 @@ services:
   # Never publish this one: its key leaves /tokenize, /invocations and other routes open.
   vllm:
     <<: *service
-    image: vllm/vllm-openai:v0.35.0
+    image: vllm/vllm-openai:v0.35.0 # needs NVIDIA driver 580 or later
     command:
       - *surrogate-model
       - --max-model-len=8192
       - --max-num-batched-tokens=16384
       - --max-num-queued-reqs=4096
       - --enable-prefix-caching
-      - --block-size=16
+      - --block-size=32
       - --logprobs-mode=raw_logprobs
       - --generation-config=vllm
+      - '--hf-overrides={"head_dtype":"float32"}'
+      - --shutdown-timeout=30
+    stop_grace_period: 40s
     environment:
       VLLM_API_KEY: ${VLLM_API_KEY:?run make .env}
       HF_TOKEN: ${HF_TOKEN:-}

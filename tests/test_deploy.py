@@ -68,6 +68,21 @@ def test_kubernetes_manifests_fit_their_schemas():
     assert all(containers[name]["securityContext"]["runAsNonRoot"] for name in ("gateway", "worker"))
 
 
+def test_vllm_can_be_replaced_on_a_node_with_one_gpu():
+    deployment, *_ = yaml.safe_load_all((ROOT / "deploy/kubernetes/vllm.yaml").read_text())
+    spec, pod = deployment["spec"], deployment["spec"]["template"]["spec"]
+    (container,) = pod["containers"]
+    start_up_s = container["startupProbe"]["periodSeconds"] * container["startupProbe"]["failureThreshold"]
+    options = dict(each.split("=") for each in container["args"] if "=" in each)
+    shut_down_s = container["lifecycle"]["preStop"]["sleep"]["seconds"] + int(options["--shutdown-timeout"])
+    assert spec["strategy"]["rollingUpdate"] == {"maxSurge": 0, "maxUnavailable": 1}
+    assert spec["progressDeadlineSeconds"] > start_up_s
+    assert pod["terminationGracePeriodSeconds"] > shut_down_s
+    assert container["image"].endswith(f":v{surrogate.VERSION}")
+    assert int(options["--block-size"]) % 32 == 0  # or a CPU build does not start
+    assert json.loads(options["--hf-overrides"]) == {"head_dtype": "float32"}
+
+
 def test_the_surrogate_command_becomes_vllm(tmp_path):
     (tmp_path / "vllm").write_text('#!/bin/sh\necho "$@"\n')
     (tmp_path / "vllm").chmod(0o755)
@@ -80,6 +95,14 @@ def test_the_surrogate_command_becomes_vllm(tmp_path):
         *surrogate.FLAGS,
         "--tensor-parallel-size=2",
     ]
+
+
+def test_without_vllm_the_surrogate_command_has_uv_fetch_it(monkeypatch):
+    commands = []
+    monkeypatch.setattr("shutil.which", lambda name, path: {"uv": "/bin/uv"}.get(name))
+    monkeypatch.setattr("os.execv", lambda _, command: commands.append(command))
+    surrogate.start("a-model", "127.0.0.1", 8000, [])
+    assert commands[0][:6] == ["/bin/uv", "tool", "run", f"vllm@{surrogate.VERSION}", "serve", "a-model"]
 
 
 def test_the_gateway_imports_neither_analysis_nor_torch():

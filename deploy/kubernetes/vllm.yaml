@@ -3,6 +3,10 @@ kind: Deployment
 metadata:
   name: vllm
 spec:
+  progressDeadlineSeconds: 2700 # the image's pull, then all that the startup probe allows
+  strategy:
+    # An old pod goes first, as the new one may need its GPU. With a GPU to spare, swap the two numbers.
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
   selector:
     matchLabels: {app: vllm}
   template:
@@ -10,21 +14,24 @@ spec:
       labels: {app: vllm}
       annotations: {prometheus.io/scrape: "true", prometheus.io/port: "8000"}
     spec:
+      terminationGracePeriodSeconds: 45 # the pause below, then --shutdown-timeout
       automountServiceAccountToken: false
       enableServiceLinks: false # they would set VLLM_PORT, which vLLM reads as its own setting
       tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
       containers:
         - name: vllm
-          image: vllm/vllm-openai:v0.35.0
+          image: vllm/vllm-openai:v0.35.0 # needs NVIDIA driver 580 or later
           args:
             - Qwen/Qwen3-8B-Base
             - --max-model-len=8192
             - --max-num-batched-tokens=16384
             - --max-num-queued-reqs=4096
             - --enable-prefix-caching
-            - --block-size=16
+            - --block-size=32
             - --logprobs-mode=raw_logprobs
             - --generation-config=vllm
+            - '--hf-overrides={"head_dtype":"float32"}'
+            - --shutdown-timeout=30
           env:
             - name: VLLM_API_KEY
               valueFrom:
@@ -35,6 +42,9 @@ spec:
             requests: {cpu: "2", memory: 20Gi}
             limits: {nvidia.com/gpu: "1"}
           volumeMounts: [{name: shared-memory, mountPath: /dev/shm}]
+          lifecycle:
+            preStop:
+              sleep: {seconds: 5} # lets the Service stop sending requests first
           startupProbe: # each new replica downloads the model
             httpGet: {path: /health, port: http}
             periodSeconds: 10
