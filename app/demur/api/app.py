@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from demur.api import openapi, pages, problems
+from demur.api import openapi, pages, problems, traces
 from demur.api.access import Access
 from demur.api.edge import Edge
 from demur.api.native import decisions, reviews, scores, status
@@ -28,6 +28,7 @@ def create_app(config: Config) -> FastAPI:
     access, database, catalogue = Access(config, redis), Database(config), Catalogue(config, telemetry)
     ledger = Ledger(database, catalogue.timeout_s)
     service = Service(Scorer(catalogue, telemetry, SignalCache(config, telemetry, redis)), ledger)
+    tracer_provider = traces.open_provider()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -39,21 +40,28 @@ def create_app(config: Config) -> FastAPI:
         await catalogue.aclose()
         if redis:
             await redis.aclose()
+        if tracer_provider:
+            await asyncio.to_thread(tracer_provider.shutdown)
 
     app = FastAPI(
         title="Demur",
         summary="How far to trust a language model's answer.",
         version=version("demur"),
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        # FastAPI's own would export query strings and the messages of exceptions, which hold users' text.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     for routes in (scores, decisions, reviews):
         app.include_router(
             routes.router(service, access), responses=openapi.problems(401, 403, 408, 413, 422, 429, 503)
         )
     app.include_router(status.router(service, access))
-    app.add_middleware(Edge, config.max_requests, telemetry)
-    for part in (pages, problems, openapi):
-        part.install(app)
+    app.add_middleware(Edge, telemetry)
+    app.add_middleware(traces.Traces, tracer_provider)
+    pages.install(app)
+    problems.install(app)
+    openapi.install(app, config.default_model or next(iter(config.models), None))
     return app

@@ -29,7 +29,7 @@ _CLIENT_LEFT = 499  # nginx's number, for logs and metrics only
 
 
 class Edge:
-    def __init__(self, app: ASGIApp, max_requests: int, telemetry: Telemetry) -> None:
+    def __init__(self, app: ASGIApp, telemetry: Telemetry) -> None:
         self._app = app
         self._telemetry = telemetry
         self._refusals = Brake(per_second=100, longest_s=5)
@@ -61,7 +61,7 @@ class Edge:
             if not isinstance(error, UnavailableError):
                 logger.exception("A request failed.")
             if not status:
-                await problems.respond(error)(scope, receive, send_with_id)
+                await problems.respond(error, scope)(scope, receive, send_with_id)
         # The route's pattern stands for the path, which is the caller's text.
         route = getattr(scope.get("route"), "path", "other")
         self._telemetry.responded(route, status)

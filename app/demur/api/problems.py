@@ -1,4 +1,4 @@
-"""Errors as RFC 9457 problem documents."""
+"""Errors as RFC 9457 problem documents or, under /v1, as OpenAI words them."""
 
 from http import HTTPStatus
 from typing import Any
@@ -6,7 +6,9 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.types import Scope
 
+from demur.api.openai import errors as openai_errors
 from demur.core.errors import ConflictError, DemurError, InputError, NotFoundError, UnavailableError
 from demur.core.responses import FieldError, Problem
 
@@ -35,16 +37,18 @@ def problem_for(error: Exception) -> Problem:
             return _problem(500, "Demur met an error of its own. Its log has the details.")
 
 
-def respond(error: Exception) -> Response:
+def respond(error: Exception, scope: Scope) -> Response:
     problem, headers = problem_for(error), dict(getattr(error, "headers", None) or {})
     if wait_s := getattr(error, "retry_after_s", 1 if problem.status == 503 else None):
         headers["Retry-After"] = str(wait_s)
+    if openai_errors.apply_to(scope):
+        return openai_errors.respond(problem, headers)
     return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)
 
 
 def install(app: FastAPI) -> None:
-    async def handle(_: Request, error: Exception) -> Response:
-        return respond(error)
+    async def handle(request: Request, error: Exception) -> Response:
+        return respond(error, request.scope)
 
     for kind in (DemurError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, handle)

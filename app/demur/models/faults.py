@@ -1,9 +1,7 @@
 """What an upstream's error reply means for Demur. Every vendor words it differently."""
 
 import re
-import time
 from collections.abc import Mapping
-from email.utils import parsedate_to_datetime
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -11,6 +9,7 @@ from pydantic_core import from_json, to_json
 
 from demur.core.errors import DemurError, PromptTooLongError, UpstreamError
 from demur.core.failures import Cause
+from demur.runtime.waits import retry_after_s
 
 Reply = TypeVar("Reply", bound=BaseModel)
 
@@ -48,12 +47,12 @@ def error_for(model: str, status: int, headers: Mapping[str, str], body: str) ->
         verdict = "was not accepted, or may not do this" if status == 403 else "was not accepted"
         return UpstreamError(Cause.UNAUTHORIZED, f"HTTP {status}: the API key {verdict}")
     if status == 429:
-        return UpstreamError(Cause.THROTTLED, said, transient=True, retry_after_s=_retry_after_s(headers))
+        return UpstreamError(Cause.THROTTLED, said, transient=True, retry_after_s=retry_after_s(headers))
     if status == 413 or _TOO_LONG.search(body):
         return PromptTooLongError(model, _message(body))
     if status >= 500 or status in (408, 409):
         transient = status != 501 and headers.get("x-should-retry") != "false"
-        return UpstreamError(Cause.SERVER_ERROR, said, transient=transient, retry_after_s=_retry_after_s(headers))
+        return UpstreamError(Cause.SERVER_ERROR, said, transient=transient, retry_after_s=retry_after_s(headers))
     return UpstreamError(Cause.REFUSED if _FILTERED.search(body) else Cause.REJECTED, said)
 
 
@@ -126,13 +125,3 @@ def _message(body: str) -> str:
         case _:
             message = body
     return " ".join(message[:_MAX_MESSAGE_CHARS].split()) or "no message"
-
-
-def _retry_after_s(headers: Mapping[str, str]) -> float | None:
-    try:
-        if "retry-after-ms" in headers:
-            return max(0.0, float(headers["retry-after-ms"]) / 1000)
-        hint = headers.get("retry-after", "")
-        return max(0.0, parsedate_to_datetime(hint).timestamp() - time.time() if ":" in hint else float(hint))
-    except ValueError:
-        return None
