@@ -360,3 +360,142 @@ def test_any_reply_gives_a_valid_reading(reply):
     assert statement.answer in (*ROCKS.options, None)
     for confidence in (statement.confidence, read_follow_up(reply, FREE, "x").confidence):
         assert confidence is None or 0 <= confidence <= 1
+
+
+JOINERS = [
+    ";",
+    "; ",
+    ", ",
+    " & ",
+    " + ",
+    "/",
+    " | ",
+    "、",
+    " ",
+    " and ",
+    " or ",
+    " und ",
+    " och ",
+    " as well as ",
+    "\n",
+]
+
+
+@given(
+    st.lists(st.sampled_from("ABCD"), min_size=2, max_size=4, unique=True),
+    st.sampled_from(JOINERS),
+    st.sampled_from(["{letter}", "({letter})", "{letter})", "{letter}. {text}", "({letter}) {text}", "**{letter}**"]),
+    st.sampled_from(["{}", "Answer: {}", "The answer is {}.", "Answer: {}\nConfidence: 0.9"]),
+)
+def test_several_options_are_never_read_as_one(letters, joiner, form, frame):
+    named = joiner.join(form.format(letter=letter, text=GASES.options[letter]) for letter in letters)
+    with pytest.raises(InputError):
+        read_callers_answer(frame.format(named), GASES)
+
+
+@pytest.mark.parametrize(
+    "answer", ["Oxygen; Helium", "A. Also C.", "A; C is correct", "Answer:\n- A\n- C", "a; c", "A and B are correct"]
+)
+def test_other_ways_to_name_several(answer):
+    with pytest.raises(InputError):
+        read_callers_answer(answer, GASES)
+
+
+@pytest.mark.parametrize(
+    "comment", [", not A", "; A is wrong", ". A, B and D are wrong.", ". (A) feeds a fire.", " (rather than A)"]
+)
+def test_an_option_that_is_passed_over_is_not_chosen(comment):
+    assert read_callers_answer(f"Answer: C{comment}", GASES) == "C"
+
+
+THINKING = [
+    ("<|begin_of_thought|>", "<|end_of_thought|>"), ("<seed:think>", "</seed:think>"), ("◁think▷", "◁/think▷"),
+    ("<|START_THINKING|>", "<|END_THINKING|>"), ("[THINK]", "[/THINK]"), ("<reflection>", "</reflection>"),
+    ("<|inner_prefix|>", "<|inner_suffix|>"), ('<details type="reasoning">', "</details>"), ("<musing>", "</musing>"),
+    ("<|begin_of_plan|>", "<|end_of_plan|>"), ("Thinking...\n", "\n...done thinking."), ("<unused94>", "<unused95>"),
+    ("Here is my thought process:", "\nHere is my response:"), ("## Thinking\n", "\n## Final Response\n"),
+    ("<|channel>thought\n", "<channel|>"), ("```thinking\n", "\n```\n"), ("<｜think▁begin｜>", "<｜think▁end｜>"),
+]  # fmt: skip
+SPEAKING = [
+    "{}",
+    "<|begin_of_solution|>{}<|end_of_solution|>",
+    "<|START_RESPONSE|>{}<|END_RESPONSE|>",
+    "<output>{}</output>",
+]
+
+
+@given(st.sampled_from(THINKING), st.sampled_from(SPEAKING), st.sampled_from(["", "\n", "\n\n"]))
+def test_a_draft_in_thinking_is_never_the_answer(wrapper, speaking, gap):
+    thinking = f"{wrapper[0]}{gap}Answer: B\nConfidence: 0.3\nNo, that is a solid.{gap}{wrapper[1]}{gap}"
+    assert read_statement(thinking + speaking.format("Answer: C\nConfidence: 0.9"), GASES) == Statement("C", 0.9)
+    assert read_statement(thinking + speaking.format("Answer: x\nConfidence: 0.9"), FREE) == Statement("x", 0.9)
+    assert read_statement(thinking + speaking.format("C"), GASES) == Statement("C", None)
+
+
+@pytest.mark.parametrize("opening", [opening for opening, _ in THINKING])
+def test_thinking_that_was_cut_off_gives_nothing(opening):
+    assert read_statement(f"{opening}\nAnswer: B\nConfidence: 0.3\nBut", GASES) == Statement(None, None)
+
+
+@pytest.mark.parametrize(
+    "verdict",
+    [
+        "The proposed answer does not contradict what is known.", "Nothing in the passage contradicts it.",
+        "The proposed answer is not inconsistent with the passage.", "I cannot find any errors in the proposed answer.",
+        "The proposed answer doesn't seem to be wrong.", "I don't disagree with the proposed answer.",
+        "There is nothing wrong with the proposed answer.", "The proposed answer contains no errors.",
+        "The proposed answer does not conflict with the passage.", "I have no doubt about the proposed answer.",
+    ],
+)  # fmt: skip
+def test_a_denied_fault_is_no_objection(verdict):
+    assert read_follow_up(f"{verdict}\nConfidence: 0.95", GASES, "C") == FollowUp(0.95)
+
+
+@pytest.mark.parametrize(
+    "verdict",
+    [
+        "The proposed answer contradicts the passage.", "The proposed answer is not entirely wrong.",
+        "It does not contradict the passage, but the passage does not support it.", "No it is wrong.",
+        "The proposed answer is not only wrong but silly.", "The capital is Sydney.",
+    ],
+)  # fmt: skip
+def test_what_only_looks_like_a_denied_fault(verdict):
+    assert read_follow_up(f"{verdict}\nConfidence: 0.95", FREE, "Canberra").confidence is None
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        '{"label": "Carbon dioxide"}', '{"category": "C", "why": "plants need it"}', '{"labels": ["carbon_dioxide"]}',
+        '{"result": {"class": "CarbonDioxide", "score": 0.9}}', '```json\n{"id": "A", "prediction": "C"}\n```',
+    ],
+)  # fmt: skip
+def test_an_option_in_a_json_field_of_any_name(answer):
+    assert read_callers_answer(answer, GASES) == "C"
+
+
+@pytest.mark.parametrize("answer", ['{"first": "A", "last": "C"}', '{"ruled_out": "A"}', '{"labels": ["A", "C"]}'])
+def test_json_that_chooses_no_single_option(answer):
+    with pytest.raises(InputError):
+        read_callers_answer(answer, GASES)
+
+
+@given(st.sampled_from(["_", "-", " ", ".", ""]), st.sampled_from([str.lower, str.upper, str.title]))
+def test_a_class_name_in_any_case_and_with_any_separator(separator, case):
+    task = read_task("Which?", ["billing_refund", "billing_duplicate_charge", "shipping_late"])
+    name = separator.join(map(case, ["billing", "duplicate", "charge"]))
+    assert read_callers_answer(name, task) == "B"
+    assert read_callers_answer(f"Answer: {name}", task) == "B"
+
+
+@pytest.mark.parametrize(
+    ("choices", "answer"), [(["x-y", "z"], "x/y"), (["1.5", "2"], "15"), (["a_bc", "a-bc"], "a bc d")]
+)
+def test_signs_in_a_formula_are_no_separators(choices, answer):
+    with pytest.raises(InputError):
+        read_callers_answer(answer, read_task("Which?", choices))
+
+
+@given(st.lists(st.sampled_from([*PIECES, "</think>", '{"answer": 1}', "答案："]), min_size=1).map("".join))
+def test_a_callers_free_text_is_kept_as_it_was_sent(answer):
+    assert read_callers_answer(answer, FREE) == answer

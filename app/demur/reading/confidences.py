@@ -4,7 +4,8 @@ import re
 from typing import Literal
 
 from demur.reading.candidates import Candidate, Weight
-from demur.reading.sentences import NEGATION, bounded, opens_sentence, rest_of_sentence
+from demur.reading.english import NEGATION
+from demur.reading.sentences import bounded, opens_sentence, rest_of_sentence
 
 Scale = Literal["unit", "percent", "words"]
 

@@ -3,26 +3,36 @@
 import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import islice
 
 from demur.core.task import Task
 from demur.reading.cleaning import plain
+from demur.reading.english import NEGATION, any_of, finder
+from demur.reading.languages import in_any_language
 
 _LETTER = re.compile(
     r"(?i:(?:the )?(?:option|choice|letter) )?[\"'$]?"
     r"(?:[(\[{<] ?(?P<bracketed>[A-Za-z]) ?[)\]}>]"
-    r"|(?P<marked>[A-Za-z])(?:\)|[.:](?!\w))"
+    r"|(?P<marked>[A-Za-z])(?:\)|[.:](?![a-zA-Z\d]))"
     r"|(?P<bare>[A-Za-z])(?![\w+#]|'\w|[-.]\w))[\"'$]?"
 )
-_OWN_CLAUSE = re.compile(r"$|[,;!(]| ?[-–—(] ?| (?:is|because|since|as|with|which|seems|would|and|or)\b")
+_OWN_CLAUSE = re.compile(r"$|[,;!(]| ?[-–—(] ?| (?:is|are|because|since|as|with|which|seems|would|and|or)\b")
 _ASIDE = re.compile(r", \w+, | would\b")  # "I, personally, ..." is the pronoun
 _END_OF_PHRASE = re.compile(r"[\"']?(?:$|[.,;:!](?:$| )| [-–—(]| (?:because|since|with|or)\b)")
-_ALTERNATIVE = re.compile(
-    r"[\"']?,? ?(?:\(?(?:or|and)(?: maybe| possibly| perhaps| also)?\b|[/&,]) ?(?P<other>.+)", re.I
-)
+_WORD = re.compile(r"[(\[]?(?:[a-zA-Z\d]+|[^\Wa-zA-Z\d]+)")
+_JOINING = re.compile(rf"{any_of('joining')}|{in_any_language('joining')}")
+_ENDS_THE_CHOICE = re.compile(rf"{NEGATION}|{any_of('reason', 'passing_over', 'fault')}")
+_CLAUSE_END = re.compile(rf"[,;.]|\bbut\b|{any_of('reason')}")
+_NEGATIVE = re.compile(rf"{NEGATION}|{any_of('fault')}")
+_VERB = re.compile(r"\b(?:is|are|would)\b")
+_PRAISE = finder("praise", "as_well")
 _ARITHMETIC = re.compile(r" [-–—] ?[\d.(]| [-–—(][^,;=]{0,80}=")
 _TICKS = re.compile("[✅✔✓☑]\ufe0f?")
 _TOKEN = re.compile(r"-?\w+(?:[.'/-]\w+)*|\S")
 _MENTIONED_LETTER = re.compile(r"(?<!\w)\(([A-Z])\)|\b(?:[Oo]ption|[Cc]hoice) ([A-Z])\b")
+# What separates the words of a class's name. In "x-y" or "1.5" it is no separator.
+_NAME_SEPARATOR = re.compile(r"(?<=[^\W\d_]{2})[ _./:-]+(?=[^\W\d_]{2}|\d)|(?<=\w)[ _]+(?=[^\W\d])")
+_MAX_WORDS_BETWEEN_OPTIONS = 3
 _MAX_MENTION_CHARS = 200
 _MAX_MARKUP_CHARS = 200
 
@@ -50,7 +60,7 @@ class OptionReader:
         if len(phrase) > self._longest + _MAX_MARKUP_CHARS:
             return []
         tidy = plain(phrase).replace("\n", " ")
-        for fold in (str, _unpunctuated, _folded):
+        for fold in (str, _unpunctuated, _folded, _as_class_name):
             if fold not in self._indexes:
                 self._indexes[fold] = _index(self.texts.items(), fold)
             if found := self._indexes[fold].get(fold(tidy)):
@@ -74,13 +84,7 @@ class OptionReader:
             found, rest = self._by_letter(phrase)
         elif (letter := _MENTIONED_LETTER.match(rest.lstrip())) and letter[1] in self._options:
             found.append(letter[1])  # "Helium (C)" names two
-        if found and (alternative := _ALTERNATIVE.match(rest)):
-            other = alternative["other"]
-            others, after = self._by_letter(other)
-            if others and not after.startswith((" is", " would")):  # "C, and A is wrong" is no hedge
-                found += others
-            found += self._by_text(other)[0]
-        return self._distinct(found)
+        return self._distinct(found + self._second_choice(rest)) if found else []
 
     def within(self, sentence: str) -> list[str]:
         """The options named anywhere in a sentence."""
@@ -126,6 +130,24 @@ class OptionReader:
         """The same for options that `Question.same_answer` holds to be one."""
         return {label: " ".join(text.split()) for label, text in self._options.items()}
 
+    def _second_choice(self, rest: str) -> list[str]:
+        """Any option that closely follows a chosen one is chosen too, whatever sign or word of any language joins them.
+
+        It is not if it is plainly passed over ("C, not A") or commented on ("C, and A is wrong").
+        """
+        for word in islice(_WORD.finditer(rest), _MAX_WORDS_BETWEEN_OPTIONS + 1):
+            between, onward = rest[: word.start()], rest[word.start() :]
+            new_sentence = ". " in between
+            only_joined = not any(map(str.isalnum, _JOINING.sub("", between)))
+            if _ENDS_THE_CHOICE.search(between) or (new_sentence and not only_joined):
+                break
+            others, after = self._by_letter(onward)
+            if only_joined and not others:
+                others, after = self._by_text(onward)
+            if others and (only_joined or not word[0].islower()):
+                return [] if _is_comment(after, new_sentence=new_sentence) else others
+        return []
+
     def _by_text(self, phrase: str) -> tuple[list[str], str]:
         """The longest option text that the phrase starts with, and what follows it."""
         phrase = phrase.lstrip("\"'")
@@ -146,13 +168,15 @@ class OptionReader:
         quoted, own = rest.lstrip(" .,:-–—"), _unpunctuated(self.texts[letter])
         if own and quoted.lstrip("(\"'")[: len(own)].lower() == own.lower():
             after = quoted.lstrip("(\"'")[len(own) :].removeprefix(")")
-            if _END_OF_PHRASE.match(after) or _OWN_CLAUSE.match(after):
+            ends_there = _END_OF_PHRASE.match(after) or _OWN_CLAUSE.match(after)
+            if ends_there or (not match["bare"] and not self.exactly(quoted.strip("()")) and not after[0].isalnum()):
                 return [letter], after
         if match["bare"] == "I" and _ASIDE.match(rest):
             return [], phrase
         if match["bare"] and not (_OWN_CLAUSE.match(rest) or rest.lstrip().startswith(("/", "&"))):
             return [], phrase  # the article A, the pronoun I, "B cells"
-        return [letter, *(self.exactly(quoted.strip("()")) if quoted else [])], rest
+        named_by_text = self.exactly(quoted.strip("()")) if quoted else []
+        return [letter, *named_by_text], f".{rest}" if match[0].endswith(".") else rest
 
     def _distinct(self, labels: list[str]) -> list[str]:
         """The first label of each different answer."""
@@ -162,6 +186,16 @@ class OptionReader:
         for label in labels:
             first.setdefault(self._meanings[label], label)
         return list(first.values())
+
+
+def _is_comment(after: str, *, new_sentence: bool) -> bool:
+    """Whether the words after an option say something about it, other than that it is right too."""
+    clause = _CLAUSE_END.split(after, maxsplit=1)[0]
+    if _VERB.search(clause) and _NEGATIVE.search(clause):
+        return True
+    if _PRAISE.search(clause):
+        return False
+    return clause.startswith((" is", " would")) or (new_sentence and len(after.split()) > 1)
 
 
 def _index(options: Iterable[tuple[str, str]], fold: Callable[[str], str]) -> _Index:
@@ -193,3 +227,8 @@ def _unpunctuated(text: str) -> str:
 
 def _folded(text: str) -> str:
     return _unpunctuated(text).casefold()
+
+
+def _as_class_name(text: str) -> str:
+    """The same for "Duplicate Charge", "duplicate_charge" and "DuplicateCharge"."""
+    return _NAME_SEPARATOR.sub("", _folded(text))

@@ -5,6 +5,9 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import TypeVar
 
+from demur.reading.english import NEGATION, any_of, finder
+from demur.reading.languages import LANGUAGES, identify, in_any_language
+
 T = TypeVar("T")
 
 # Reading runs on the event loop, so there is a limit to how many things it weighs and how far it looks around each.
@@ -12,45 +15,31 @@ _MAX_ITEMS = 50
 _REACH = 300
 
 SENTENCE = re.compile(r"(?:[^\n.!?]+|[.!?](?=\S))+[.!?]?")
-NEGATION = r"n't\b|\b(?:not(?! only)|nor|never|neither|cannot|unable|unlikely|doubt(?:ful)?(?<!no doubt))\b"
 
-_SECOND_THOUGHT = r"""
-    (?:wait|hold\ on|sorry|correction|edit)(?=\ ?(?:[,.:!–—-]|$)|\ no\b)
-  | actually | w?h?oops | hmm+\W+no | scratch\ that
-  | on\ (?:second\ thoughts?|reflection) | upon\ (?:reflection|review) | my\ (?:mistake|bad) | I\ meant?
-  | I\ (?:was\ wrong|made\ an?\ (?:mistake|error)) | I\ apologi[sz]e | I(?:'ll)?\ change\ my
-  | that(?:'s|\ is|\ was)\ (?:wrong|incorrect) | that(?:'s\ not|\ is\ not|\ isn't|\ can't\ be)\ (?:right|correct)
-  | let(?:\ me|'s)\ (?:correct|re-?(?:calculate|compute|consider|think|do|evaluate|check))
+_ALONE = r"(?=\ ?(?:[,.:!–—-]|$)|\ no\b)"
+_SECOND_THOUGHT = rf"""
+    {any_of("interjection")}{_ALONE} | {any_of("second_thought")} | hmm+\W+no\b
+  | let(?:\ me|'s)\ (?:correct\b|re-?(?:calculate|compute|consider|think|do|evaluate|check)\b)
 """
 _OPENING = r"(?:^|(?<=[.!?]\ ))[^\w\n]{0,4}+(?=\w)(?:(?:but|oh|ah|no|hmm+)\W{1,3})?"
-RETRACTION = re.compile(rf"{_OPENING}(?:{_SECOND_THOUGHT})\b|\bno,?\ wait\b|\bwait,?\ no\b", re.I | re.M | re.X)
-REVISION = re.compile(
-    rf"{_OPENING}(?:my\ )?(?:final|revised|updated|corrected)\ (?:answer|choice|confidence)\ ?(?::|$)",
+RETRACTION = re.compile(
+    rf"""{_OPENING}(?:{_SECOND_THOUGHT}|{in_any_language("second_thought")}(?=[,!]|\ [–—-]))
+       | \bno,?\ wait\b | \bwait,?\ no\b""",
     re.I | re.M | re.X,
 )
+REVISION = re.compile(
+    rf"{_OPENING}(?:my\ )?{any_of('revised')}\ (?:answer|choice|confidence)\ ?(?::|$)", re.I | re.M | re.X
+)
 _CONNECTIVES = re.compile(
-    rf"""\W*+ (?:\d+\W++)?
-    (?:(?: {_SECOND_THOUGHT} | so|but|thus|hence|therefore|no
-         | my|the|final|correct|right|best|revised|updated|corrected|overall )\b\W*+)*+""",
-    re.I | re.X,
+    rf"\W*+(?:\d+\W++)?(?:(?:{_SECOND_THOUGHT}|{any_of('conclusion', 'revised', 'before_a_label')})\W*+)*+", re.I | re.X
 )
-_SUPPOSITION = re.compile(
-    r"""\b(?: if|unless|whether|suppos(?:e|ing)|assuming|otherwise|might|maybe|perhaps|tempt(?:ed|ing)
-            | at\ first|initially|originally
-            | (?:some|many|others|people|students|you|one|they)\ (?:\w+\ ){0,2}(?:say|think|believe|argue|assume|guess)
-        )\b""",
-    re.I | re.X,
-)
-_DENIAL = re.compile(NEGATION, re.I)
-_DISMISSAL = re.compile(
-    r"""\b(?: no|none|but|except|besides|without|than|instead
-            | wrong|incorrect|false|rule[sd]?\ out|eliminat\w+|exclud\w+ )\b""",
-    re.I | re.X,
-)
-_CONDITION = re.compile(r"\b(?:if|unless|only|when)\b|\?$", re.I)
-_REASON = re.compile(r"[;:–—]| - |\b(?:because|since|as|which|the only)\b", re.I)
+_SUPPOSITION = re.compile(rf"{any_of('supposition')}|{any_of('other_people')} (?:\w+ ){{0,2}}{any_of('believing')}")
+_DENIAL = re.compile(NEGATION)
+_DISMISSAL = finder("dismissal")
+_CONDITION = re.compile(rf"{any_of('condition')}|\?$")
+_REASON = re.compile(rf"[;:–—]| - |\bas\b|{any_of('reason')}")
 _TURN = re.compile(r"\b(?:but|however)\b|, so\b", re.I)
-_CLAUSE_START = re.compile(r"[,;:–—]|\b(?:so|therefore|thus|hence)\b", re.I)
+_CLAUSE_START = re.compile(rf"[,;:–—]|{any_of('conclusion')}")
 
 
 class TooMuchToReadError(Exception):
@@ -96,4 +85,12 @@ def is_asserted(text: str, start: int, end: int) -> bool:
 
 def is_doubtful(sentence: str) -> bool:
     """Whether anything in a sentence could mean that an option is named without being chosen."""
-    return sentence.endswith("?") or any(doubt.search(sentence) for doubt in (_DENIAL, _DISMISSAL, _SUPPOSITION))
+    if sentence.endswith("?") or any(doubt.search(sentence) for doubt in (_DENIAL, _DISMISSAL, _SUPPOSITION)):
+        return True
+    doubting = [language for language in LANGUAGES.values() if language.uses(sentence, "negation", "wrong", "doubt")]
+    return bool(doubting) and identify(sentence)[0] != "en"
+
+
+def is_in_a_known_language(words: str) -> bool:
+    """Whether a denial in these words would be noticed."""
+    return not any(map(str.isalpha, words)) or identify(words)[0] in ("en", *LANGUAGES)

@@ -1,23 +1,32 @@
 """Read a task out of what a caller sent."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 from demur.core.errors import InputError
 from demur.core.task import LETTERS, MAX_OPTIONS, Task
+from demur.reading.english import finder
+from demur.reading.replies import tries_to_choose
+from demur.reading.written_options import WrittenOptions, find_written_options
 
-_OPTION_LINE = re.compile(
-    r"\s*(?:[-*•] )?(?P<open>[(\[]?)(?P<letter>[A-Za-z])(?P<close>[)\]]|[.:](?=\s))\s*(?P<text>\S.*)"
-)
+_ASKS_FOR_A_CHOICE = finder("asking_for_a_choice")
 
 
 def read_task(
-    question: str, choices: Sequence[str] | Mapping[str, str] | None = None, context: str | None = None
+    question: str,
+    choices: Sequence[str] | Mapping[str, str] | None = None,
+    context: str | None = None,
+    answer: str | None = None,
 ) -> Task:
-    """Without `choices`, lettered lines in the question are the options. Empty `choices` mean free text."""
-    stem, written = _split_written_options(question)
-    options = written if choices is None else label_options(choices)
-    return Task.single((stem if options == written else question).strip(), options, context)
+    """Without `choices`, lettered lines in the question may be the options. Empty `choices` mean free text.
+
+    Give any `answer` that is known: lines that it takes for a plan or a dialogue are no options.
+    """
+    written = find_written_options(question)
+    if choices is not None:
+        options = label_options(choices)
+    else:
+        options = written.options if _are_options(written, answer) else {}
+    return Task.single((written.stem if options == written.options else question).strip(), options, context)
 
 
 def label_options(choices: Sequence[str] | Mapping[str, str]) -> dict[str, str]:
@@ -32,35 +41,16 @@ def label_options(choices: Sequence[str] | Mapping[str, str]) -> dict[str, str]:
             raise InputError("choices", "the keys must be distinct letters from A to Z; or send a list")
         return dict(sorted(options.items()))
     texts = [text.strip() for text in choices]
-    return dict(zip(LETTERS if len(texts) <= len(LETTERS) else texts, texts, strict=False))
+    if len(texts) <= len(LETTERS):
+        return dict(zip(LETTERS, texts, strict=False))
+    if len({tuple(text.split()) for text in texts}) == 1:
+        raise InputError("choices", f"all {len(texts)} options have the same text: give at least two that differ")
+    return {text: text for text in texts}
 
 
-def _split_written_options(text: str) -> tuple[str, dict[str, str]]:
-    """Take out the last run of option lines that starts at A and keeps to one style."""
-    lines = text.splitlines()
-    runs: list[dict[int, re.Match[str]]] = []
-    previous = None
-    for number, line in enumerate(lines):
-        if not (match := _OPTION_LINE.fullmatch(line)):
-            continue
-        if match["letter"] in "Aa":
-            runs.append({})
-        elif not (previous and _follows(match, previous)):
-            continue
-        runs[-1][number] = previous = match
-    run = next((run for run in reversed(runs) if len(run) > 1), None)
-    if run is None:
-        return text, {}
-    starts = list(run)
-    options = {
-        run[start]["letter"].upper(): "\n".join([run[start]["text"], *lines[start + 1 : end]]).strip()
-        for start, end in zip(starts, [*starts[1:], 0], strict=True)
-    }
-    after = [line for line in lines[starts[-1] + 1 :] if line.strip().lower() != "answer:"]
-    return "\n".join([*lines[: starts[0]], *after]), options
-
-
-def _follows(line: re.Match[str], previous: re.Match[str]) -> bool:
-    """One letter may be skipped, as when an option has been struck out."""
-    same_style = line.group("open", "close") == previous.group("open", "close")
-    return same_style and ord(line["letter"]) - ord(previous["letter"]) in (1, 2)
+def _are_options(written: WrittenOptions, answer: str | None) -> bool:
+    if not written.options:
+        return False
+    if answer:
+        return tries_to_choose(answer, Task.single(written.stem, written.options), in_passing=not written.like_speech)
+    return not written.like_speech or _ASKS_FOR_A_CHOICE.search(written.stem) is not None

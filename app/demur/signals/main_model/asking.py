@@ -45,6 +45,8 @@ class ChatModel:
         """Its confidence in a proposed answer, or its objection to it."""
         completion = await self._complete(prompt, 0.0)
         reply = read_follow_up(_whole_lines(completion), task, proposed, self.style.scale)
+        if not reply.understood:
+            raise UpstreamError(Cause.UNREADABLE, "the words around the confidence are not understood, and may object")
         if reply.confidence is None and reply.objection is None:
             raise UnreadReplyError(completion, "confidence")
         return reply
