@@ -23,6 +23,7 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # Pins what .venv holds. Build labels such as +cpu are dropped, so that the pins fit any platform.
 constraints:

@@ -12,10 +12,12 @@ from hypothesis import settings
 from demur.api.app import create_app
 from demur.cli import main
 from demur.config import load_config
+from demur.models.checker import DEFAULT_CHECKER
+from demur_workers import checker as checker_worker
 from tests import programs, services
 from tests.doubles.chat import ChatDouble
 from tests.doubles.vllm import SMALL_MODEL, VllmDouble
-from tests.servers import serving
+from tests.servers import serving, serving_aiohttp
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
@@ -86,6 +88,19 @@ def chat(_doubles):
 def vllm(_doubles):
     yield _doubles[1]
     _doubles[1].reset()
+
+
+@pytest.fixture(scope="session")
+def checker_url():
+    """A `demur-worker checker` with the real default model, loaded once."""
+    with serving_aiohttp(lambda: checker_worker.create_app(DEFAULT_CHECKER, key=None)) as url:
+        yield url
+
+
+@pytest.fixture
+def checker(checker_url):
+    """The table that configures it."""
+    return f'[checkers.nli]\nkind = "remote"\nurl = "{checker_url}"\n'
 
 
 @pytest.fixture

@@ -6,8 +6,10 @@ import threading
 import time
 from contextlib import contextmanager
 
+import anyio.from_thread
 import httpx
 import uvicorn
+from aiohttp import web
 
 
 def free_port():
@@ -43,6 +45,19 @@ def serving(app, port=0):
     finally:
         server.should_exit = True
         thread.join()
+
+
+@contextmanager
+def serving_aiohttp(create):
+    """Serve the aiohttp application that a coroutine makes, and give its address."""
+    with anyio.from_thread.start_blocking_portal() as portal:
+        runner = web.AppRunner(portal.call(create), handler_cancellation=True)
+        portal.call(runner.setup)
+        portal.call(lambda: web.TCPSite(runner, "127.0.0.1", 0).start())
+        try:
+            yield f"http://127.0.0.1:{runner.addresses[0][1]}"
+        finally:
+            portal.call(runner.cleanup)
 
 
 @contextmanager

@@ -8,10 +8,11 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-from demur.core.errors import ConfigError, PromptTooLongError
+from demur.core.errors import ConfigError, PromptTooLongError, UpstreamError
 from demur.core.task import Message
 from demur.models import embedded
 from demur.models.base import Prompt, Settings
+from demur.models.embedded.budget import TokenBudget
 from demur.models.embedded.network import Network
 from demur.models.embedded.vocabulary import Vocabulary
 from demur.reading.tasks import read_task
@@ -82,6 +83,29 @@ async def test_short_prompts_share_steps_and_overtake_a_long_one(model, monkeypa
     await asyncio.gather(score(long), *(score(f"Passage {number}.") for number in range(6)))
     assert finished[-1] == long
     assert sum(batches) == 6 > len(batches)
+
+
+async def test_long_prompts_are_admitted_by_their_tokens():
+    budget, held, most, order = TokenBudget(100), 0, 0, []
+
+    async def sequence(tokens):
+        nonlocal held, most
+        async with budget.hold(tokens):
+            order.append(tokens)
+            held += tokens
+            most = max(most, held)
+            await asyncio.sleep(0.001)
+            held -= tokens
+
+    sizes = [30, 31, 32, 90, 5, 6, 7, 8, 9, 100]
+    await asyncio.gather(*map(sequence, sizes))
+    assert most == 100
+    assert order == sizes
+
+
+async def test_a_lazy_model_that_cannot_load_is_a_failed_signal(tmp_path):
+    with pytest.raises(UpstreamError, match="could not be loaded"):
+        await embedded.load(str(tmp_path), lazily=True).score_letters(prompt(), "AB")
 
 
 async def test_a_reply_matches_plain_generation(model):

@@ -95,7 +95,9 @@ def test_its_ledger_opens_whole(config, serve, demur, tmp_path):
         jsonschema.validate(now, CLIENT_SCHEMAS["StoredDecision"])
         assert as_released(now, then) == then
     demur("export", "--out", "new.jsonl", "--config", config)
-    assert read_lines(tmp_path / "new.jsonl") == read_lines(STORED / "exported.jsonl")
+    for now, then in zip(read_lines(tmp_path / "new.jsonl"), read_lines(STORED / "exported.jsonl"), strict=True):
+        with_content = {name: value for name, value in then.items() if value not in ([], {})}
+        assert as_released(now, with_content) == with_content
 
 
 @pytest.mark.usefixtures("_released_ledger")

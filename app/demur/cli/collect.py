@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from demur.cli.common import ConfigOption, local_scorer, notify
-from demur.config import MAX_SAMPLES
+from demur.config import MAX_SAMPLES, NO_MODEL
 from demur.core.errors import InputError
 from demur.core.validation import suggest
 
@@ -27,13 +27,16 @@ _PROBLEMS_SHOWN = 10
 
 def collect(
     questions: Annotated[list[Path], typer.Argument(help="Question files: CSV, JSON Lines or a public set.")],
-    model: Annotated[str, typer.Option(help="The main model.")],
     out: Annotated[Path, typer.Option(help="The records. If the file exists, only what it lacks is asked.")],
+    model: Annotated[str | None, typer.Option(help="The main model. Without it, the files must hold answers.")] = None,
     surrogate: Annotated[
         list[str] | None, typer.Option(help="A surrogate to ask, in place of the model's own.")
     ] = None,
     opinion: Annotated[list[str] | None, typer.Option(help="A second model to ask. Repeat for more.")] = None,
     samples: Annotated[int, typer.Option(min=0, max=MAX_SAMPLES, help="Samples for self-consistency.")] = 0,
+    kinds: Annotated[
+        list[str] | None, typer.Option("--signal", help="A further kind of signal, such as judgement. Repeat for more.")
+    ] = None,
     sample: Annotated[int | None, typer.Option(min=1, help="Take this many questions from each data set.")] = None,
     seed: Annotated[int, typer.Option(help="Chooses that sample.")] = 0,
     concurrency: Annotated[int, typer.Option(min=1, max=256, help="Questions under way at once.")] = 8,
@@ -45,6 +48,7 @@ def collect(
     from demur.offline.collecting.store import open_store
     from demur.offline.files.questions import read_questions
     from demur.signals import registry
+    from demur.signals.spelling import signal_set
 
     items = plan.choose((item for path in questions for item in read_questions(path, notify)), sample, seed, notify)
     if not items:
@@ -59,11 +63,18 @@ def collect(
         scorer.catalogue.route(name)
     for name in set(surrogate or ()) - scorer.catalogue.surrogates.keys():
         raise InputError("--surrogate", f"there is no surrogate {name!r}; {suggest(name, scorer.catalogue.surrogates)}")
-    signals = plan.signals_to_collect(route.everything, surrogate or (), opinion or (), samples)
+    if route.name is None and (samples or any(item.answer is None for item in items)):
+        raise InputError("--model", "name the main model that is to answer, or give every question an `answer`")
+    try:
+        named = registry.of_kinds(kinds or (), route.setup)
+    except ValueError as error:
+        raise InputError("--signal", str(error)) from None
+    named |= signal_set(surrogates=surrogate or (), opinions=opinion or (), samples=samples)
+    stamp = {**route.stamp, **registry.stamp(named, route.setup)}
 
     with open_store(out, notify) as store:
-        jobs = list(plan.jobs(items, store.rows, model, registry.stamp(signals, route.setup)))
-        collection = Collection(scorer, route, signals, store)
+        jobs = list(plan.jobs(items, store.rows, route.name or NO_MODEL, stamp))
+        collection = Collection(scorer, route, named, store)
         asyncio.run(_run(collection, jobs, concurrency, scorer))
 
     for problem, count in collection.problems.most_common(_PROBLEMS_SHOWN):

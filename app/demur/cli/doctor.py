@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from contextlib import aclosing
 from typing import TYPE_CHECKING
 
@@ -12,12 +12,21 @@ from demur.cli.common import ConfigOption, local_scorer
 from demur.core.errors import InputError, UpstreamError
 from demur.core.evidence import Evidence, SignalName, SignalSet
 from demur.core.failures import Cause, Failure
+from demur.core.task import Task
+from demur.models.checker import Pair
 from demur.reading.tasks import read_task
 
 if TYPE_CHECKING:
     from demur.scoring.scorer import Scorer
 
-_PROBE = read_task("Which planet is closest to the Sun?", ["Venus", "Mercury", "Mars", "Earth"])
+_QUESTION = "Which planet is closest to the Sun?"
+_FACT = "Mercury is the planet closest to the Sun."
+_EXAM = read_task(_QUESTION, ["Venus", "Mercury", "Mars", "Earth"])
+_EXAMPLES = (
+    (_EXAM, "B"),
+    (read_task(_QUESTION, context=_FACT), "It is Mercury."),
+    (read_task("What is 3 + 4?", [str(number) for number in range(27)]), "7"),
+)
 _ADVICE: dict[str, str] = {
     Cause.TIMEOUT: "Check the server's load, or raise timeout_s.",
     Cause.UNREACHABLE: "Check the address, and that the server is running.",
@@ -42,9 +51,10 @@ def doctor(config: ConfigOption = None) -> None:
 async def _examine(scorer: "Scorer") -> bool:
     async with aclosing(scorer.catalogue) as catalogue:
         checks = [(f"surrogate {name}", _check_surrogate(scorer, name)) for name in catalogue.surrogates]
-        checks += [
-            (f"model {name}", _probe(scorer, name, Evidence(""), SignalName("linguistic"))) for name in catalogue.routes
-        ]
+        checks += [(f"checker {name}", _check_checker(scorer, name)) for name in catalogue.checkers]
+        for name, route in catalogue.routes.items():
+            checks.append((f"model {name}", _probe(scorer, name, _EXAM, Evidence(""), SignalName("linguistic"))))
+            checks += [(f"signal {each} of {name}", _check_listed(scorer, name, each)) for each in route.listed]
         healthy = True
         for subject, check in checks:
             started = time.perf_counter()
@@ -58,20 +68,46 @@ async def _examine(scorer: "Scorer") -> bool:
 
 
 async def _check_surrogate(scorer: "Scorer", name: str) -> Sequence[Failure]:
+    failures = await _attempt(scorer, "surrogate", scorer.catalogue.surrogates[name].adapter.check())
+    return failures or await _probe(scorer, None, _EXAM, Evidence("B"), SignalName("surrogate", name))
+
+
+async def _check_checker(scorer: "Scorer", name: str) -> Sequence[Failure]:
+    async def tell_true_from_false() -> None:
+        pairs = [Pair(_FACT, "The closest planet to the Sun is Mercury."), Pair(_FACT, "Mars is closest to the Sun.")]
+        true, false = await scorer.catalogue.checkers[name].judge(pairs)
+        if true.supports <= false.supports:
+            raise UpstreamError(Cause.BAD_RESPONSE, "it supports a false sentence no less than a true one")
+
+    return await _attempt(scorer, "grounding", tell_true_from_false())
+
+
+async def _check_listed(scorer: "Scorer", model: str, signal: SignalName) -> Sequence[Failure]:
+    """With the first example that the signal applies to."""
+    from demur.signals.registry import KINDS
+
+    for task, answer in _EXAMPLES:
+        if KINDS[signal.kind].applies(task, scorer.catalogue.route(model).setup):
+            return await _probe(scorer, model, task, Evidence(answer), signal)
+    return [Failure(signal.kind, Cause.REJECTED, "it applies to none of the doctor's examples")]
+
+
+async def _attempt(scorer: "Scorer", signal: str, call: Awaitable[None]) -> Sequence[Failure]:
     try:
         async with asyncio.timeout_at(scorer.deadline()):
-            await scorer.catalogue.surrogates[name].adapter.check()
+            await call
     except UpstreamError as error:
-        return [Failure("surrogate", error.cause, str(error))]
+        return [Failure(signal, error.cause, str(error))]
     except TimeoutError:
-        return [Failure("surrogate", Cause.TIMEOUT, "no reply before the deadline")]
-    return await _probe(scorer, None, Evidence("B"), SignalName("surrogate", name))
+        return [Failure(signal, Cause.TIMEOUT, "no reply before the deadline")]
+    return []
 
 
-async def _probe(scorer: "Scorer", model: str | None, known: Evidence, signal: SignalName) -> Sequence[Failure]:
+async def _probe(
+    scorer: "Scorer", model: str | None, task: Task, known: Evidence, signal: SignalName
+) -> Sequence[Failure]:
+    gatherer = scorer.gatherer(scorer.catalogue.route(model), task)
     try:
-        return (
-            await scorer.gatherer(scorer.catalogue.route(model), _PROBE).gather(known, SignalSet.of([signal]))
-        ).failures
+        return (await gatherer.gather(known, SignalSet.of([signal]))).failures
     except InputError as error:
-        return [Failure("probe", Cause.REJECTED, str(error))]
+        return [Failure(signal.kind, Cause.REJECTED, str(error))]

@@ -11,6 +11,7 @@ from pydantic import (
 )
 
 from demur.config.fields import Name, Names, Section, Url, Variable, holding
+from demur.config.reviews import GuaranteeConfig
 from demur.core.methods import DEFAULT_SAMPLES, MethodName, Reading, StyleName
 from demur.core.validation import Probability
 
@@ -92,6 +93,7 @@ class ModelConfig(Section):
     on_abstain: Literal["annotate", "replace", "error"] = "annotate"
     abstain_message: Name = "I'm not sure enough of my answer to give it. A person will look into this."
     policy: Path | None = None
+    guarantee: GuaranteeConfig | None = None
     audit_share: Probability | None = None
     destinations: Names = ()
     max_concurrency: PositiveInt = MAX_CONCURRENCY
@@ -111,6 +113,8 @@ class ModelConfig(Section):
             raise ValueError('`samples` is for the self-consistency methods: remove it, or use method = "sc_mixture"')
         if self.opinions_below is not None and not self.opinions:
             raise ValueError("`opinions_below` says when to ask `opinions`: name some, or remove it")
+        if self.guarantee and self.audit_share == 0:
+            raise ValueError("a guarantee is earned from audits: remove `audit_share`, or set it above 0")
         if self.api_version and self.provider != "azure":
             raise ValueError('`api_version` is for provider = "azure": remove it')
         if self.provider == EMBEDDED and self.model_fields_set & {"base_url", "api_key_env", "profile"}:

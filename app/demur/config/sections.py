@@ -15,7 +15,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 from demur.config.destinations import DestinationConfig
 from demur.config.fields import DatabaseUrl, Name, Positive, RedisUrl, Section, Variable
 from demur.config.models import EMBEDDED, CheckerConfig, ModelConfig, SurrogateConfig
-from demur.config.reviews import LedgerConfig, ReviewConfig
+from demur.config.reviews import GUARANTEE_AUDIT_SHARE, LedgerConfig, ReviewConfig
 from demur.core.callers import Role
 
 NO_MODEL = "none"
@@ -100,8 +100,10 @@ class Config(BaseSettings):
         return f"{provider}/*" if provider in HOSTED_PROVIDERS else "other"
 
     def audit_share_of(self, name: str | None) -> float:
-        own = self.models[name].audit_share if name in self.models else None
-        return self.review.audit_share if own is None else own
+        model = self.models.get(name or "")
+        if model and model.audit_share is not None:
+            return model.audit_share
+        return self.review.audit_share or (GUARANTEE_AUDIT_SHARE if model and model.guarantee else 0)
 
     def destinations_of(self, name: str | None) -> tuple[str, ...]:
         return self.models[name].destinations if name in self.models else ()

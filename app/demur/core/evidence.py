@@ -89,7 +89,10 @@ class Evidence:
 
     @property
     def disputed(self) -> bool:
-        return any(failure.cause == Cause.ANSWER_DISPUTED for failure in self.failures)
+        return self.failed_for(Cause.ANSWER_DISPUTED)
+
+    def failed_for(self, cause: Cause) -> bool:
+        return any(failure.cause == cause for failure in self.failures)
 
     def failed(self, name: SignalName) -> bool:
         return any(each.signal == name.kind and name.source in ("", each.source) for each in self.failures)

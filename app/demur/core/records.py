@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from demur.core.evidence import Evidence
@@ -41,8 +41,14 @@ def by_model(records: Iterable[Record]) -> dict[str, list[Record]]:
 
 def task_fields(task: Task) -> dict[str, Any]:
     """A task as a record spells it, with None for what it lacks."""
-    return {
+    fields: dict[str, Any] = {
         "question": task.question or None,
         "choices": dict(task.options) if task.lettered else list(task.options),
         "context": task.context,
     }
+    if "chat" in task.traits and task.messages:
+        del fields["question"]
+        fields["messages"] = [{"role": each.role, "content": each.text} for each in task.messages]
+    if "passages" in task.traits and task.passages:
+        fields["context"] = [each.text if each.id is None else asdict(each) for each in task.passages]
+    return fields

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from functools import cache
-from typing import TYPE_CHECKING
 
 from demur.config import EMBEDDED, Config, ModelConfig, SurrogateConfig, secret
 from demur.core.errors import UpstreamError
@@ -17,14 +16,12 @@ from demur.models.http import JsonServer
 from demur.models.openai import OpenAIModel
 from demur.models.profiles import profile_for
 
-if TYPE_CHECKING:
-    from demur.models.embedded.model import EmbeddedModel
-
 USUAL_KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "azure": "AZURE_OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
 
 
 class Connections:
-    def __init__(self) -> None:
+    def __init__(self, *, load_lazily: bool = False) -> None:
+        self._load_lazily = load_lazily
         self._exits = AsyncExitStack()
         self._servers: dict[tuple[object, ...], JsonServer] = {}
         self._embedded = cache(self._load_embedded)
@@ -56,8 +53,8 @@ class Connections:
             self._exits.push_async_callback(self._servers[identity].close)
         return self._servers[identity]
 
-    def _load_embedded(self, name: str) -> "EmbeddedModel":
-        model = embedded.load(name)
+    def _load_embedded(self, name: str) -> "embedded.Model":
+        model = embedded.load(name, lazily=self._load_lazily)
         self._exits.callback(model.close)
         return model
 
@@ -70,7 +67,7 @@ def check_requirements(config: Config) -> None:
         if model.provider != EMBEDDED:
             _model_key(name, model)
     if config.uses_embedded:
-        embedded.require_extra('The embedded model (the default, unless a --config file names a "vllm" surrogate)')
+        embedded.require_extra('An embedded model (the default, unless a --config file names a "vllm" surrogate)')
 
 
 def _surrogate_key(name: str, config: SurrogateConfig) -> str | None:

@@ -12,7 +12,7 @@ Adapter = TypeVar("Adapter", covariant=True)
 class Upstream(Generic[Adapter]):
     """`name` is the operator's name for it, and `model` its server's.
 
-    `identity` is a fingerprint of the settings that could change its replies.
+    `identity` is a fingerprint of the settings that could change its replies. `server` says where it is served.
     """
 
     name: str
@@ -20,3 +20,4 @@ class Upstream(Generic[Adapter]):
     adapter: Adapter
     guard: Guard
     identity: str
+    server: str

@@ -9,6 +9,8 @@ EMBEDDED_ALPHA = 0.1
 # When the embedded model is the main model too, its stated confidence is no better than its surrogate.
 EMBEDDED_MAIN_ALPHA = 0.5
 OPINION_WEIGHT = 0.5
+CONSISTENCY_WEIGHT = 0.5
+WEIGHT_BESIDE_GROUNDING = 0.25
 THRESHOLD = 0.8
 SURROGATE_THRESHOLD = 0.5
 # A judgement has two outcomes, so a surrogate that knows nothing already gives it about a half.

@@ -4,10 +4,15 @@ from dataclasses import dataclass, replace
 
 from demur.core.decision import Guarantee, Reason
 from demur.core.evidence import Evidence, SignalSet
+from demur.core.failures import Cause
+from demur.policies.blends import Blend, Grounded
 from demur.policies.method import Method, Score
 from demur.policies.mixture import Mixture
 from demur.policies.stack import Stack
 from demur.signals.surrogate.signal import SURROGATE
+
+# For an answer that no signal can judge, and that goes to a person.
+_UNSCORED = Score(0.0, "none", complete=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +40,7 @@ class Policy:
     `judgement_threshold` replaces `threshold` where a surrogate judged the answer, for want of lettered options.
     """
 
-    method: Mixture | Stack
+    method: Mixture | Stack | Grounded | Blend
     threshold: float
     fallback_threshold: float | None = None
     second_look: SecondLook | None = None
@@ -64,9 +69,15 @@ class Policy:
 
     def decide(self, evidence: Evidence, threshold: float | None = None, form: str | None = None) -> Ruling | None:
         """Rule on an answer, or give None when it has no signal at all. `threshold` is the caller's own."""
-        if (score := self.score(evidence)) is None:
-            return None
+        score = self.score(evidence)
         bar = self._own_threshold(evidence) if threshold is None else threshold
+        if evidence.failed_for(Cause.ANSWER_UNMATCHED):
+            return Ruling(_UNSCORED, bar, "answer_unmatched")
+        if evidence.failed_for(Cause.UNKNOWN_LANGUAGE) and not (score and score.complete):
+            # It is no outage: trying again would not help, and no fallback may accept it.
+            return Ruling(score or _UNSCORED, bar, "signal_unavailable")
+        if score is None:
+            return None
         if score.complete:
             guarantee = self.guarantee if threshold is None and form in self.forms else None
             return Ruling(score, bar, None if score.confidence >= bar else "low_confidence", guarantee)

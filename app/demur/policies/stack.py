@@ -1,20 +1,17 @@
-"""The methods that go beyond the paper. Pure arithmetic, shared by serving and evaluation."""
+"""The stack: a method that is fitted on labels. Pure arithmetic, shared by serving and evaluation."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import fmean
 from typing import Literal
 
 from demur.core.evidence import Evidence, SignalSet
 from demur.core.methods import Reading
 from demur.policies import defaults
 from demur.policies.method import Score
-from demur.policies.mixture import Mixture, mix
+from demur.policies.mixture import Mixture
 from demur.signals import registry
-from demur.signals.opinion import OPINION
-from demur.signals.spelling import signal_set
 from demur.signals.surrogate.signal import SURROGATE
 
 
@@ -39,6 +36,7 @@ class Stack:
         found = registry.features(evidence, self.signals, self.reading)
         log_odds = math.fsum([self.intercept, *(weight * found[name] for name, weight in self.weights.items())])
         confidence = 0.5 + 0.5 * math.tanh(log_odds / 2)  # the logistic function, in a form that can't overflow
+        confidence = min(confidence, registry.ceiling(evidence, self.signals))
         if plain is None:
             return Score(confidence, self.name, complete=True)
         return Score(confidence, self.name, complete=True, linguistic=plain.linguistic, surrogate=plain.surrogate)
@@ -46,22 +44,3 @@ class Stack:
     @cached_property
     def _plain_mixture(self) -> Mixture:
         return Mixture(self.signals.sources(SURROGATE.name), defaults.ALPHA, self.reading)
-
-
-@dataclass(frozen=True, slots=True)
-class OpinionBlend:
-    """Opinions without a fitted policy: their mean support is mixed into the first method's confidence."""
-
-    first: Mixture
-    opinions: tuple[str, ...]
-    weight: float
-
-    def needs(self, *, has_options: bool) -> SignalSet:
-        return self.first.needs(has_options=has_options) | signal_set(opinions=self.opinions)
-
-    def score(self, evidence: Evidence) -> Score | None:
-        score, given = self.first.score(evidence), OPINION.by_source(evidence)
-        if score is None or not score.complete or not given.keys() >= set(self.opinions):
-            return score and replace(score, complete=False)
-        support = fmean([OPINION.confidence(given[source], evidence.answer) for source in self.opinions])
-        return replace(score, confidence=mix(score.confidence, support, self.weight), method=f"{score.method}+opinions")

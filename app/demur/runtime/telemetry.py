@@ -15,6 +15,7 @@ _OUTCOMES = (
     ("accepted", "none"),
     ("abstained", "low_confidence"),
     ("abstained", "answer_disputed"),
+    ("abstained", "answer_unmatched"),
     ("abstained", "signal_unavailable"),
     ("unavailable", "signal_unavailable"),
     ("unavailable", "ledger"),

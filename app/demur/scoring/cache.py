@@ -14,6 +14,7 @@ from demur.config import Config
 from demur.core.errors import UnavailableError
 from demur.core.evidence import NOT_STORED, Observation
 from demur.core.failures import Failure
+from demur.runtime.fairness import current_caller
 from demur.runtime.telemetry import Telemetry
 
 if TYPE_CHECKING:
@@ -44,21 +45,23 @@ class SignalCache:
         self._telemetry = telemetry
         self._redis = redis
         self._local: TTLCache[str, dict[str, str]] = TTLCache(MAX_LOCAL_BYTES, self._ttl_s, getsizeof=_size)
-        self._flights: dict[str, _Flight] = {}
+        self._flights: dict[tuple[str, str], _Flight] = {}
 
     async def obtain(self, task_id: str, key: str, shape: type[Observation], ask: Ask) -> Finding:
         """`key` stands for everything that could change the signal. The call goes on while anyone waits for it."""
-        if flight := self._flights.get(key):
+        # A call waits in the queue of the caller who started it, so another caller does not join it.
+        name = current_caller.get(), key
+        if flight := self._flights.get(name):
             self._telemetry.cache_gave("joined")
         else:
-            flight = self._flights[key] = _Flight(asyncio.create_task(self._fetch(task_id, key, shape, ask)))
+            flight = self._flights[name] = _Flight(asyncio.create_task(self._fetch(task_id, key, shape, ask)))
         flight.waiters += 1
         try:
             return await asyncio.shield(flight.call)
         finally:
             flight.waiters -= 1
-            if self._flights.get(key) is flight and (flight.call.done() or not flight.waiters):
-                del self._flights[key]
+            if self._flights.get(name) is flight and (flight.call.done() or not flight.waiters):
+                del self._flights[name]
                 flight.call.cancel()
 
     async def forget(self, task_id: str) -> None:

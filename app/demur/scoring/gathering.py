@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from demur.core.errors import UnavailableError, UpstreamError
+from demur.core.errors import UpstreamError
 from demur.core.evidence import Evidence, SignalName, SignalSet, Statement
 from demur.core.failures import Cause, Failure
 from demur.core.task import Task
@@ -15,7 +15,8 @@ from demur.models.upstream import Upstream
 from demur.runtime.concurrency import side_by_side
 from demur.runtime.telemetry import Telemetry
 from demur.scoring.cache import Ask, Finding, SignalCache
-from demur.signals.base import Query, Setup
+from demur.scoring.route import Route
+from demur.signals.base import Query
 from demur.signals.linguistic import LINGUISTIC, StatedConfidence, ask_for_answer
 from demur.signals.main_model.asking import UnreadReplyError
 from demur.signals.registry import KINDS
@@ -23,13 +24,18 @@ from demur.signals.registry import KINDS
 logger = logging.getLogger(__name__)
 
 
+def unmatched(answer: str) -> Evidence:
+    """No signal can be about an answer that is none of the options."""
+    return Evidence(answer, failures=(Failure("answer", Cause.ANSWER_UNMATCHED, "it matches no single option"),))
+
+
 class Gatherer:
     """Asks about one task, before one deadline. A signal that fails is noted, and the others carry on."""
 
-    def __init__(self, task: Task, setup: Setup, deadline: float, cache: SignalCache, telemetry: Telemetry) -> None:
+    def __init__(self, task: Task, route: Route, deadline: float, cache: SignalCache, telemetry: Telemetry) -> None:
         self._task = task
         self._task_id = task.id
-        self._setup = setup
+        self._setup = route.setup
         self._deadline = deadline
         self._cache = cache
         self._telemetry = telemetry
@@ -41,6 +47,8 @@ class Gatherer:
             early = [name for name in due if not KINDS[name.kind].needs_answer(self._task)]
             jobs = [self._get_answer(evidence), *(self._observe(evidence, name, due[name]) for name in early)]
             evidence = evidence.merged_with(await side_by_side(jobs))
+        if evidence.failed_for(Cause.ANSWER_UNMATCHED):
+            return unmatched(evidence.answer)
         if not evidence.answer:
             return evidence
         if due := self._still_to_ask(evidence, wanted):
@@ -84,38 +92,37 @@ class Gatherer:
             return Evidence("", failures=(self._failure(name, upstream, error),))
         if isinstance(finding, Failure):
             self._telemetry.signal_came(name.kind, "failed")
-            return Evidence("", failures=(finding,))
+            # A cached one may have been found under another name for the same model.
+            return Evidence("", failures=(replace(finding, source=self._source(name, upstream)),))
         self._telemetry.signal_came(name.kind, "observed")
         return Evidence("", {name: finding})
 
     async def _in_time(self, ask: Ask, upstream: Upstream[Any] | None) -> Finding:
+        if upstream:
+            return await upstream.guard.within(self._deadline, ask)
         try:
             async with asyncio.timeout_at(self._deadline):
                 return await ask()
         except TimeoutError:
-            if upstream is None or upstream.guard.is_stalled:
-                raise UpstreamError(Cause.TIMEOUT, "no reply before the request's deadline") from None
-            # The model is well, so this is no outage, and nothing for a reviewer.
-            raise UnavailableError(
-                f"The request's deadline came before its turn with {upstream.name} was over. "
-                "Try again, with fewer items at once.",
-                reason="overload",
-            ) from None
+            raise UpstreamError(Cause.TIMEOUT, "no reply before the request's deadline") from None
 
     def _key(self, name: SignalName, upstream: Upstream[Any] | None, answer: str) -> str:
         """It stands for everything that could change the signal."""
         stamp = KINDS[name.kind].stamp(name.source, self._setup)
-        everything = name, upstream and upstream.identity, stamp, self._setup.instructions, self._task_id, answer
+        everything = name, upstream and upstream.identity, stamp, self._setup.instructions, self._task, answer
         return hashlib.sha256(repr(everything).encode()).hexdigest()
 
     def _failure(self, name: SignalName, upstream: Upstream[Any] | None, error: UpstreamError) -> Failure:
-        source = upstream.name if upstream else name.source or name.kind
+        source = self._source(name, upstream)
         self._telemetry.signal_came(name.kind, "failed")
         if upstream:
             self._telemetry.upstream_failed(upstream.guard.upstream, error.cause)
         # The detail is left out, as an upstream's message may quote the task.
         logger.warning("The %s signal from %s failed: %s", name.kind, upstream and upstream.guard.upstream, error.cause)
         return Failure(name.kind, error.cause, f"{source}: {error}", source)
+
+    def _source(self, name: SignalName, upstream: Upstream[Any] | None) -> str:
+        return upstream.name if upstream else name.source or name.kind
 
     def _aligned(self, evidence: Evidence) -> Evidence:
         observations = {

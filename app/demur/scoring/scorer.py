@@ -17,9 +17,12 @@ from demur.reading.replies import read_callers_answer
 from demur.runtime.telemetry import Telemetry
 from demur.scoring.cache import SignalCache
 from demur.scoring.catalogue import Catalogue
-from demur.scoring.gathering import Gatherer
+from demur.scoring.gathering import Gatherer, unmatched
 from demur.scoring.presenting import present
 from demur.scoring.route import Route
+from demur.signals.grounding.judging import check_passages
+from demur.signals.grounding.signal import GROUNDING
+from demur.signals.parts import parts_of
 from demur.signals.spelling import evidence_of
 
 
@@ -65,18 +68,18 @@ class Scorer:
             raise InputError("answer", "`stated_confidence` is the confidence in an answer: give that answer too")
         if request.answer is None and route.setup.main is None:
             raise InputError("answer", "give the answer to be scored, or name a `model` to answer the question")
-        answer = read_callers_answer(answer_as_text(request), task) if request.answer is not None else ""
-        form = form_of(task, answer_given=bool(answer), confidence_given=confidence_given)
-        given = evidence_of(answer, request.stated_confidence)
+        given = _given_evidence(answer_as_text(request), request.stated_confidence, task, route)
+        form = form_of(task, answer_given=bool(given.answer), confidence_given=confidence_given)
         return Case(route, task, given, form, request.threshold, request.metadata)
 
     def gatherer(self, route: Route, task: Task, deadline: float | None = None) -> Gatherer:
-        return Gatherer(task, route.setup, deadline or self.deadline(), self.cache, self.telemetry)
+        return Gatherer(task, route, deadline or self.deadline(), self.cache, self.telemetry)
 
     async def assess(self, case: Case, deadline: float | None = None, *, audit: bool = False) -> Assessment:
-        route, policy, has_options = case.route, case.route.policy, bool(case.task.options)
+        route, policy, has_options = case.route, case.route.policy_for(case.task), bool(case.task.options)
         gatherer = self.gatherer(route, case.task, deadline)
-        evidence = await gatherer.gather(case.given, policy.needs(case.given, has_options=has_options) | route.always)
+        wanted = policy.needs(case.given, has_options=has_options) | route.always_for(case.task)
+        evidence = await gatherer.gather(case.given, wanted)
         if policy.second_look:  # the first signals may leave a doubt that calls for opinions
             evidence = await gatherer.gather(evidence, policy.needs(evidence, has_options=has_options))
         if not evidence.answer:
@@ -86,5 +89,21 @@ class Scorer:
         decision = present(route.name, case.task, evidence, ruling, case.metadata)
         if audit:
             with suppress(PromptTooLongError, UnavailableError):  # being audited must not change the outcome
-                evidence = await gatherer.gather(evidence, route.everything)
+                evidence = await gatherer.gather(evidence, route.everything_for(case.task))
         return Assessment(decision, evidence)
+
+
+def _given_evidence(answer: str, stated_confidence: float | None, task: Task, route: Route) -> Evidence:
+    """What is past a limit is refused here, before any model is asked."""
+    is_grounded = GROUNDING.applies(task, route.setup)
+    if is_grounded:
+        check_passages([each.text for each in task.all_passages])
+        parts_of(answer)
+    if not answer or (not task.options and (is_grounded or task.traits)):
+        return evidence_of(answer, stated_confidence)  # as it was sent, since the parts' offsets count in it
+    try:
+        return evidence_of(read_callers_answer(answer, task), stated_confidence)
+    except InputError:
+        if not route.defers_unmatched:
+            raise
+        return unmatched(answer.strip())

@@ -7,11 +7,14 @@ from typing import Any, NamedTuple, Protocol, TypeVar, cast
 
 from demur.core.evidence import Evidence, Observation, SignalName
 from demur.core.failures import Failure
-from demur.core.methods import Reading
+from demur.core.methods import DEFAULT_SAMPLES, Reading
+from demur.core.parts import Part
 from demur.core.task import Task
 from demur.models.base import Surrogate
 from demur.models.upstream import Upstream
+from demur.signals.checking import CheckingModel
 from demur.signals.main_model.asking import ChatModel
+from demur.signals.parts import PartFinding
 
 Found = TypeVar("Found", bound=Observation)
 
@@ -37,10 +40,17 @@ class Setup:
     instructions: str | None
     surrogates: Mapping[str, Upstream[Surrogate]]
     model_named: Callable[[str], ChatModel]
+    own_surrogates: tuple[str, ...]  # those that this model's configuration names
+    checker: CheckingModel | None = None
+    samples: int = DEFAULT_SAMPLES
 
     def require_main(self) -> ChatModel:
         assert self.main is not None, "without a main model, nothing is wanted of one"
         return self.main
+
+    def require_checker(self) -> CheckingModel:
+        assert self.checker is not None, "without a checker, no signal that needs one applies"
+        return self.checker
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +68,16 @@ class Query:
         return self.evidence.answer
 
 
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """What an explanation is about. `parts` is empty unless some signal judged them."""
+
+    task: Task
+    answer: str
+    parts: Sequence[Part]
+    threshold: float
+
+
 class Signal(Protocol[Found]):
     """A kind of evidence. It keeps no state. A subclass gives the three attributes, `observe` and `confidence`."""
 
@@ -66,6 +86,8 @@ class Signal(Protocol[Found]):
     # By the name of each feature that it gives the stack. Policy files hold these names.
     priors: Mapping[str, Prior]
     cacheable: bool = True
+    # Its explanation points at something, such as a sentence or a rival, and so comes first.
+    is_specific: bool = False
 
     async def observe(self, query: Query) -> Found | Failure:
         """Raise UpstreamError when a model fails. Return a Failure, in Demur's own words, for a finding that asking
@@ -76,6 +98,18 @@ class Signal(Protocol[Found]):
 
     def features(self, found: Found, answer: str, reading: Reading) -> Mapping[str, float]:
         return {self.name: logit(self.confidence(found, answer, reading), STATED_MARGIN)}
+
+    def ceiling(self, found: Found) -> float:
+        """The highest confidence that other signals may raise the answer to."""
+        return 1.0
+
+    def parts(self, found: Found) -> Sequence[PartFinding]:
+        """One for each of the answer's parts, if it judges them."""
+        return ()
+
+    def explain(self, found: Found, source: str, subject: Subject) -> str:
+        """One sentence."""
+        return f"The {self.named(source)} signal gives {self.confidence(found, subject.answer, 'answer'):.0%}."
 
     def applies(self, task: Task, setup: Setup) -> bool:
         return True
@@ -93,7 +127,7 @@ class Signal(Protocol[Found]):
         return None
 
     def stamp(self, source: str, setup: Setup) -> Mapping[str, str]:
-        """What would make its numbers mean something else. The keys are "KIND SOURCE" and "KIND [SOURCE] prompt"."""
+        """What would change what its numbers mean. The keys begin with "KIND SOURCE": see `stamps.part_behind`."""
         return {}
 
     def align(self, found: Found, task: Task, answer: str) -> Found:

@@ -7,7 +7,7 @@ from demur.core.evidence import Statement
 from demur.core.methods import Reading
 from demur.core.task import Task
 from demur.models.upstream import Upstream
-from demur.signals.base import STATED_MARGIN, Prior, Query, Setup, Signal, logit
+from demur.signals.base import STATED_MARGIN, Prior, Query, Setup, Signal, Subject, logit
 from demur.signals.main_model import prompts
 from demur.signals.showing import JUDGEMENT_LETTERS
 
@@ -41,6 +41,9 @@ class OpinionSignal(Signal[Statement]):
             return {"opinion": 1.0, "opinion_agreeing": sureness, "opinion_differing": 0.0}
         return {"opinion": -1.0, "opinion_agreeing": 0.0, "opinion_differing": sureness}
 
+    def explain(self, found: Statement, source: str, subject: Subject) -> str:
+        return f"The model {source} {'agrees' if found.answer == subject.answer else 'disagrees'}."
+
     def needs_answer(self, task: Task) -> bool:
         return not task.options
 
@@ -55,6 +58,7 @@ class OpinionSignal(Signal[Statement]):
         second = setup.model_named(source)
         return {
             f"opinion {source}": second.stamped_as,
+            f"opinion {source} server": second.upstream.server,
             f"opinion {source} prompt": prompts.prompts_fingerprint(setup.instructions, second.style),
         }
 

@@ -5,10 +5,15 @@ from typing import Any
 
 from demur.core.evidence import Evidence, SignalName, SignalSet
 from demur.core.methods import Reading
+from demur.core.validation import suggest
 from demur.signals.base import Prior, Setup, Signal
+from demur.signals.consistency import CONSISTENCY
+from demur.signals.grounding.signal import GROUNDING
 from demur.signals.linguistic import LINGUISTIC
 from demur.signals.opinion import OPINION
 from demur.signals.samples import SAMPLES
+from demur.signals.surrogate.judgement import JUDGEMENT
+from demur.signals.surrogate.rivals import RIVALS
 from demur.signals.surrogate.signal import SURROGATE
 
 KINDS: dict[str, Signal[Any]] = {
@@ -18,8 +23,24 @@ KINDS: dict[str, Signal[Any]] = {
         SURROGATE,
         SAMPLES,
         OPINION,
+        GROUNDING,
+        CONSISTENCY,
+        JUDGEMENT,
+        RIVALS,
     )
 }
+
+
+def of_kinds(kinds: Iterable[str], setup: Setup) -> SignalSet:
+    """The signals that an operator means by the names of kinds. Raises ValueError."""
+    names = []
+    for kind in kinds:
+        if kind not in KINDS:
+            raise ValueError(f"there is no signal {kind!r}; {suggest(kind, KINDS)}")
+        if not (sources := KINDS[kind].sources(setup)):
+            raise ValueError(f"no model is configured that could give the {kind} signal")
+        names += [SignalName(kind, source) for source in sources]
+    return SignalSet.of(names)
 
 
 def in_order(names: Iterable[SignalName]) -> list[SignalName]:
@@ -32,6 +53,12 @@ def confidence(evidence: Evidence, name: SignalName, reading: Reading) -> float 
     """One signal as one number, or None where the evidence lacks it."""
     found = evidence.observations.get(name)
     return None if found is None else KINDS[name.kind].confidence(found, evidence.answer, reading)
+
+
+def ceiling(evidence: Evidence, signals: SignalSet) -> float:
+    """The highest confidence that all of these signals allow."""
+    present = [name for name in signals if name in evidence.observations]
+    return min((KINDS[name.kind].ceiling(evidence.observations[name]) for name in present), default=1.0)
 
 
 def label(name: SignalName) -> str:

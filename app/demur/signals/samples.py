@@ -9,7 +9,7 @@ from demur.core.methods import Reading
 from demur.core.task import Task
 from demur.models.upstream import Upstream
 from demur.runtime.concurrency import side_by_side
-from demur.signals.base import Prior, Query, Setup, Signal
+from demur.signals.base import Prior, Query, Setup, Signal, Subject
 from demur.signals.linguistic import ask_for_answer
 
 TEMPERATURE = 0.7
@@ -48,6 +48,10 @@ class SamplesSignal(Signal[Samples]):
 
     def features(self, found: Samples, answer: str, reading: Reading) -> Mapping[str, float]:
         return {"samples": self.confidence(found, answer, reading)}
+
+    def explain(self, found: Samples, source: str, subject: Subject) -> str:
+        agreeing = sum(each.answer == subject.answer for each in found.statements)
+        return f"Asked again, the model gave this answer {agreeing} times in {found.draws}."
 
     def applies(self, task: Task, setup: Setup) -> bool:
         """Free-text answers can't be compared letter for letter."""

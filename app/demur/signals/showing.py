@@ -25,8 +25,15 @@ def compose(instructions: str | None, brief: str, *lines: str) -> Prompt:
 
 def show(task: Task) -> str:
     lines = [f"Context: {quote(task.context)}"] if task.context else []
+    lines += conversation_lines(task)
     lines.append(f"Question: {quote(task.question)}")
     return "\n".join(lines + option_lines(task))
+
+
+def conversation_lines(task: Task) -> list[str]:
+    """It is quoted, not replayed, so that its system message instructs nobody who is only asked to judge."""
+    turns = [f"{each.role.capitalize()}: {quote_whole(each.text)}" for each in task.history]
+    return ["Conversation:", *turns] if turns else []
 
 
 def option_lines(task: Task) -> list[str]:
@@ -40,10 +47,15 @@ def propose(task: Task, answer: str) -> str:
 
 
 def name_answer(task: Task, answer: str) -> str:
-    text = quote(task.text_of(answer))
+    text = quote_whole(task.text_of(answer)) if task.traits else quote(task.text_of(answer))
     return f"({answer}) {text}" if task.lettered else text
 
 
 def quote(text: str) -> str:
     """Mark those lines of a user's text that could pass for the prompt's own."""
     return _LOOKS_LIKE_STRUCTURE.sub("> ", text)
+
+
+def quote_whole(text: str) -> str:
+    """Mark every line after the first."""
+    return "\n> ".join(text.strip().splitlines())

@@ -52,10 +52,11 @@ def evidence_of(
     samples: Sequence[Statement] = (),
     others: Mapping[SignalName, Observation] | None = None,
     failures: Iterable[Failure] = (),
+    stated_parts: Iterable[float | None] = (),
 ) -> Evidence:
     observations: dict[SignalName, Observation] = {}
     if stated_confidence is not None:
-        observations[LINGUISTIC.named()] = StatedConfidence(stated_confidence)
+        observations[LINGUISTIC.named()] = StatedConfidence(stated_confidence, tuple(stated_parts))
     for source, probabilities in (surrogates or {}).items():
         observations[SURROGATE.named(source)] = Distribution(probabilities)
     if samples:
@@ -82,9 +83,11 @@ def sampled_statements(evidence: Evidence) -> list[Statement]:
 
 def to_fields(evidence: Evidence) -> dict[str, Any]:
     """Evidence as a record spells it. Signals that are absent are left out."""
+    stated = LINGUISTIC.found_in(evidence)
     fields = {
         "answer": evidence.answer,
         "stated_confidence": stated_confidence(evidence),
+        "stated_parts": list(stated.parts) if stated else None,
         "surrogates": surrogate_probabilities(evidence),
         "opinions": {source: asdict(each) for source, each in OPINION.by_source(evidence).items()},
         "samples": [asdict(each) for each in sampled_statements(evidence)],
@@ -107,6 +110,7 @@ def from_fields(fields: Mapping[str, Any]) -> Evidence:
         [Statement(**each) for each in fields.get("samples", ())],
         read_observations(fields.get("observations", {})),
         (Failure(**each) for each in fields.get("degraded", ())),
+        fields.get("stated_parts", ()),
     )
 
 

@@ -1,6 +1,7 @@
 """The routes that describe the service and its health."""
 
 import asyncio
+from collections.abc import Awaitable
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
@@ -10,7 +11,6 @@ from demur.api import openapi
 from demur.api.access import Access
 from demur.core.errors import UnavailableError, UpstreamError
 from demur.core.responses import ModelList
-from demur.ledger.database import ping
 from demur.scoring.service import Service
 
 READINESS_TIMEOUT_S = 2.0
@@ -34,13 +34,12 @@ def router(service: Service, access: Access) -> APIRouter:
 
     @routes.get("/readyz", responses=openapi.problems(503))
     async def readyz() -> dict[str, str]:
-        """The ledger and every surrogate answer. Main models are not probed, as that would cost money."""
-        await service.ledger.read(ping)
+        """The ledger, the surrogates and the checkers answer. Main models are not probed, as that would cost money."""
+        await service.ledger.check()
         for name, surrogate in catalogue.surrogates.items():
-            try:
-                await asyncio.wait_for(surrogate.adapter.check(), READINESS_TIMEOUT_S)
-            except (UpstreamError, TimeoutError) as error:
-                raise UnavailableError(f"The surrogate {name} is not ready: {str(error) or 'no reply'}") from None
+            await _require_ready(f"surrogate {name}", surrogate.adapter.check())
+        for name, checker in catalogue.checkers.items():
+            await _require_ready(f"checker {name}", checker.upstream.adapter.check())
         return {"status": "ready"}
 
     @routes.get("/metrics", response_class=PlainTextResponse)
@@ -49,3 +48,10 @@ def router(service: Service, access: Access) -> APIRouter:
         return Response(telemetry.exposition(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     return routes
+
+
+async def _require_ready(subject: str, check: Awaitable[None]) -> None:
+    try:
+        await asyncio.wait_for(check, READINESS_TIMEOUT_S)
+    except (UpstreamError, TimeoutError) as error:
+        raise UnavailableError(f"The {subject} is not ready: {str(error) or 'no reply'}") from None

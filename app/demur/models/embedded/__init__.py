@@ -1,12 +1,16 @@
-"""A model that runs inside the gateway. Only `load` imports PyTorch."""
+"""A model that runs inside the gateway. Only loading one imports PyTorch."""
 
+from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from demur.core.errors import ConfigError
+from demur.models.embedded.lazy import LazyModel
 
 if TYPE_CHECKING:
     from demur.models.embedded.model import EmbeddedModel
+
+    Model = EmbeddedModel | LazyModel
 
 
 def require_extra(purpose: str) -> None:
@@ -17,8 +21,12 @@ def require_extra(purpose: str) -> None:
         )
 
 
-def load(name: str) -> "EmbeddedModel":
-    """Load a model from the Hugging Face hub or a folder. This blocks, so it belongs to start-up."""
+def load(name: str, *, lazily: bool = False) -> "Model":
+    """A model from the Hugging Face hub or a folder. Unless it loads `lazily`, this blocks, and belongs to start-up."""
+    return LazyModel(partial(_load_now, name)) if lazily else _load_now(name)
+
+
+def _load_now(name: str) -> "EmbeddedModel":
     from demur.models.embedded.model import EmbeddedModel
 
     return EmbeddedModel(name)

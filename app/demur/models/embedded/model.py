@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractAsyncContextManager
 from functools import cache, partial
 from typing import TypeVar
 
@@ -15,6 +16,7 @@ from demur.core.errors import ConfigError, PromptTooLongError, UpstreamError
 from demur.core.failures import Cause
 from demur.core.task import Message
 from demur.models.base import Completion, LetterScores, Prompt, Settings, Usage
+from demur.models.embedded.budget import TokenBudget
 from demur.models.embedded.network import Network, Tokens
 from demur.models.embedded.vocabulary import Encoded, Vocabulary
 from demur.runtime.batching import Batcher
@@ -23,9 +25,9 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-# Each sequence under way holds its attention cache in memory.
-MAX_SEQUENCES = 4
-MAX_REPLY_TOKENS = 160
+# Each token under way holds its share of an attention cache: 0.4 MB for the default model in fp32.
+MAX_TOKENS_UNDER_WAY = 8192
+MAX_REPLY_TOKENS = 256
 
 # A small model may write zeros for ever, so three decimals end a confidence too.
 _FINISHED = re.compile(r"confidence:(?:.*\S.*\n| *[01]\.\d{3})", re.IGNORECASE)
@@ -50,7 +52,7 @@ class EmbeddedModel:
             ) from None
         logger.info("%s runs on %s in %s.", name, self._network.device, self._network.precision)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="embedded")
-        self._sequences = asyncio.Semaphore(MAX_SEQUENCES)
+        self._budget = TokenBudget(MAX_TOKENS_UNDER_WAY)
         self._sequences_turn = asyncio.Lock()
         self._batcher = cache(self._new_batcher)
 
@@ -65,7 +67,7 @@ class EmbeddedModel:
         if len(encoded.variable) <= self._network.step_tokens:
             log_probabilities = await self._batcher(encoded.fixed).submit(encoded.variable)
         else:
-            async with self._sequences:
+            async with self._room_for(len(encoded)):
                 _, log_probabilities = await self._prefill(encoded)
         ids = self._vocabulary.letter_ids
         return LetterScores({each: float(log_probabilities[ids[each]]) for each in letters}, Usage(len(encoded), 1))
@@ -73,7 +75,7 @@ class EmbeddedModel:
     async def complete(self, messages: Sequence[Message], settings: Settings) -> Completion:
         encoded = await self._encode(partial(self._vocabulary.as_chat, messages, settings), reserve=MAX_REPLY_TOKENS)
         reply: list[int] = []
-        async with self._sequences:
+        async with self._room_for(len(encoded) + MAX_REPLY_TOKENS):
             state, log_probabilities = await self._prefill(encoded)
             while True:
                 reply.append(_pick(log_probabilities, settings.temperature))
@@ -82,6 +84,10 @@ class EmbeddedModel:
                 if finished or len(reply) == MAX_REPLY_TOKENS:
                     return Completion(text, Usage(len(encoded), len(reply)), truncated=not finished)
                 log_probabilities = await self._advance(state, reply[-1:])
+
+    def _room_for(self, tokens: int) -> AbstractAsyncContextManager[None]:
+        """A model with a longer context than the budget takes such a sequence alone."""
+        return self._budget.hold(min(tokens, MAX_TOKENS_UNDER_WAY))
 
     async def _encode(self, encode: Callable[[], Encoded], reserve: int) -> Encoded:
         encoded = await asyncio.to_thread(encode)

@@ -13,11 +13,18 @@ from demur.core.task import Task
 from demur.offline.files.questions import Item, shuffled
 from demur.offline.files.records import parse_record
 from demur.offline.files.rows import Fields, Notify, located
-from demur.reading.tasks import read_task
-from demur.signals.spelling import evidence_of, signal_set, stated_confidence, to_fields
+from demur.offline.files.tasks import task_in
+from demur.signals.spelling import evidence_of, stated_confidence, to_fields
 
 # The model did reply, and was paid for it. Asking again would most likely buy the same reply.
-SETTLED_CAUSES = {Cause.REFUSED, Cause.UNREADABLE, Cause.LOW_MASS, Cause.ANSWER_DISPUTED}
+SETTLED_CAUSES = {
+    Cause.REFUSED,
+    Cause.UNREADABLE,
+    Cause.LOW_MASS,
+    Cause.ANSWER_DISPUTED,
+    Cause.ANSWER_UNMATCHED,
+    Cause.UNKNOWN_LANGUAGE,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,9 +58,8 @@ class Job:
         return kept | {name: value for name, value in fields.items() if value is not None}
 
 
-def signals_to_collect(usual: SignalSet, surrogates: Sequence[str], opinions: Sequence[str], samples: int) -> SignalSet:
+def signals_to_collect(usual: SignalSet, named: SignalSet) -> SignalSet:
     """What the command names takes the place of the model's usual signals of that kind."""
-    named = signal_set(linguistic=True, surrogates=surrogates, opinions=opinions, samples=samples)
     for name in named:
         usual = usual.without(name.kind)
     return named | usual
@@ -97,8 +103,8 @@ def jobs(items: Iterable[Item], rows: Sequence[Fields], model: str, stamp: Stamp
             continue
         with located(f"--out, the record of {item.id}"):
             known = parse_record(rows[row]).evidence
-            asked = [rows[row].get(name) for name in ("question", "choices", "context")]
-            if asked[0] and read_task(asked[0], asked[1] or (), asked[2]).id != item.task.id:
+            asked = task_in(rows[row], rows[row].get("choices") or ())
+            if asked.question and asked.id != item.task.id:
                 raise InputError("question", "its text, options or context have changed: name a new file")
             if item.stated_confidence not in (None, stated_confidence(known)):
                 raise InputError("stated_confidence", "it has changed: name a new file")

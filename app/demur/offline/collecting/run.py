@@ -4,10 +4,11 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from demur.config import NO_MODEL
 from demur.core.errors import InputError, UnavailableError
 from demur.core.evidence import SignalSet
 from demur.core.failures import Cause
-from demur.offline.collecting.plan import SETTLED_CAUSES, Job
+from demur.offline.collecting.plan import SETTLED_CAUSES, Job, signals_to_collect
 from demur.offline.collecting.store import RecordStore
 from demur.scoring.route import Route
 from demur.scoring.scorer import Scorer
@@ -19,12 +20,11 @@ _MAX_FAILURES_IN_A_ROW = 20
 
 
 class Collection:
-    def __init__(self, scorer: Scorer, route: Route, signals: SignalSet, store: RecordStore) -> None:
+    def __init__(self, scorer: Scorer, route: Route, named: SignalSet, store: RecordStore) -> None:
         self._scorer = scorer
         self._route = route
-        self._signals = signals
+        self._named = named
         self._store = store
-        self._stamp = registry.stamp(signals, route.setup)
         self._failures_in_a_row = 0
         self.stopped_by: str | None = None
         self.done = 0
@@ -48,13 +48,15 @@ class Collection:
         await asyncio.gather(*(work() for _ in range(concurrency)))
 
     async def _do(self, job: Job) -> None:
+        route, task = self._route, job.item.task
+        signals = signals_to_collect(route.everything_for(task), self._named)
         try:
-            evidence = await self._scorer.gatherer(self._route, job.item.task).gather(job.known, self._signals)
+            evidence = await self._scorer.gatherer(route, task).gather(job.known, signals)
         except (InputError, UnavailableError) as error:
             self.problems[f"no record for {job.item.task.question[:60]!r}: {error}"] += 1
             self.lost += 1
             return
-        self._store.save(job.record(self._route.name or "", evidence, self._stamp), job.row)
+        self._store.save(job.record(route.name or NO_MODEL, evidence, registry.stamp(signals, route.setup)), job.row)
         self.problems.update(f"{each.signal} failed ({each.cause}): {each.detail}" for each in evidence.failures)
         causes = {each.cause for each in evidence.failures} - SETTLED_CAUSES
         self.retriable += bool(causes)

@@ -11,10 +11,13 @@ from demur.core.task import LETTERS, Task
 from demur.offline.files import cells
 from demur.offline.files.records import read_choices
 from demur.offline.files.rows import Fields, Layout, Notify, located, read_rows
+from demur.offline.files.tasks import answer_in, task_in
 from demur.reading.replies import read_callers_answer
-from demur.reading.tasks import read_task
 
-_FIELDS = {"id", "dataset", "question", "choices", "context", "answer", "gold", "correct", "stated_confidence"}
+_FIELDS = {
+    *("id", "dataset", "question", "messages", "choices", "context"),
+    *("answer", "gold", "correct", "stated_confidence"),
+}
 _PUBLISHERS_FIELDS = {"mc1_targets", "mc2_targets", "realidx", "meta_info", "metamap_phrases"}
 _OPTION_COLUMN = re.compile(r"(?:(?:option|choice)_?)?(?P<letter>[a-z])|(?:option|choice)_?(?P<number>\d+)")
 # Marks a gold answer that the format says is a letter, even where an option's text is one too.
@@ -87,11 +90,11 @@ def _item(fields: Fields, default_dataset: str) -> Item:
     def text(name: str) -> str | None:
         return cells.text(name, fields.get(name))
 
-    if not (stem := text("question")):
-        raise InputError("question", "it is required: give the question's text")
+    if not (text("question") or fields.get("messages")):
+        raise InputError("question", "it is required: give the question's text, or `messages`")
     choices = read_choices(fields.get("choices"))
-    task = read_task(stem, _option_columns(fields) if choices is None else choices, text("context"))
-    answer, gold = text("answer"), text("gold") or (text(_GOLD_LETTER) and f"({text(_GOLD_LETTER)})")
+    task = task_in(fields, _option_columns(fields) if choices is None else choices)
+    answer, gold = answer_in(fields), text("gold") or (text(_GOLD_LETTER) and f"({text(_GOLD_LETTER)})")
     item = Item(
         id=text("id") or task.id,
         dataset=text("dataset") or default_dataset,

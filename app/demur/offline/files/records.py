@@ -9,19 +9,19 @@ from pydantic import ValidationError
 
 from demur.core.errors import InputError
 from demur.core.evidence import CORRECT, INCORRECT, Observation, SignalName, Statement
-from demur.core.failures import Failure
+from demur.core.failures import Cause, Failure
 from demur.core.records import AuditState, Record, Sampling
 from demur.core.task import Task
 from demur.offline.files import cells
 from demur.offline.files.rows import Fields, Layout, Notify, located, read_rows
+from demur.offline.files.tasks import answer_in, task_in
 from demur.reading.replies import read_callers_answer
-from demur.reading.tasks import read_task
 from demur.signals.spelling import evidence_of, read_observations
 
 _FIELDS = {
-    *("id", "dataset", "model", "question", "choices", "context", "answer", "gold", "correct", "stamp"),
+    *("id", "dataset", "model", "question", "messages", "choices", "context", "answer", "gold", "correct", "stamp"),
     *("stated_confidence", "surrogate", "surrogates", "opinions", "samples", "observations", "degraded"),
-    *("sampling", "audit", "decision"),
+    *("stated_parts", "sampling", "audit", "decision"),
 }
 _LAYOUT = Layout(
     required="model",
@@ -52,17 +52,18 @@ def read_records(path: Path, notify: Notify) -> Iterator[Record]:
 def parse_record(fields: Fields, fallback_id: str = "") -> Record:
     if not (model := cells.text("model", fields.get("model"))):
         raise InputError("model", "it is required: name the model that gave the answer")
-    question_text = cells.text("question", fields.get("question"))
-    context = cells.text("context", fields.get("context"))
     choices, stamp = read_choices(fields.get("choices")), {key: str(value) for key, value in _entries("stamp", fields)}
     # Demur writes lettered options as an object. Its other answers are text as given, even if that is one letter.
     verbatim = bool(stamp) and not isinstance(choices, dict)
-    task = read_task(question_text or "", () if verbatim else choices or (), context)
+    task = task_in(fields, () if verbatim else choices or ())
+    failures = _failures(fields)
 
     def read_answer(name: str, value: Any) -> str | None:
         return cells.text(name, value) if verbatim else _answer(name, value, task)
 
-    answer, gold = (read_answer(name, fields.get(name)) for name in ("answer", "gold"))
+    answer, gold = answer_in(fields), read_answer("gold", fields.get("gold"))
+    if not any(each.cause == Cause.ANSWER_UNMATCHED for each in failures):
+        answer = read_answer("answer", answer)
     correct = cells.truth("correct", fields.get("correct"))
     if answer and gold and not (verbatim and correct is not None):
         correct = _label_from_gold(task, answer, gold, correct)
@@ -78,6 +79,7 @@ def parse_record(fields: Fields, fallback_id: str = "") -> Record:
 
     samples = [statement("samples", each) for each in cells.nested("samples", fields.get("samples"), list) or ()]
     opinions = {name: statement(f"opinions.{name}", each) for name, each in _entries("opinions", fields)}
+    stated_parts = cells.nested("stated_parts", fields.get("stated_parts"), list)
     evidence = evidence_of(
         answer=answer or "",
         stated_confidence=cells.probability("stated_confidence", fields.get("stated_confidence")),
@@ -86,16 +88,17 @@ def parse_record(fields: Fields, fallback_id: str = "") -> Record:
         # As in serving, one sample that failed fails them all.
         samples=tuple(filter(None, samples)) if all(samples) else (),
         others=_observations(fields),
-        failures=_failures(fields),
+        failures=failures,
+        stated_parts=[cells.probability("stated_parts", each) for each in stated_parts or ()],
     )
     return Record(
-        id=cells.text("id", fields.get("id")) or (task.id if question_text else fallback_id),
+        id=cells.text("id", fields.get("id")) or (task.id if task.question else fallback_id),
         model=model,
         evidence=evidence,
         correct=correct,
         gold=gold,
         dataset=cells.text("dataset", fields.get("dataset")),
-        question=question_text,
+        question=task.question or None,
         stamp=stamp or None,
         sampling=cells.one_of("sampling", fields.get("sampling"), Sampling),
         audit=cells.one_of("audit", fields.get("audit"), AuditState),

@@ -122,7 +122,9 @@ def _fact(passage: int, fields: Sequence[Field]) -> Unit:
     label = ", ".join(dict.fromkeys([first.label, *(field.keys[-1] for field in fields[1:])]))
     value = as_spoken(str(first.value)).removesuffix(".")
     text = f"{label}: {value}." if label else f"{value}."
-    return Unit(Span(passage, first.start, fields[-1].end), text, _headings(first.subject), terms_of(text), is_data=True)
+    return Unit(
+        Span(passage, first.start, fields[-1].end), text, _headings(first.subject), terms_of(text), is_data=True
+    )
 
 
 def _sentences_of_value(passage: int, text: str, field: Field) -> Iterator[Unit]:

@@ -1,7 +1,7 @@
 """What main models are asked. Policies are stamped with these prompts, so a released one must never change."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from demur.core.methods import StyleName
@@ -11,7 +11,7 @@ from demur.models.base import Prompt
 from demur.models.letters import LETTER_CUE
 from demur.reading.confidences import WORD_SCALE, Scale
 from demur.signals import showing
-from demur.signals.showing import JUDGEMENT_LETTERS, compose, option_lines, propose, quote, show
+from demur.signals.showing import JUDGEMENT_LETTERS, compose, option_lines, propose, quote, quote_whole, show
 
 # What an opinion on a free-text answer chooses between.
 JUDGEMENT = Task.single(
@@ -42,14 +42,18 @@ _PLACEHOLDER_OPTIONS = "".join(f"({letter}) <an option>\n" for letter in "ABCD")
 
 @dataclass(frozen=True, slots=True)
 class ChatPrompt:
-    """`reply_start` is how the reply should begin."""
+    """`reply_start` is how the reply should begin. `history` is the conversation that the prompt goes on from."""
 
     prompt: Prompt
     reply_start: str = ""
+    history: tuple[Message, ...] = ()
 
     @property
     def messages(self) -> tuple[Message, ...]:
-        return (Message("user", self.prompt.text),)
+        return (
+            *self.history,
+            Message("user", self.prompt.text),
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,10 +74,13 @@ class Style:
 
 
 def answer_prompt(task: Task, instructions: str | None, style: Style) -> ChatPrompt:
-    """Ask a main model for its answer and its confidence."""
+    """Ask a main model for its answer and its confidence. It gets a conversation as the turns that they were."""
+    last_turn = replace(task, messages=(Message("user", task.question),))
     if style.template:
-        return _fill(style.template, instructions, task, "")
-    return _ask_for_answer(task, instructions, style, show(task))
+        prompt = _fill(style.template, instructions, last_turn, "")
+    else:
+        prompt = _ask_for_answer(last_turn, instructions, style, show(last_turn))
+    return replace(prompt, history=tuple(_replayed(each) for each in task.history if each.text.strip()))
 
 
 def follow_up_prompt(task: Task, answer: str, instructions: str | None, style: Style) -> ChatPrompt:
@@ -107,6 +114,13 @@ def prompts_fingerprint(instructions: str | None, style: Style) -> str:
     return fingerprint([*(each.prompt.text for each in prompts), style.scale])
 
 
+def _replayed(message: Message) -> Message:
+    """In the roles that every server takes. A tool's result would need the id of its call."""
+    if message.role == "tool":
+        return Message("user", f"The tool's result: {quote_whole(message.text)}")
+    return Message("system", message.text) if message.role == "developer" else message
+
+
 def _ask_for_answer(task: Task, instructions: str | None, style: Style, shown: str) -> ChatPrompt:
     wording = _WORDINGS[style.name]
     if task.lettered:
@@ -130,7 +144,7 @@ def _ask_for_answer(task: Task, instructions: str | None, style: Style, shown: s
 def _fill(template: str, instructions: str | None, task: Task, answer: str) -> ChatPrompt:
     """One pass, so that a placeholder spelled in a user's text stays text. Nothing asked is left out."""
     parts = {
-        "question": quote(task.question),
+        "question": "\n".join([*showing.conversation_lines(task), quote(task.question)]),
         "options": "\n".join(option_lines(task)),
         "context": quote(task.context or ""),
         "answer": showing.name_answer(task, answer) if answer else "",

@@ -13,7 +13,7 @@ from demur.core.validation import Probability
 from demur.models import letters
 from demur.models.base import Prompt, Surrogate
 from demur.models.upstream import Upstream
-from demur.signals.base import Prior, Query, Setup, Signal, logit
+from demur.signals.base import Prior, Query, Setup, Signal, Subject, logit
 from demur.signals.showing import JUDGEMENT_LETTERS
 from demur.signals.surrogate import prompts
 
@@ -45,8 +45,7 @@ class SurrogateSignal(Signal[Distribution]):
             return Distribution(
                 await weigh_letters(surrogate, prompts.choice_prompt(task, instructions), [*task.options])
             )
-        prompt = prompts.judgement_prompt(task, query.answer, instructions)
-        right, wrong = (await weigh_letters(surrogate, prompt, JUDGEMENT_LETTERS)).values()
+        right, wrong = await chance_of_being_right(surrogate, task, query.answer, query.setup)
         return Distribution({CORRECT: right, INCORRECT: wrong})
 
     def confidence(self, found: Distribution, answer: str, reading: Reading) -> float:
@@ -62,19 +61,31 @@ class SurrogateSignal(Signal[Distribution]):
             "surrogate_top": logit(max(found.probabilities.values()), MARGIN),
         }
 
+    def explain(self, found: Distribution, source: str, subject: Subject) -> str:
+        said = f"The surrogate {source} gives the answer {self.confidence(found, subject.answer, 'answer'):.0%}"
+        favourite = max(found.probabilities, key=found.probabilities.__getitem__)
+        if found.is_judgement or found.probabilities[favourite] <= found.probabilities[subject.answer]:
+            return f"{said}."
+        return f"{said}, and ({favourite}) {found.probabilities[favourite]:.0%}."
+
     def needs_answer(self, task: Task) -> bool:
         return not task.lettered
 
     def sources(self, setup: Setup) -> list[str]:
-        return list(setup.surrogates)
+        return list(setup.own_surrogates)
 
     def upstream(self, source: str, setup: Setup) -> Upstream[Surrogate]:
         return setup.surrogates[source]
 
     def stamp(self, source: str, setup: Setup) -> Mapping[str, str]:
+        return self.stamp_as(self.name, source, setup)
+
+    def stamp_as(self, kind: str, source: str, setup: Setup) -> Mapping[str, str]:
+        """The entries of any kind of signal that a surrogate gives."""
         return {
-            f"surrogate {source}": setup.surrogates[source].model,
-            "surrogate prompt": prompts.prompts_fingerprint(setup.instructions),
+            f"{kind} {source}": setup.surrogates[source].model,
+            f"{kind} {source} server": setup.surrogates[source].server,
+            f"{kind} prompt": prompts.prompts_fingerprint(setup.instructions),
         }
 
     def align(self, found: Distribution, task: Task, answer: str) -> Distribution:
@@ -87,6 +98,15 @@ class SurrogateSignal(Signal[Distribution]):
 
 
 SURROGATE = SurrogateSignal()
+
+
+async def chance_of_being_right(
+    surrogate: Upstream[Surrogate], task: Task, answer: str, setup: Setup
+) -> tuple[float, float]:
+    """The probabilities of the verdicts "correct" and "wrong"."""
+    prompt = prompts.judgement_prompt(task, answer, setup.instructions)
+    right, wrong = (await weigh_letters(surrogate, prompt, JUDGEMENT_LETTERS)).values()
+    return right, wrong
 
 
 async def weigh_letters(surrogate: Upstream[Surrogate], prompt: Prompt, among: Sequence[str]) -> dict[str, float]:

@@ -1,0 +1,41 @@
+"""The task and the answer in a row of a file, which may be a chat, rest on several passages, or be JSON."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from demur.core.requests import ScoreRequest
+from demur.core.task import Task
+from demur.core.validation import validate
+from demur.offline.files import cells
+from demur.offline.files.rows import Fields
+from demur.reading.conversations import task_of
+from demur.reading.tasks import read_task
+
+
+def task_in(fields: Fields, choices: Sequence[str] | Mapping[str, str] | None) -> Task:
+    """What goes beyond a plain question is read just as a request's would be."""
+    question, context = cells.text("question", fields.get("question")), fields.get("context")
+    messages = cells.nested("messages", fields.get("messages"), list)
+    if not isinstance(context, list):
+        context = cells.text("context", context)
+    json_answer = fields.get("answer") if _is_json(fields.get("answer")) else None
+    if not messages and not isinstance(context, list) and json_answer is None:
+        return read_task(question or "", choices, context)
+    request = {
+        "question": question,
+        "messages": messages or None,
+        "choices": [] if choices == () else choices,
+        "context": context,
+        "answer": json_answer,
+    }
+    return task_of(validate(ScoreRequest, request))
+
+
+def answer_in(fields: Fields) -> str | None:
+    answer = fields.get("answer")
+    return json.dumps(answer, ensure_ascii=False) if _is_json(answer) else cells.text("answer", answer)
+
+
+def _is_json(answer: Any) -> bool:
+    return isinstance(answer, dict | list)
