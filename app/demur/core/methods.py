@@ -2,7 +2,17 @@
 
 from typing import Literal
 
-MethodName = Literal["linguistic", "surrogate", "tiebreak", "mixture", "sc_vanilla", "sc_hybrid", "sc_mixture"]
+MethodName = Literal[
+    "linguistic",
+    "surrogate",
+    "tiebreak",
+    "mixture",
+    "sc_vanilla",
+    "sc_hybrid",
+    "sc_mixture",
+    "logprobs",
+    "logprobs_mixture",
+]
 # Which of a surrogate's probabilities counts: that of the answer scored, or that of its own top option.
 Reading = Literal["answer", "top"]
 # How a main model is asked to state its confidence.

@@ -8,6 +8,7 @@ from typing import TypeVar
 from demur.core.evidence import Evidence, SignalSet
 from demur.core.methods import DEFAULT_SAMPLES, MethodName, Reading
 from demur.policies.method import Score
+from demur.signals.logprobs import LOGPROBS
 from demur.signals.samples import SAMPLES
 from demur.signals.spelling import signal_set, stated_confidence
 from demur.signals.surrogate.signal import SURROGATE
@@ -24,7 +25,7 @@ def mix(linguistic: Numbers, surrogate: Numbers, alpha: float) -> Numbers:
 
 @dataclass(frozen=True)
 class Mixture:
-    """Any of the paper's methods: what the main model says, the surrogates' mean, or a mixture of the two."""
+    """The main model's own confidence, the surrogates' mean, or a mixture of the two."""
 
     surrogates: tuple[str, ...]
     alpha: float
@@ -34,11 +35,15 @@ class Mixture:
 
     @property
     def mixes(self) -> bool:
-        return self.name in ("tiebreak", "mixture", "sc_mixture")
+        return self.name in ("tiebreak", "mixture", "sc_mixture", "logprobs_mixture")
 
     @property
     def draws_samples(self) -> bool:
         return self.name.startswith("sc_")
+
+    @property
+    def reads_logprobs(self) -> bool:
+        return self.name.startswith("logprobs")
 
     def needs(self, *, has_options: bool) -> SignalSet:
         """Free-text samples can't be compared, so there the stated confidence stands in for them."""
@@ -48,6 +53,8 @@ class Mixture:
         samples = SAMPLES.found_in(evidence) if self.draws_samples else None
         needed = self.needs(has_options=samples is not None or evidence.failed(SAMPLES.named()))
         complete = not needed.missing_from(evidence)
+        if self.reads_logprobs:
+            return self._by_logprobs(evidence, complete)
         if samples:
             said: float | None = samples.agreement(evidence.answer, hybrid=self.name != "sc_vanilla")
         else:
@@ -60,6 +67,14 @@ class Mixture:
             return Score(surrogate, "surrogate", complete, surrogate=surrogate)
         name = "sc_mixture" if samples else "tiebreak" if self.alpha == TIEBREAK_ALPHA else "mixture"
         return Score(mix(said, surrogate, self.alpha), name, complete, self.alpha, said, surrogate)
+
+    def _by_logprobs(self, evidence: Evidence, complete: bool) -> Score | None:
+        own, surrogate = LOGPROBS.found_in(evidence), self._mean_of_surrogates(evidence)
+        if own is None:
+            return None if surrogate is None else Score(surrogate, "surrogate", complete, surrogate=surrogate)
+        if surrogate is None:
+            return Score(own.mean, "logprobs", complete)
+        return Score(mix(own.mean, surrogate, self.alpha), self.name, complete, self.alpha, surrogate=surrogate)
 
     def _mean_of_surrogates(self, evidence: Evidence) -> float | None:
         found = [SURROGATE.found_in(evidence, source) for source in self._surrogates_used]
@@ -76,4 +91,6 @@ class Mixture:
 
     @cached_property
     def _without_samples(self) -> SignalSet:
+        if self.reads_logprobs:
+            return signal_set(surrogates=self._surrogates_used, others=[LOGPROBS.named()])
         return signal_set(linguistic=self.name != "surrogate", surrogates=self._surrogates_used)

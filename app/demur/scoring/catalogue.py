@@ -7,7 +7,6 @@ from functools import lru_cache
 from demur.config import (
     DEFAULT_MODEL,
     EMBEDDED,
-    HOSTED_PROVIDERS,
     NO_MODEL,
     CheckerConfig,
     Config,
@@ -60,9 +59,6 @@ class Catalogue:
         self.checkers = {name: self._checker(name, each) for name, each in config.checkers.items()}
         self.routes = {name: self._route(name, model) for name, model in config.models.items()}
         self._hosted_route = lru_cache(_REMEMBERED_HOSTED_MODELS)(self._find_hosted)
-        if config.takes_any_hosted_model:
-            for provider in HOSTED_PROVIDERS:
-                self._hosted_route(f"{provider}/NAME")  # loads the SDK now, not during a request
         self._surrogate_alone = self._modelless_route(confidence_stated=False)
         self._stated_only = self._modelless_route(confidence_stated=True)
         for name, file in self._policy_files.items():

@@ -12,6 +12,7 @@ from demur.core.evidence import Evidence, SignalName, SignalSet, Statement
 from demur.core.failures import Cause, Failure
 from demur.core.task import Task
 from demur.models.upstream import Upstream
+from demur.runtime import tracing
 from demur.runtime.concurrency import side_by_side
 from demur.runtime.telemetry import Telemetry
 from demur.scoring.cache import Ask, Finding, SignalCache
@@ -69,7 +70,7 @@ class Gatherer:
         ask = partial(ask_for_answer, Query(self._task, evidence, self._setup))
         key = self._key(name, upstream, answer="")
         try:
-            said = await self._in_time(partial(self._cache.obtain, self._task_id, key, Statement, ask), upstream)
+            said = await self._in_time(name, partial(self._cache.obtain, self._task_id, key, Statement, ask), upstream)
         except UpstreamError as error:
             answer = error.answer if isinstance(error, UnreadReplyError) else None
             return Evidence(answer or "", failures=(self._failure(name, upstream, error),))
@@ -87,7 +88,7 @@ class Gatherer:
             key = self._key(name, upstream, evidence.answer if kind.needs_answer(self._task) else "")
             ask = partial(self._cache.obtain, self._task_id, key, kind.observation, ask)
         try:
-            finding = await self._in_time(ask, upstream)
+            finding = await self._in_time(name, ask, upstream)
         except UpstreamError as error:
             return Evidence("", failures=(self._failure(name, upstream, error),))
         if isinstance(finding, Failure):
@@ -97,14 +98,15 @@ class Gatherer:
         self._telemetry.signal_came(name.kind, "observed")
         return Evidence("", {name: finding})
 
-    async def _in_time(self, ask: Ask, upstream: Upstream[Any] | None) -> Finding:
-        if upstream:
-            return await upstream.guard.within(self._deadline, ask)
-        try:
-            async with asyncio.timeout_at(self._deadline):
-                return await ask()
-        except TimeoutError:
-            raise UpstreamError(Cause.TIMEOUT, "no reply before the request's deadline") from None
+    async def _in_time(self, name: SignalName, ask: Ask, upstream: Upstream[Any] | None) -> Finding:
+        with tracing.signal_span(name):
+            if upstream:
+                return await upstream.guard.within(self._deadline, ask)
+            try:
+                async with asyncio.timeout_at(self._deadline):
+                    return await ask()
+            except TimeoutError:
+                raise UpstreamError(Cause.TIMEOUT, "no reply before the request's deadline") from None
 
     def _key(self, name: SignalName, upstream: Upstream[Any] | None, answer: str) -> str:
         """It stands for everything that could change the signal."""

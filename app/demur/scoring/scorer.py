@@ -18,6 +18,7 @@ from demur.runtime.telemetry import Telemetry
 from demur.scoring.cache import SignalCache
 from demur.scoring.catalogue import Catalogue
 from demur.scoring.gathering import Gatherer, unmatched
+from demur.scoring.observed import observations_in
 from demur.scoring.presenting import present
 from demur.scoring.route import Route
 from demur.signals.grounding.judging import check_passages
@@ -69,6 +70,8 @@ class Scorer:
         if request.answer is None and route.setup.main is None:
             raise InputError("answer", "give the answer to be scored, or name a `model` to answer the question")
         given = _given_evidence(answer_as_text(request), request.stated_confidence, task, route)
+        if observed := observations_in(request):
+            given = given.merged_with([Evidence("", observed)])
         form = form_of(task, answer_given=bool(given.answer), confidence_given=confidence_given)
         return Case(route, task, given, form, request.threshold, request.metadata)
 

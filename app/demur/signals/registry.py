@@ -10,6 +10,7 @@ from demur.signals.base import Prior, Setup, Signal
 from demur.signals.consistency import CONSISTENCY
 from demur.signals.grounding.signal import GROUNDING
 from demur.signals.linguistic import LINGUISTIC
+from demur.signals.logprobs import LOGPROBS
 from demur.signals.opinion import OPINION
 from demur.signals.samples import SAMPLES
 from demur.signals.surrogate.judgement import JUDGEMENT
@@ -27,6 +28,7 @@ KINDS: dict[str, Signal[Any]] = {
         CONSISTENCY,
         JUDGEMENT,
         RIVALS,
+        LOGPROBS,
     )
 }
 
