@@ -16,13 +16,15 @@ from demur.core.errors import InputError
 from demur.core.requests import MAX_BODY_BYTES
 from demur.core.validation import printable
 
-BODY_TIMEOUT_S = 5
+BODY_TIMEOUT_S = 5  # for each MiB that a route takes
 
 
 async def read_json(request: Request, *, optional: bool = False) -> object:
-    body = await _read_limited(request)
-    if optional and not body:
-        return {}
+    body = await read_body(request)
+    return {} if optional and not body else parse_json(body)
+
+
+def parse_json(body: bytes | bytearray) -> object:
     try:
         return json.loads(body, object_pairs_hook=_without_repeats)
     except RecursionError:
@@ -35,25 +37,25 @@ def json_response(document: BaseModel, status: int = 200) -> Response:
     return Response(document.model_dump_json(), status, media_type="application/json")
 
 
-async def _read_limited(request: Request) -> bytearray:
-    _refuse_over_limit(int(request.headers.get("content-length", 0)))
-    body = bytearray()
+async def read_body(request: Request, limit: int = MAX_BODY_BYTES) -> bytearray:
+    _refuse_over_limit(int(request.headers.get("content-length", 0)), limit)
+    body, timeout_s = bytearray(), BODY_TIMEOUT_S * max(1, limit / MAX_BODY_BYTES)
     try:
-        async with asyncio.timeout(BODY_TIMEOUT_S):
+        async with asyncio.timeout(timeout_s):
             async for chunk in request.stream():
                 body += chunk
-                _refuse_over_limit(len(body))
+                _refuse_over_limit(len(body), limit)
     except TimeoutError:
-        detail = f"body: it took over {BODY_TIMEOUT_S} s to arrive: send it at once"
+        detail = f"body: it took over {timeout_s:g} s to arrive: send it at once"
         raise HTTPException(408, detail, {"Connection": "close"}) from None
     except ClientDisconnect:
         raise HTTPException(400, "body: the connection closed before it was all sent") from None
     return body
 
 
-def _refuse_over_limit(size: int) -> None:
-    if size > MAX_BODY_BYTES:
-        raise HTTPException(413, f"body: it is over 1 MiB ({MAX_BODY_BYTES} bytes): send less, or smaller batches")
+def _refuse_over_limit(size: int, limit: int) -> None:
+    if size > limit:
+        raise HTTPException(413, f"body: it is over {limit / 2**20:g} MiB ({limit} bytes): send less, or smaller batches")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -10,11 +10,15 @@ from pydantic import (
 
 from demur.config.fields import Name, Positive, RedisUrl, Section, Variable, http_url
 
+LANGFUSE_URL = "https://cloud.langfuse.com"
+LANGFUSE_SECRET_VARIABLE = "LANGFUSE_SECRET_KEY"
+
 
 class DestinationConfig(Section):
-    kind: Literal["webhook", "redis_stream"]
+    kind: Literal["webhook", "redis_stream", "langfuse"]
     url: str | None = None
     secret_env: Variable | None = None
+    public_key_env: Variable = "LANGFUSE_PUBLIC_KEY"
     stream: Name = "demur:events"
     include_text: bool = False
     timeout_s: Positive = 10
@@ -24,6 +28,8 @@ class DestinationConfig(Section):
     def _fits_its_kind(self) -> Self:
         if self.kind == "redis_stream":
             TypeAdapter(RedisUrl | None).validate_python(self.url)
+        elif self.kind == "langfuse":
+            http_url(self.url or LANGFUSE_URL)
         elif self.url and self.secret_env:
             http_url(self.url)
         else:

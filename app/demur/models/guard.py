@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
@@ -61,21 +61,20 @@ class Guard:
         return self._found_silent or any(self._pulse.is_silent(call.started, now) for call in self._under_way)
 
     async def call(self, ask: Callable[[], Awaitable[Metered]]) -> Metered:
-        async with self.holding(ask) as result:
-            self._telemetry.upstream_used(self.upstream, result.usage.input_tokens, result.usage.output_tokens)
-            return result
+        async with self.slot():
+            if not self._breaker.allows():
+                raise UpstreamError(Cause.CIRCUIT_OPEN, "it has kept failing, and is being left alone for a moment")
+            result = await self._watch(ask)
+        self._telemetry.upstream_used(self.upstream, result.usage.input_tokens, result.usage.output_tokens)
+        return result
 
-    @asynccontextmanager
-    async def holding(self, ask: Callable[[], Awaitable[Result]]) -> AsyncIterator[Result]:
-        """Make a call and keep its slot until the block ends, as a stream must. The timeout is for `ask` alone."""
+    def slot(self) -> AbstractAsyncContextManager[None]:
+        """One of the upstream's slots, in the caller's turn, and no more: for a call that is the caller's own."""
         caller = current_caller.get()
         if not self._slots.has_room(caller) and self._slots.waiting_for(caller) >= MAX_WAITING:
             # Abstaining would pass the overload on to the reviewers.
             raise UnavailableError(f"Too many calls are waiting for {self.upstream}. Try again.", reason="overload")
-        async with self._slots.take(caller):
-            if not self._breaker.allows():
-                raise UpstreamError(Cause.CIRCUIT_OPEN, "it has kept failing, and is being left alone for a moment")
-            yield await self._watch(ask)
+        return self._slots.take(caller)
 
     async def within(self, deadline: float, work: Callable[[], Awaitable[Result]]) -> Result:
         """Do work that calls this upstream, and call it off at a request's deadline, on the event loop's clock.
