@@ -18,7 +18,7 @@ def task_of(request: ScoreRequest) -> Task:
     if request.messages is None:
         # Lettered lines in a question are no options either, when the answer is JSON.
         choices = [] if request.choices is None and has_json_answer(request) else request.choices
-        task = read_task(request.question or "", choices, context)
+        task = read_task(request.question or "", choices, context, answer_as_text(request) or None)
     else:
         traits.append("chat")
         task = Task.single("", label_options(request.choices or ()), context)
