@@ -55,7 +55,9 @@ async def read_body(request: Request, limit: int = MAX_BODY_BYTES) -> bytearray:
 
 def _refuse_over_limit(size: int, limit: int) -> None:
     if size > limit:
-        raise HTTPException(413, f"body: it is over {limit / 2**20:g} MiB ({limit} bytes): send less, or smaller batches")
+        raise HTTPException(
+            413, f"body: it is over {limit / 2**20:g} MiB ({limit} bytes): send less, or smaller batches"
+        )
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

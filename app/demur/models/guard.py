@@ -56,7 +56,7 @@ class Guard:
         self._found_silent = False  # and it has not answered since
 
     @property
-    def is_stalled(self) -> bool:
+    def _is_stalled(self) -> bool:
         now = time.monotonic()
         return self._found_silent or any(self._pulse.is_silent(call.started, now) for call in self._under_way)
 
@@ -118,7 +118,7 @@ class Guard:
         if any(self._pulse.is_silent(started, now) for started in unanswered):
             self._found_silent = True
             self._breaker.failed()
-        if self.is_stalled or any(self._pulse.has_passed_over(started, now) for started in unanswered):
+        if self._is_stalled or any(self._pulse.has_passed_over(started, now) for started in unanswered):
             return UpstreamError(Cause.TIMEOUT, "no reply before the request's deadline")
         # This is no outage, and nothing for a reviewer.
         return UnavailableError(
