@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import torch
-from transformers import AutoModelForCausalLM, Cache, DynamicCache, DynamicLayer
+from transformers import Cache, DynamicCache, DynamicLayer
 
-from demur.models.embedded import onednn
+from demur.models.embedded import onednn, weights
 
 Tokens = Sequence[int]
 
@@ -22,7 +22,7 @@ class Network:
     def __init__(self, name: str, precision: torch.dtype | None = None) -> None:
         self.device, fastest = hardware()
         self.precision = precision or fastest
-        self._model = AutoModelForCausalLM.from_pretrained(name, dtype=self.precision).eval()
+        self._model = weights.load(name, self.precision).eval()
         self._model.to(self.device)
         if self.device == "cpu" and onednn.supports(self.precision):
             onednn.take_over(self._model)

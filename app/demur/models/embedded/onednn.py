@@ -4,13 +4,9 @@ By default PyTorch lays bf16 weights out again for every product, and gives fp32
 speed on AMD processors.
 """
 
-import ctypes
-import mmap
-import sys
-
 import torch
 
-_MADV_PAGEOUT = 21
+from demur.models.embedded.weights import page_out
 
 
 class _Linear(torch.nn.Module):
@@ -36,13 +32,6 @@ def take_over(model: torch.nn.Module) -> None:
         # The output layer shares its weights with the embeddings, and a second copy would double them.
         if type(child) is torch.nn.Linear and name != "lm_head":
             setattr(model, name, _Linear(child))
-            _page_out(child.weight)
+            page_out(child.weight)
         else:
             take_over(child)
-
-
-def _page_out(weight: torch.Tensor) -> None:
-    """Weights in bf16 are mapped from their file. They would stay in memory beside their copy while the model lives."""
-    if sys.platform == "linux" and weight.dtype == torch.bfloat16:
-        start = weight.data_ptr() - weight.data_ptr() % mmap.PAGESIZE
-        ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(weight.nbytes), _MADV_PAGEOUT)
