@@ -3,8 +3,8 @@
     python -m bench.memory [--tokens 7800] [--prompts 4] [--cap-gb 12]
 
 Exam questions with long contexts go to the surrogate, while answers from long passages go to the checker. Once
-both have loaded, the gateway can't allocate past the cap. The run ends when the first long prompt has been read, which is when the
-surrogate's cache is at its fullest.
+both have loaded, the gateway can't allocate past the cap. The run ends when the first long prompt has been
+read, which is when the surrogate's cache is at its fullest.
 """
 
 import argparse

@@ -16,6 +16,6 @@ MethodName = Literal[
 # Which of a surrogate's probabilities counts: that of the answer scored, or that of its own top option.
 Reading = Literal["answer", "top"]
 # How a main model is asked to state its confidence.
-StyleName = Literal["numeric", "percent", "words", "reasoning"]
+StyleName = Literal["numeric", "percent", "words", "reasoning", "json"]
 
 DEFAULT_SAMPLES = 5
