@@ -1,6 +1,7 @@
 """The embedded engine, with a real model."""
 
 import asyncio
+import json
 import math
 import threading
 
@@ -8,7 +9,8 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-from demur.core.errors import ConfigError, PromptTooLongError, UpstreamError
+from demur.api.openai.events import EventReader
+from demur.core.errors import ConfigError, InputError, PromptTooLongError, UpstreamError
 from demur.core.task import Message
 from demur.models import embedded
 from demur.models.base import Prompt, Settings
@@ -173,3 +175,30 @@ def test_the_whole_algorithm_runs_without_a_file_or_a_key(serve, chat, monkeypat
     assert "ANTHROPIC_API_KEY" in gateway.score(503, model="anthropic/claude")["detail"]
     assert gateway.score(model="anthropic/claude", answer="C", stated_confidence=0.9)["degraded"] == []
     assert "gpt-4o" not in gateway.get("/metrics").text
+
+    asked = {"messages": [{"role": "user", "content": "Say hello."}], "max_tokens": 4}
+    chat.reply = "Confidence: 0.9"
+    for name in ("embedded", "openai/gpt-4o"):
+        assert gateway.call("/v1/chat/completions", asked | {"model": name})["demur"]["model"] == name
+    keyless = gateway.call("/v1/chat/completions", asked | {"model": "anthropic/claude"}, 502)
+    assert "ANTHROPIC_API_KEY" in keyless["error"]["message"]
+
+
+async def test_a_chat_is_answered_alike_whole_and_streamed(model):
+    async def relayed(**fields):
+        messages = [{"role": "user", "content": "What is the capital of France?"}]
+        return await model.relay({"messages": messages, "temperature": 0, "max_tokens": 6, **fields})
+
+    whole = json.loads(await (await relayed(logprobs=True)).read())
+    (choice,) = whole["choices"]
+    text = choice["message"]["content"]
+    assert choice["finish_reason"] == "length"
+    assert "".join(each["token"] for each in choice["logprobs"]["content"]) == text
+    assert whole["usage"]["completion_tokens"] == 6
+
+    stop, stream, reader, deltas = text[6:14], await relayed(stream=True, stop=text[6:14]), EventReader(), []
+    while arrived := await stream.read_some():
+        deltas += (each.chunk["choices"][0]["delta"] for each in reader.feed(arrived) if each.chunk)
+    assert "".join(each.get("content", "") for each in deltas) == text.partition(stop)[0]
+    with pytest.raises(InputError, match="plain text only"):
+        await relayed(response_format={"type": "json_object"})

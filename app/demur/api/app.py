@@ -11,6 +11,7 @@ from demur.api import openapi, pages, problems, traces
 from demur.api.access import Access
 from demur.api.edge import Edge
 from demur.api.native import decisions, reviews, scores, status
+from demur.api.openai import routes as openai_routes
 from demur.config import Config
 from demur.ledger.asynchronous import Ledger
 from demur.ledger.database import Database
@@ -58,6 +59,7 @@ def create_app(config: Config) -> FastAPI:
         app.include_router(
             routes.router(service, access), responses=openapi.problems(401, 403, 408, 413, 422, 429, 503)
         )
+    app.include_router(openai_routes.router(service, access))
     app.include_router(status.router(service, access))
     app.add_middleware(Edge, telemetry)
     app.add_middleware(traces.Traces, tracer_provider)

@@ -53,7 +53,7 @@ class Traces:
     def __init__(self, app: ASGIApp, provider: "TracerProvider | None") -> None:
         self._app = app
         with_text = os.environ.get(TEXT_VARIABLE, "").lower() in ("true", "span_only", "span_and_event")
-        self._tracing = provider and tracing.Tracing(provider.get_tracer("demur"), with_text)
+        self._tracing = tracing.Tracing(provider.get_tracer("demur"), with_text) if provider else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -62,6 +62,7 @@ class Traces:
         headers, traced = Headers(scope=scope), self._tracing if scope["method"] == "POST" else None
         parent = _TRACEPARENT.match(headers.get("traceparent", ""))
         tracing.trace_id.set(parent and parent[1])
+        tracing.response_id.set(None)  # a connection's last request may have left its own
         tracing.active.set(traced)
         if traced is None:
             await self._app(scope, receive, send)

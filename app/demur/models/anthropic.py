@@ -13,6 +13,7 @@ from demur.models import faults
 from demur.models.base import Completion, JsonSchema, Settings, Usage
 from demur.models.http import JsonServer
 from demur.models.learning import LearningClient
+from demur.models.relay import Relayed, relay_to
 from demur.models.special_tokens import defuse
 
 _CONTEXT_FULL = "model_context_window_exceeded"
@@ -37,7 +38,12 @@ class _Reply(BaseModel):
 class AnthropicModel:
     def __init__(self, server: JsonServer, model: str, profile: Profile) -> None:
         self._client = LearningClient(server, "/messages", model, profile)
+        self._server = server
         self._model = model
+
+    async def relay(self, body: dict[str, Any]) -> Relayed:
+        """By way of Anthropic's compatible endpoint, which lies beside its own."""
+        return await relay_to(self._server, self._model, self._client.profile, body)
 
     async def complete(self, messages: Sequence[Message], settings: Settings) -> Completion:
         system = "\n\n".join(defuse(each.text) for each in messages if each.role == "system")

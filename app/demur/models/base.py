@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from demur.core.task import Message
+from demur.models.relay import Relayed
 
 JsonSchema = Mapping[str, Any]
 
@@ -67,6 +68,9 @@ class LetterScores:
 
 class MainModel(Protocol):
     async def complete(self, messages: Sequence[Message], settings: Settings) -> Completion: ...
+
+    async def relay(self, body: dict[str, Any]) -> Relayed:
+        """Answer a caller's own Chat Completions request."""
 
 
 class Surrogate(Protocol):

@@ -62,7 +62,8 @@ class JsonServer:
 
     async def open(self, path: str, body: object = None) -> aiohttp.ClientResponse:
         """The reply as soon as its headers are in. Read it to its end, or close it."""
-        method, content = ("GET", None) if body is None else ("POST", to_json(body))
+        method = "GET" if body is None else "POST"
+        content = body if body is None or isinstance(body, bytes) else to_json(body)
         try:
             return await self._connect().request(method, self._address_of(path), data=content, allow_redirects=False)
         except aiohttp.ClientError as error:

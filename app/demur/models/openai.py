@@ -16,9 +16,8 @@ from demur.models.base import Completion, JsonSchema, Settings, Usage
 from demur.models.http import JsonServer
 from demur.models.learning import LearningClient
 from demur.models.profiles import THINKING_TOKENS
+from demur.models.relay import PATH, Relayed, relay_to
 from demur.models.special_tokens import defuse
-
-PATH = "/chat/completions"
 
 # Compatible servers add their own values of `finish_reason` to OpenAI's.
 CUT_OFF = re.compile(r"length|max_tokens", re.IGNORECASE)
@@ -67,7 +66,11 @@ class _Reply(BaseModel):
 class OpenAIModel:
     def __init__(self, server: JsonServer, model: str, profile: Profile) -> None:
         self._client = LearningClient(server, PATH, model, profile)
+        self._server = server
         self._model = model
+
+    async def relay(self, body: dict[str, Any]) -> Relayed:
+        return await relay_to(self._server, self._model, self._client.profile, body)
 
     async def complete(self, messages: Sequence[Message], settings: Settings) -> Completion:
         profile = self._client.profile

@@ -26,6 +26,8 @@ class Tracing:
 active: ContextVar[Tracing | None] = ContextVar("tracing", default=None)
 # The trace that the request belongs to. A caller's is noted even when Demur itself exports nothing.
 trace_id: ContextVar[str | None] = ContextVar("trace_id", default=None)
+# The id that the model's server gave the reply that is being scored.
+response_id: ContextVar[str | None] = ContextVar("response_id", default=None)
 
 _NO_SPAN = nullcontext(INVALID_SPAN)
 
@@ -86,6 +88,7 @@ def _evaluation(decision: Decision) -> dict[str, AttributeValue]:
         "gen_ai.evaluation.score.value": decision.confidence,
         "gen_ai.evaluation.score.label": "abstained" if decision.abstain else "accepted",
         "gen_ai.evaluation.explanation": decision.explanation if text_is_wanted() else None,  # it quotes the answer
+        "gen_ai.response.id": response_id.get(),
         "demur.decision.id": decision.id,
         "demur.decision.reason": decision.reason,
         "demur.decision.threshold": decision.threshold,

@@ -3,11 +3,11 @@
 import asyncio
 import logging
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, aclosing
 from functools import cache, partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from transformers import Cache
@@ -17,8 +17,10 @@ from demur.core.failures import Cause
 from demur.core.task import Message
 from demur.models.base import Completion, LetterScores, Prompt, Settings, Usage
 from demur.models.embedded.budget import TokenBudget
+from demur.models.embedded.chat import ChatRequest, EmbeddedReply, Step
 from demur.models.embedded.network import Network, Tokens
 from demur.models.embedded.vocabulary import Encoded, Vocabulary
+from demur.models.relay import Relayed
 from demur.runtime.batching import Batcher
 
 logger = logging.getLogger(__name__)
@@ -74,16 +76,31 @@ class EmbeddedModel:
 
     async def complete(self, messages: Sequence[Message], settings: Settings) -> Completion:
         encoded = await self._encode(partial(self._vocabulary.as_chat, messages, settings), reserve=MAX_REPLY_TOKENS)
+        written = 0
+        async with aclosing(self._write(encoded, settings.temperature, MAX_REPLY_TOKENS)) as steps:
+            async for step in steps:
+                text, written = settings.reply_start + step.text, written + 1
+                if step.is_end or _FINISHED.search(text):
+                    return Completion(text, Usage(len(encoded), written))
+        return Completion(text, Usage(len(encoded), written), truncated=True)
+
+    async def relay(self, body: dict[str, Any]) -> Relayed:
+        request = ChatRequest.read(body)
+        encoded = await self._encode(partial(self._vocabulary.as_chat, request.conversation(), Settings()), reserve=1)
+        return EmbeddedReply(self._name, request, len(encoded), partial(self._write, encoded))
+
+    async def _write(self, encoded: Encoded, temperature: float, limit: int) -> AsyncGenerator[Step]:
         reply: list[int] = []
-        async with self._room_for(len(encoded) + MAX_REPLY_TOKENS):
+        limit = min(limit, self._network.context_length - len(encoded))
+        async with self._room_for(len(encoded) + limit):
             state, log_probabilities = await self._prefill(encoded)
             while True:
-                reply.append(_pick(log_probabilities, settings.temperature))
-                text = settings.reply_start + self._vocabulary.decode(reply)
-                finished = reply[-1] == self._vocabulary.end_id or _FINISHED.search(text)
-                if finished or len(reply) == MAX_REPLY_TOKENS:
-                    return Completion(text, Usage(len(encoded), len(reply)), truncated=not finished)
-                log_probabilities = await self._advance(state, reply[-1:])
+                reply.append(token := _pick(log_probabilities, temperature))
+                decode, is_end = self._vocabulary.decode, token == self._vocabulary.end_id
+                yield Step(decode(reply), decode([token]), float(log_probabilities[token]), is_end)
+                if is_end or len(reply) == limit:
+                    return
+                log_probabilities = await self._advance(state, [token])
 
     def _room_for(self, tokens: int) -> AbstractAsyncContextManager[None]:
         """A model with a longer context than the budget takes such a sequence alone."""
@@ -118,6 +135,6 @@ class EmbeddedModel:
 
 
 def _pick(log_probabilities: torch.Tensor, temperature: float) -> int:
-    if temperature == 0:
+    if temperature < 1e-3:  # dividing by it could overflow
         return int(log_probabilities.argmax())
     return int(torch.multinomial((log_probabilities / temperature).softmax(-1), 1))
