@@ -65,6 +65,13 @@ def test_roles_and_ownership(start):
     assert gateway.call(f"{path}/label", {"correct": True}, headers=DESK)["label"]["role"] == "reviewer"
 
 
+def test_a_key_may_come_as_x_api_key(start):
+    gateway = start(KEYS)
+    gateway.score(401, {"x-api-key": "wrong"})
+    decision = gateway.score(headers={"x-api-key": "shop-secret"})
+    gateway.call(f"/decisions/{decision['id']}", headers=SHOP)
+
+
 def test_idempotency_keys_belong_to_their_caller(start):
     gateway = start(KEYS)
     with (

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from fastapi import HTTPException, Request
 
-from demur.api.admission import Admission, Place
+from demur.api.admission import Admission
 from demur.api.quotas import Quotas
 from demur.config import Config, secret
 from demur.core.callers import Caller, Role
@@ -49,23 +49,24 @@ class Access:
         current_caller.set(caller.name)
         if role and role not in caller.roles:
             raise HTTPException(403, f"Authorization: this key lacks the role {role!r}; use one that has it")
-        await Place.take(self._admission, caller.name, request.scope).start(1)
         await self._quotas.spend(caller, 1)
+        try:
+            await self._admission.let_in(caller.name, request.scope)
+        except UnavailableError:
+            await self._quotas.refund(caller, 1)
+            raise
         return caller
 
-    async def admit_batch(self, request: Request, caller: Caller, items: int) -> None:
+    async def admit_batch(self, caller: Caller, items: int) -> None:
         """Count an admitted request as this many items. One that is told to try again has cost nothing."""
         if items <= 1:
             return
         if caller.requests_per_minute and items > caller.requests_per_minute:
             detail = f"items: this key may score {caller.requests_per_minute} a minute; send smaller batches"
             raise HTTPException(413, detail)
-        place = Place.of(request.scope)
-        assert place is not None
         try:
-            await place.start(items - 1)
             await self._quotas.spend(caller, items - 1)
-        except (HTTPException, UnavailableError):
+        except HTTPException:
             await self._quotas.refund(caller, 1)
             raise
 

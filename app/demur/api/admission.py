@@ -1,5 +1,7 @@
 """How much each key may have under way in one process: requests, bytes of their bodies, and work for the processor."""
 
+from contextlib import AsyncExitStack
+
 from starlette.types import Scope
 
 from demur.config import Config
@@ -10,59 +12,47 @@ from demur.runtime.fairness import Shares, Turnstile
 MAX_BODY_BYTES_IN_FLIGHT = 32 * 2**20
 # A body up to this size gets through even then.
 SMALL_BODY_BYTES = 2**14
-MAX_ITEMS_TO_START = 8192
 
 _SCOPE_KEY = "demur.place"
 
 
-class Admission:
-    def __init__(self, config: Config) -> None:
-        self.requests = Shares(config.max_requests, config.reserved_of(config.max_requests))
-        self.body_bytes = Shares(MAX_BODY_BYTES_IN_FLIGHT, config.reserved_of(MAX_BODY_BYTES_IN_FLIGHT))
-        self.turnstile = Turnstile() if len(config.keys) > 1 else None
-
-
 class Place:
-    """One request's part of its key's share. The edge gives it back when the reply has ended, however long it was."""
+    """What one request holds of its key's share. The edge gives it back when the reply has ended, however late."""
 
-    def __init__(self, admission: Admission, caller: str) -> None:
-        self._admission = admission
+    def __init__(self, caller: str, body_bytes: Shares) -> None:
+        self.held = AsyncExitStack()
         self._caller = caller
-        self._body_bytes = 0
-
-    @classmethod
-    def take(cls, admission: Admission, caller: str, scope: Scope) -> "Place":
-        if not admission.requests.has_room(caller):
-            raise _overload("requests")
-        admission.requests.take(caller)
-        place = scope[_SCOPE_KEY] = cls(admission, caller)
-        return place
+        self._body_bytes = body_bytes
+        self._carried = 0
+        self.held.callback(lambda: body_bytes.give_back(caller, self._carried))
 
     @staticmethod
     def of(scope: Scope) -> "Place | None":
         return scope.get(_SCOPE_KEY)
 
-    async def start(self, items: int) -> None:
-        """Wait for the processor's turn to come to this key."""
-        if turnstile := self._admission.turnstile:
-            if turnstile.queued[self._caller] + items > MAX_ITEMS_TO_START:
-                raise _overload("items")
-            await turnstile.pass_through(self._caller, items)
-
     def carry(self, size: int) -> None:
         """Count some more of the body."""
-        shares = self._admission.body_bytes
-        if self._body_bytes + size > SMALL_BODY_BYTES and not shares.has_room(self._caller, size):
+        if self._carried + size > SMALL_BODY_BYTES and not self._body_bytes.has_room(self._caller, size):
             raise _overload("large requests")
-        shares.take(self._caller, size)
-        self._body_bytes += size
+        self._body_bytes.take(self._caller, size)
+        self._carried += size
 
-    def give_back(self) -> None:
-        self._admission.requests.give_back(self._caller)
-        self._admission.body_bytes.give_back(self._caller, self._body_bytes)
+
+class Admission:
+    def __init__(self, config: Config) -> None:
+        self._requests = Shares(config.max_requests, config.reserved_of(config.max_requests))
+        self._body_bytes = Shares(MAX_BODY_BYTES_IN_FLIGHT, config.reserved_of(MAX_BODY_BYTES_IN_FLIGHT))
+        self._turnstile = Turnstile(is_shared=len(config.keys) > 1)
+
+    async def let_in(self, caller: str, scope: Scope) -> None:
+        if not self._requests.has_room(caller):
+            raise _overload("requests")
+        place = scope[_SCOPE_KEY] = Place(caller, self._body_bytes)
+        self._requests.take(caller)
+        place.held.callback(self._requests.give_back, caller)
+        await place.held.enter_async_context(self._turnstile.through(caller))
 
 
 def _overload(what: str) -> UnavailableError:
-    return UnavailableError(
-        f"Demur has as many {what} under way as it takes from one key. Try again.", reason="overload"
-    )
+    message = f"Demur has as many {what} under way as it takes from one key. Try again."
+    return UnavailableError(message, reason="overload")

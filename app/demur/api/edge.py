@@ -21,10 +21,10 @@ from demur.runtime.telemetry import Telemetry
 logger = logging.getLogger(__name__)
 
 COLLECT_AFTER_BYTES = 16 * 2**20
+REFUSALS_PER_SECOND = 100  # for each key
 
 _PROBES = ("/healthz", "/readyz", "/metrics")
 _REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
-_REFUSALS = (401, 403, 429, 503)
 _CLIENT_LEFT = 499  # nginx's number, for logs and metrics only
 
 
@@ -32,7 +32,7 @@ class Edge:
     def __init__(self, app: ASGIApp, telemetry: Telemetry) -> None:
         self._app = app
         self._telemetry = telemetry
-        self._refusals = Brake(per_second=100, longest_s=5)
+        self._refusals = Brake(REFUSALS_PER_SECOND, longest_s=10)
         self._uncollected_bytes = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -49,7 +49,7 @@ class Edge:
             if message["type"] == "http.response.start":
                 status = message["status"]
                 message["headers"] = [*message["headers"], (b"x-request-id", request_id.encode())]
-                if status in _REFUSALS and scope["path"] not in _PROBES:
+                if _is_refusal(status) and scope["path"] not in _PROBES:
                     await self._slow_a_flood(waited_s=time.perf_counter() - started)
             await send(message)
 
@@ -85,7 +85,7 @@ class Edge:
             await self._app(scope, receive_within_share, send)
         finally:
             if place := Place.of(scope):
-                place.give_back()
+                await place.held.aclose()
             if received > SMALL_BODY_BYTES:
                 self._collect_garbage_after(received)
 
@@ -101,3 +101,7 @@ class Edge:
         if self._uncollected_bytes >= COLLECT_AFTER_BYTES:
             self._uncollected_bytes = 0
             asyncio.get_running_loop().call_soon(gc.collect)
+
+
+def _is_refusal(status: int) -> bool:
+    return 400 <= status < 500 or status == 503

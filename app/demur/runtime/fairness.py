@@ -1,6 +1,8 @@
 """Shares out what is limited among callers, so that one who asks for much can't keep the others waiting."""
 
 import asyncio
+import random
+import time
 from collections import Counter, defaultdict, deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -8,6 +10,12 @@ from contextvars import ContextVar
 
 # The name of the key on whose behalf the running code works.
 current_caller: ContextVar[str] = ContextVar("current_caller", default="")
+
+# How much of a caller's work may start together. That is cheaper, as it shares commits and calls to vLLM, so a
+# caller gets more of it when no other has been seen for a while.
+_UNPACED, _UNPACED_ALONE = 32, 256
+_ALONE_AFTER_S = 60
+_TURNS_PER_START = 8
 
 
 class Shares:
@@ -85,21 +93,35 @@ class FairSlots:
 
 
 class Turnstile:
-    """Shares out the processor. Each caller starts one piece of work in each turn of the event loop, so that turns
-    stay short however much it has sent, and another's request gets through its own many turns quickly."""
+    """Shares out the processor: a caller with much work under way starts more only once in several turns of the loop.
 
-    def __init__(self) -> None:
-        self.queued: Counter[str] = Counter()
+    So turns stay short, however much it has sent. Another's request needs dozens of them, and a new connection needs
+    one for each that came before it. A loop with nothing else to do goes through them in microseconds.
+    """
+
+    def __init__(self, *, is_shared: bool) -> None:
+        self._is_shared = is_shared
+        self._under_way: Counter[str] = Counter()
         self._lanes: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._last_caller: str | None = None
+        self._alone_from = 0.0
 
-    async def pass_through(self, caller: str, pieces: int) -> None:
-        self.queued[caller] += pieces
+    @asynccontextmanager
+    async def through(self, caller: str) -> AsyncIterator[None]:
+        now = time.monotonic()
+        if self._last_caller not in (None, caller):
+            self._alone_from = now + _ALONE_AFTER_S
+        self._last_caller = caller
+        unpaced = _UNPACED_ALONE if now >= self._alone_from else _UNPACED
+        self._under_way[caller] += 1
         try:
-            async with self._lanes[caller]:
-                for _ in range(pieces):
-                    await asyncio.sleep(0)
+            if self._is_shared and self._under_way[caller] > unpaced:
+                async with self._lanes[caller]:
+                    for _ in range(_TURNS_PER_START):
+                        await asyncio.sleep(0)
+            yield
         finally:
-            self.queued[caller] -= pieces
+            self._under_way[caller] -= 1
 
 
 class Brake:
@@ -113,5 +135,7 @@ class Brake:
     def delay_s(self, caller: str, now: float) -> float:
         a_second_ago = now - 1
         due = max(self._last_due.get(caller, a_second_ago), a_second_ago) + self._interval_s
-        self._last_due[caller] = min(due, now + self._longest_s)
-        return max(0.0, self._last_due[caller] - now)
+        if due > now + self._longest_s:
+            return self._longest_s * random.uniform(0.5, 1)  # or those that came together would leave together
+        self._last_due[caller] = due
+        return max(0.0, due - now)

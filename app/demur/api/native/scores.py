@@ -50,8 +50,8 @@ def router(service: Service, access: Access) -> APIRouter:
         """Score up to 256 answers within one deadline. Results are in order, and a bad item fails alone."""
         caller = await access.admit(request, "score")
         bodies = validate(BatchRequest, await read_json(request)).items
+        await access.admit_batch(caller, len(bodies))
         async with while_connected(request):
-            await access.admit_batch(request, caller, len(bodies))
             outcomes = await service.score([_item(body) for body in bodies], caller, _idempotency_key(key, bodies))
         results = [BatchError(error=problem_for(each)) if isinstance(each, Exception) else each for each in outcomes]
         return json_response(BatchResponse(results=results))
