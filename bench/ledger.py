@@ -44,8 +44,10 @@ def grow(connection: sa.Connection, ids: list[str], size: int) -> None:
     while len(ids) < size:
         new = [{"seq": seq, "id": uuid.uuid4().hex} for seq in range(len(ids) + 1, min(size, len(ids) + _CHUNK) + 1)]
         connection.execute(insert, new)
-        queue = sa.insert(schema.reviews).values(state="pending", outage=False, leased_until=0, created_at=0)
-        connection.execute(queue, [{"decision": row["seq"]} for row in new[::10]])
+        queue = sa.insert(schema.reviews).values(
+            state="pending", outage=False, audit=False, has_text=True, leased_until=0, created_at=0
+        )
+        connection.execute(queue, [{"decision": row["seq"], "item": row["id"]} for row in new[::10]])
         ids += (str(row["id"]) for row in new)
     connection.execute(sa.update(schema.reviews).where(schema.reviews.c.decision < size / 2).values(state="labelled"))
 

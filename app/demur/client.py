@@ -48,6 +48,8 @@ class _Verdict(TypedDict, total=False):
     correct: bool
     gold: str
     correction: str
+    comment: str
+    wrong_parts: list[int]
 
 
 class Client:

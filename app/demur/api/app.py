@@ -34,7 +34,7 @@ def create_app(config: Config) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         # Expiry runs here, so that text goes on time whether or not a worker is deployed.
-        expiring = asyncio.create_task(ledger.keep_expiring(config.ledger))
+        expiring = asyncio.create_task(ledger.keep_house(config))
         yield
         expiring.cancel()
         ledger.close()

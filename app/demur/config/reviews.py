@@ -23,7 +23,7 @@ class ReviewConfig(Section):
     audit_share: Probability = 0
     lease_s: Positive = 600
     queue_outages: bool = True
-    remember_days: Positive | None = None
+    remember_days: Annotated[Positive, Field(le=36_500)] | None = None
     expire_days: Positive | None = None
     max_waiting: PositiveInt | None = None
 

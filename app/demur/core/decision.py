@@ -60,6 +60,15 @@ class ScoredPart(BaseModel):
     evidence: list[PassageSpan] = Field(description="What bears on it, for it or against it, the strongest first.")
 
 
+class RememberedVerdict(BaseModel):
+    """What a reviewer said of this very question and answer."""
+
+    correct: bool
+    gold: str | None
+    correction: str | None
+    decision: str = Field(description="The id of the decision that the reviewer saw.")
+
+
 class Decision(BaseModel):
     """How far to trust one answer. It is accepted when `abstain` is false."""
 
@@ -80,4 +89,7 @@ class Decision(BaseModel):
     guarantee: Guarantee | None = Field(description="The promise that covers this decision, if one does.")
     no_guarantee: NoGuarantee | None = Field(default=None, description="Why `guarantee` is null.")
     policy: str | None = Field(default=None, description="The id of the policy that made this decision.")
+    remembered: RememberedVerdict | None = Field(
+        default=None, description="With an abstention: the earlier verdict, where the operator lets it be reused."
+    )
     metadata: dict[str, JsonValue] | None = Field(default=None, description="The request's own tags.")

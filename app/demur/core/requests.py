@@ -134,26 +134,3 @@ class BatchRequest(_Request):
     """Each item is a request to `/score`. A bad item fails alone."""
 
     items: list[Any] = Field(max_length=MAX_BATCH_ITEMS)
-
-
-class LabelRequest(_Request):
-    """Give `correct` or `gold`."""
-
-    correct: bool | None = None
-    gold: Answer | None = Field(default=None, description="The right answer: a letter or a text.")
-    correction: Answer | None = Field(default=None, description="For free text, what the answer should have been.")
-    lease: ShortText | None = Field(default=None, description="From the claim, if this is a reviewer's verdict.")
-    reviewer: ShortText | None = Field(default=None, description="Who gives the verdict.")
-    overrule: bool = Field(default=False, description="Replace a label that says otherwise. Reviewers only.")
-
-
-class QueueRequest(_Request):
-    model: ShortText | None = Field(default=None, description="Only this model's items.")
-
-
-class ClaimRequest(QueueRequest):
-    reviewer: ShortText | None = Field(default=None, description="Who claims it.")
-
-
-class LeaseRequest(_Request):
-    lease: ShortText

@@ -6,6 +6,7 @@ from pydantic import AwareDatetime, BaseModel, Field
 
 from demur.core.decision import Decision, Guarantee
 from demur.core.failures import Failure
+from demur.core.oversight import Waiting
 from demur.core.task import Message, Passage
 
 
@@ -15,15 +16,23 @@ class Label(BaseModel):
     correct: bool
     gold: str | None
     correction: str | None
+    comment: str | None = None
+    wrong_parts: list[int] = Field(default=[], description="Places in the decision's `parts`.")
     given_by: str
     role: Literal["reviewer", "application"]
     created_at: AwareDatetime
+    repeat_of: str | None = Field(default=None, description="The decision that the reviewer saw, if it was another.")
+    remembered: bool = Field(default=False, description="It was given before this decision was made.")
+    retracted: bool = Field(default=False, description="The reviewer has taken it back.")
 
 
 class Review(BaseModel):
     state: Literal["pending", "claimed", "labelled", "skipped", "rescored"]
     outage: bool = Field(description="It waits only because a signal failed.")
     audit: bool = Field(description="It was drawn at random from all traffic.")
+    closed_as: Literal["expired", "overflow", "bulk"] | None = Field(
+        default=None, description="Why it was skipped, where no reviewer did that."
+    )
 
 
 class StoredDecision(Decision):
@@ -39,18 +48,32 @@ class StoredDecision(Decision):
     label: Label | None
     earlier_labels: list[Label]
     rescored: Decision | None = Field(description="The decision once an outage was over.")
+    trace_id: str | None = Field(default=None, description="The caller's OpenTelemetry trace, from `traceparent`.")
+
+
+class DecisionPage(BaseModel):
+    items: list[StoredDecision]
+    next_cursor: str | None = Field(description="Gives the next page, if there is one.")
+
+
+class Renewal(BaseModel):
+    lease_expires_at: AwareDatetime
 
 
 class Claim(StoredDecision):
     lease: str
+    lease_s: float
     lease_expires_at: AwareDatetime
+    repeats: int = Field(description="Other decisions with this question and answer, which the verdict settles too.")
 
 
-class ReviewList(BaseModel):
-    depth: int
-    outages: int
-    oldest_age_s: float | None
+class ReviewList(Waiting):
     items: list[StoredDecision]
+
+
+class CloseResult(BaseModel):
+    closed: int
+    remaining: int = Field(description="Those that match and still wait. Send the request again for them.")
 
 
 class RescoreResult(BaseModel):

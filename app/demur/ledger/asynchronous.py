@@ -11,10 +11,10 @@ from typing import Concatenate, NoReturn, ParamSpec, TypeVar
 
 import sqlalchemy as sa
 
-from demur.config import LedgerConfig
+from demur.config import Config, LedgerConfig
 from demur.core.decision import Decision
 from demur.core.errors import ConflictError, UnavailableError
-from demur.ledger import decisions, idempotency
+from demur.ledger import closing, decisions, idempotency, recording
 from demur.ledger.database import CONNECTIONS, TIMEOUT_S, Database, ping
 from demur.ledger.idempotency import Reservation
 from demur.runtime.batching import Batcher
@@ -67,8 +67,8 @@ class Ledger:
         self._timeout_s = min(timeout_s, TIMEOUT_S)
         self._threads = ThreadPoolExecutor(CONNECTIONS, thread_name_prefix="ledger")
         self._idle_threads = asyncio.Semaphore(CONNECTIONS)
-        self._commits = Batcher[decisions.Entry, bool](
-            lambda entries: self.write(decisions.record, entries), _MAX_COMMIT, in_turn=True
+        self._commits = Batcher[recording.Entry, bool](
+            lambda entries: self.write(recording.record, entries), _MAX_COMMIT, in_turn=True
         )
         self._ended: dict[str, Reservation] = {}
         self._reservations = Batcher[Reservation, dict[int, Decision]](
@@ -121,7 +121,7 @@ class Ledger:
         self._ended[reservation.token] = reservation
         self._releasing.start()
 
-    async def record(self, entry: decisions.Entry) -> None:
+    async def record(self, entry: recording.Entry) -> None:
         if not await self._commits.submit(entry):
             raise UnavailableError("A retry took over this request's Idempotency-Key. Try again for its decision.")
 
@@ -133,7 +133,7 @@ class Ledger:
         self._scrubbing.start()
         return False
 
-    async def keep_expiring(self, config: LedgerConfig) -> NoReturn:
+    async def _keep_expiring(self, config: LedgerConfig) -> NoReturn:
         text_days = config.text_retention_days if config.store_text else 0
         interval = min(_EXPIRY_INTERVAL_S, _DAY_S * min(config.retention_days, text_days or 1) / 2)
         await self.scrub()  # the last process may have stopped before it could
@@ -147,6 +147,22 @@ class Ledger:
             except UnavailableError:
                 expired = 0
             await asyncio.sleep(0.1 if expired == decisions.EXPIRED_AT_ONCE else max(0.1, interval))
+
+    async def keep_house(self, config: Config) -> None:
+        """Expire what is due, until cancelled."""
+        await asyncio.gather(self._keep_expiring(config.ledger), self._keep_expiring_reviews(config))
+
+    async def _keep_expiring_reviews(self, config: Config) -> None:
+        if config.review.expire_days is None:
+            return
+        lifetime_s = config.review.expire_days * _DAY_S
+        while True:
+            try:
+                expired = await self.write(closing.expire, time.time() - lifetime_s, config.destinations_of)
+            except UnavailableError:
+                expired = 0
+            is_behind = expired == closing.CLOSED_AT_ONCE
+            await asyncio.sleep(0.1 if is_behind else max(0.1, min(_EXPIRY_INTERVAL_S, lifetime_s / 2)))
 
     async def _ping_for(self, checks: list[None]) -> list[None]:
         await self.write(ping)

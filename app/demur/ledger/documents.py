@@ -35,6 +35,7 @@ class Numbers(Account):
     stamp: Stamp
     threshold: float | None  # the caller's own
     rescored_at: float | None = None
+    trace_id: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +52,7 @@ class Document:
         *,
         keep_text: bool,
         rescored_at: float | None = None,
+        trace_id: str | None = None,
     ) -> Self:
         hide = redaction.answer_hider(account.task, account.decision.answer)
         numbers = Numbers(
@@ -62,6 +64,7 @@ class Document:
             stamp=stamp,
             threshold=threshold,
             rescored_at=rescored_at,
+            trace_id=trace_id,
         )
         return cls(numbers, account if keep_text else None)
 

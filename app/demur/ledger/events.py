@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from demur.core.callers import SERVICE
 from demur.core.responses import Event
 from demur.ledger import decisions, deliveries, schema
+from demur.ledger.closing import CLOSED
 from demur.ledger.deliveries import DEFERRED, RESCORED, Delivery
 from demur.ledger.documents import Document
 
@@ -21,7 +22,9 @@ def read(connection: sa.Connection, taken: Sequence[Delivery], *, with_text: boo
         kind, _, number = delivery.event.partition("_")
         labels = decisions.labels_of(connection, row.seq)[: int(number)] if number else []
         data = decisions.present(row, labels, with_text=with_text)
-        happened = data.label.created_at if data.label else data.created_at
+        happened = labels[-1].created_at if labels else data.created_at
+        if kind == CLOSED:  # no time is kept for it
+            happened = datetime.now(UTC)
         if kind == RESCORED:
             happened = datetime.fromtimestamp(Document.of_row(row).numbers.rescored_at or 0, UTC)
         events[delivery] = Event(id=event_id(row.id, delivery.event), type=kind, timestamp=happened, data=data)
@@ -37,7 +40,11 @@ def replay(connection: sa.Connection, wanted: str, destinations_of: Callable[[st
     decision_id, _, only = wanted.partition("_")
     row = decisions.find(connection, decision_id, SERVICE)
     numbers = Document.of_row(row).numbers
-    happened = {DEFERRED: row.state and numbers.decision.abstain, RESCORED: numbers.rescored}
+    happened = {
+        DEFERRED: row.state and numbers.decision.abstain,
+        RESCORED: numbers.rescored,
+        CLOSED: row.closed_as in ("expired", "bulk"),
+    }
     names = [name for name, did in happened.items() if did]
     names += (deliveries.labelled(number + 1) for number in range(len(decisions.labels_of(connection, row.seq))))
     outgoing = [(row.seq, name, each) for name in names if only in ("", name) for each in destinations_of(row.model)]

@@ -71,7 +71,11 @@ def label_without_text(label: Label, task: Task) -> Label:
         correct=label.correct,
         gold=label.gold if task.lettered else None,
         correction=None,
+        wrong_parts=label.wrong_parts,
         given_by=label.given_by,
         role=label.role,
         created_at=label.created_at,
+        repeat_of=label.repeat_of,
+        remembered=label.remembered,
+        retracted=label.retracted,
     )

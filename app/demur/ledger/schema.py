@@ -162,3 +162,12 @@ notes = sa.Table(
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("value", sa.Text, nullable=False),
 )
+
+# Questions whose answers a guardrail is still to send.
+open_questions = sa.Table(
+    "open_questions",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),  # a hash of the caller and its id for the call
+    sa.Column("question", sa.Text, nullable=False),
+    sa.Column("expires_at", sa.Double, nullable=False, index=True),
+)

@@ -1,19 +1,44 @@
-"""Verdicts on decisions. A repeated one changes nothing, and a conflicting one has to say that it overrules."""
+"""Verdicts on decisions.
+
+A repeated one changes nothing. A reviewer outranks an application, and has to say so to overrule another reviewer.
+"""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
 
 import sqlalchemy as sa
 
 from demur.core.callers import Caller
+from demur.core.decision import RememberedVerdict
 from demur.core.errors import ConflictError, InputError
-from demur.core.requests import LabelRequest
 from demur.core.responses import Label, StoredDecision
-from demur.ledger import decisions, deliveries, reviews
+from demur.core.review_requests import LabelRequest, SkipRequest
+from demur.ledger import closing, decisions, deliveries, reviews, schema
+from demur.ledger.closing import DestinationsOf
 from demur.ledger.decisions import Row
 from demur.ledger.documents import Document
 from demur.ledger.schema import verdicts
 from demur.reading.replies import read_callers_answer
+
+_DETAILS = ("gold", "correction", "comment", "wrong_parts")
+
+
+@dataclass(frozen=True, slots=True)
+class Remembered:
+    """A reviewer's verdict on the earlier decision `seq`, marked for use on a repeat."""
+
+    seq: int
+    label: Label
+
+    def for_the_caller(self) -> RememberedVerdict:
+        label = self.label
+        assert label.repeat_of is not None
+        return RememberedVerdict(
+            correct=label.correct, gold=label.gold, correction=label.correction, decision=label.repeat_of
+        )
 
 
 def give(
@@ -24,51 +49,129 @@ def give(
     *,
     given_by: str,
     by_reviewer: bool,
-    destinations_of: Callable[[str | None], Sequence[str]],
+    destinations_of: DestinationsOf,
 ) -> StoredDecision:
+    closing.lock_queue(connection)
     row = decisions.find(connection, decision_id, caller, lock=True)
-    earlier = decisions.labels_of(connection, row.seq)
+    before = decisions.present(row, decisions.labels_of(connection, row.seq))
     correct, gold = _judge(row, request)
-    correction = request.correction if row.has_text else None
-    if earlier:
-        held = earlier[-1]
-        if _conflicts(row, held, correct, gold, correction):
-            if not request.overrule:
-                verdict = "right" if held.correct else "wrong" + (f" (gold: {held.gold})" if held.gold else "")
-                raise ConflictError(
-                    f"{held.given_by} has labelled this answer {verdict}. "
-                    'A reviewer can replace that label with "overrule": true.'
-                )
-        else:
-            adds_detail = (gold and not held.gold) or (correction and not held.correction)
-            confirms = by_reviewer and held.role != "reviewer"
-            # An application can't reword what a reviewer has said.
-            if not confirms and (not adds_detail or (held.role == "reviewer" and not by_reviewer)):
-                return decisions.present(row, earlier)
-            if not confirms:
-                gold, correction = gold or held.gold, correction or held.correction
+    offered = Label(
+        correct=correct,
+        gold=gold,
+        correction=request.correction if row.has_text else None,
+        comment=request.comment if row.has_text else None,
+        wrong_parts=_wrong_parts(before, request, correct),
+        given_by=(row.leased_by if request.lease and not request.reviewer else None) or given_by,
+        role="reviewer" if by_reviewer else "application",
+        created_at=datetime.now(UTC),
+    )
+    if (label := _reconcile(row, before.label, offered, overrule=request.overrule)) is None:
+        return before
     if request.lease:
         reviews.require_lease(row, request.lease)
 
-    number = len(earlier) + 1
-    connection.execute(
-        sa.insert(verdicts).values(
-            decision=row.seq,
-            number=number,
-            created_at=time.time(),
-            given_by=row.leased_by if request.lease and not request.reviewer else given_by,
-            role="reviewer" if by_reviewer else "application",
-            correct=correct,
-            gold=gold,
-            correction=correction,
-        )
-    )
+    destinations = destinations_of(row.model)
+    _add(connection, [row], label, destinations)
+    if by_reviewer:
+        repeats = closing.repeats_of(connection, row)
+        _add(connection, repeats, label.model_copy(update={"repeat_of": row.id}), destinations)
+        closing.close(connection, repeats, "labelled", closed_with=row.seq)
     if by_reviewer or not row.audit:  # applications label what they notice, so an audit still needs its reviewer
-        reviews.close(connection, row, "labelled")
-    deliveries.enqueue(
-        connection, [(row.seq, deliveries.labelled(number), name) for name in destinations_of(row.model)]
-    )
+        closing.close(connection, [row], "labelled")
     return decisions.look_up(connection, decision_id, caller)
+
+
+def skip(
+    connection: sa.Connection, decision_id: str, request: SkipRequest, caller: Caller, destinations_of: DestinationsOf
+) -> None:
+    closing.lock_queue(connection)
+    row = decisions.find(connection, decision_id, caller, lock=True)
+    reviews.require_lease(row, request.lease)
+    takes_back = request.overrule and row.state == "labelled"
+    if row.state not in ("pending", "skipped") and not takes_back:
+        raise ConflictError(f"This item is already {row.state}, so it can't be skipped.")
+    repeats = closing.repeats_of(connection, row)
+    if takes_back:
+        seqs = [each.seq for each in (row, *repeats)]
+        retraction = sa.update(verdicts).where(
+            verdicts.c.decision == sa.bindparam("which"), verdicts.c.role == "reviewer"
+        )
+        connection.execute(retraction.values(retracted=True), [{"which": seq} for seq in seqs])
+        destinations = destinations_of(row.model)
+        deliveries.enqueue(connection, [(seq, closing.CLOSED, name) for seq in seqs for name in destinations])
+    closing.close(connection, [row], "skipped")
+    closing.close(connection, repeats, "skipped", closed_with=row.seq)
+
+
+def recall(connection: sa.Connection, item: str, since: float) -> Remembered | None:
+    """The latest verdict that a reviewer gave on this very question and answer."""
+    judged = schema.reviews.c.item == item, schema.reviews.c.state == "labelled"
+    first_hand = verdicts.c.role == "reviewer", verdicts.c.repeat_of.is_(None), verdicts.c.retracted.is_not(True)
+    found = connection.execute(
+        sa.select(verdicts, schema.decisions.c.id)
+        .select_from(schema.reviews.join(schema.decisions).join(verdicts))
+        .where(*judged, *first_hand, verdicts.c.created_at >= since)
+        .order_by(verdicts.c.created_at.desc())
+        .limit(1)
+    ).first()
+    if found is None:
+        return None
+    marks = {"repeat_of": found.id, "remembered": True}
+    return Remembered(found.decision, decisions.label_of(found).model_copy(update=marks))
+
+
+def repeat(connection: sa.Connection, seq: int, remembered: Remembered, *, with_text: bool) -> None:
+    connection.execute(sa.insert(verdicts).values(decision=seq, number=1, **_columns(remembered.label, with_text)))
+
+
+def _reconcile(row: Row, held: Label | None, offered: Label, *, overrule: bool) -> Label | None:
+    """The label to store, or None if the one that is held says it all."""
+    if held is None or (held.role, offered.role) == ("application", "reviewer"):
+        return offered
+    if overrule:
+        is_same = all(getattr(held, name) == getattr(offered, name) for name in ("correct", *_DETAILS))
+        return None if is_same else offered
+    if _conflicts(row, held, offered):
+        verdict = "right" if held.correct else "wrong" + (f" (gold: {held.gold})" if held.gold else "")
+        raise ConflictError(
+            f"{held.given_by} has labelled this answer {verdict}. "
+            'A reviewer can replace that label with "overrule": true.'
+        )
+    adds_detail = any(getattr(offered, name) and not getattr(held, name) for name in _DETAILS)
+    if not adds_detail or held.role != offered.role:  # an application can't reword what a reviewer has said
+        return None
+    return offered.model_copy(update={name: getattr(offered, name) or getattr(held, name) for name in _DETAILS})
+
+
+def _add(connection: sa.Connection, rows: Sequence[Row], label: Label, destinations: Sequence[str]) -> None:
+    added: list[dict[str, Any]] = []
+    for start in range(0, len(rows), closing.CLOSED_AT_ONCE):  # a statement takes only so many parameters
+        some = rows[start : start + closing.CLOSED_AT_ONCE]
+        counted = sa.select(verdicts.c.decision, sa.func.count()).group_by(verdicts.c.decision)
+        held = dict(connection.execute(counted.where(verdicts.c.decision.in_([row.seq for row in some]))).all())
+        added += (
+            {"decision": row.seq, "number": held.get(row.seq, 0) + 1, **_columns(label, row.has_text)} for row in some
+        )
+    if added:
+        connection.execute(sa.insert(verdicts), added)
+    events = [(each["decision"], deliveries.labelled(each["number"])) for each in added]
+    deliveries.enqueue(connection, [(seq, event, name) for seq, event in events for name in destinations])
+
+
+def _columns(label: Label, with_text: bool) -> dict[str, Any]:
+    columns = label.model_dump() | {"created_at": time.time()}
+    if not with_text:
+        letter = label.gold if label.gold and len(label.gold) == 1 else None
+        columns |= {"gold": letter, "correction": None, "comment": None}
+    return columns
+
+
+def _wrong_parts(decision: StoredDecision, request: LabelRequest, correct: bool) -> list[int]:
+    if request.wrong_parts and correct:
+        raise InputError("wrong_parts", "a right answer has none: leave it out, or say that the answer is wrong")
+    if any(place >= len(decision.parts) for place in request.wrong_parts):
+        raise InputError("wrong_parts", f"this decision has {len(decision.parts)} parts, which count from 0")
+    return sorted(set(request.wrong_parts))
 
 
 def _judge(row: Row, request: LabelRequest) -> tuple[bool, str | None]:
@@ -92,7 +195,7 @@ def _judge(row: Row, request: LabelRequest) -> tuple[bool, str | None]:
     return matches if request.correct is None else request.correct, gold
 
 
-def _conflicts(row: Row, held: Label, correct: bool, gold: str | None, correction: str | None) -> bool:
+def _conflicts(row: Row, held: Label, offered: Label) -> bool:
     same = Document.of_row(row).fullest.task.same_answer
-    pairs = (held.gold, gold), (held.correction, correction)
-    return held.correct != correct or any(old and new and not same(old, new) for old, new in pairs)
+    pairs = (held.gold, offered.gold), (held.correction, offered.correction)
+    return held.correct != offered.correct or any(old and new and not same(old, new) for old, new in pairs)

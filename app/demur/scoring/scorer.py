@@ -105,7 +105,7 @@ def _given_evidence(answer: str, stated_confidence: float | None, task: Task, ro
     if not answer or (not task.options and (is_grounded or task.traits)):
         return evidence_of(answer, stated_confidence)  # as it was sent, since the parts' offsets count in it
     try:
-        return evidence_of(read_callers_answer(answer, task), stated_confidence)
+        return evidence_of(read_callers_answer(answer, task).strip(), stated_confidence)
     except InputError:
         if not route.defers_unmatched:
             raise

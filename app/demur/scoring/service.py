@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from demur.core.callers import Caller
 from demur.core.decision import Decision
@@ -15,14 +16,16 @@ from demur.core.evidence import NOT_STORED
 from demur.core.requests import MAX_BATCH_ITEMS, ScoreRequest
 from demur.core.responses import RescoreResult
 from demur.core.stamps import FORM, STATED, differences, form_of
-from demur.ledger import decisions, reviews
+from demur.ledger import decisions, reviews, verdicts
 from demur.ledger.asynchronous import Ledger
-from demur.ledger.decisions import Entry, Row
+from demur.ledger.decisions import Row
 from demur.ledger.documents import Account, Document
 from demur.ledger.idempotency import Reservation
+from demur.ledger.recording import Entry
+from demur.runtime import tracing
 from demur.runtime.concurrency import for_each
 from demur.runtime.fairness import current_caller
-from demur.scoring.scorer import Case, Scorer
+from demur.scoring.scorer import Assessment, Case, Scorer
 from demur.signals.spelling import stated_confidence
 
 # An item of a request that could not be read is there as its error, so that it keeps its place.
@@ -93,7 +96,7 @@ class Service:
         deadline = self.scorer.deadline()
         rows = await self.ledger.read(reviews.outages, model, MAX_BATCH_ITEMS)
         counts = Counter(await for_each(rows, lambda row: self._rescore(row, deadline), at_once=BATCH_CONCURRENCY))
-        remaining = (await self.ledger.read(reviews.waiting, model, 0, 0)).outages
+        remaining = await self.ledger.read(reviews.count_outages, model)
         return RescoreResult(
             accepted=counts["accepted"], deferred=counts["deferred"], failed=counts["failed"], remaining=remaining
         )
@@ -106,32 +109,62 @@ class Service:
         await self.ledger.write(decisions.erase, decision_id, caller)
         return await self.ledger.scrub()
 
+    @tracing.as_evaluation
     async def _score(
         self, request: ScoreRequest, caller: Caller, deadline: float, reservation: Reservation | None, place: int
     ) -> Decision:
-        started, config, telemetry = time.perf_counter(), self.config, self.scorer.telemetry
+        started, telemetry = time.perf_counter(), self.scorer.telemetry
         case = self.scorer.understand(request)
-        audit = random.random() < config.audit_share_of(case.route.name)
+        audit = random.random() < self.config.audit_share_of(case.route.name)
         try:
             assessment = await self.scorer.assess(case, self._for_upstreams(deadline), audit=audit)
-            decision = assessment.decision
-            account = Account(decision=decision, task=case.task, evidence=assessment.evidence)
-            entry = Entry(
-                Document.new(account, case.stamp, case.threshold, keep_text=config.ledger.store_text),
-                caller.name,
-                audit=audit,
-                queue_outages=config.review.queue_outages,
-                destinations=config.destinations_of(case.route.name),
-                reservation=reservation,
-                item=place,
-            )
             async with _ledger_replies_by(deadline):
-                await self.ledger.record(entry)
+                decision = await self._record(case, assessment, caller, reservation, place, audit=audit)
         except UnavailableError as error:
             telemetry.could_not_decide(case.route.label, error.reason)
             raise
         telemetry.decided(case.route.label, decision.confidence, decision.reason, time.perf_counter() - started)
         return decision
+
+    async def _record(
+        self,
+        case: Case,
+        assessment: Assessment,
+        caller: Caller,
+        reservation: Reservation | None,
+        place: int,
+        *,
+        audit: bool,
+    ) -> Decision:
+        config, decision = self.config, assessment.decision
+        item = reviews.item_of(caller.name, case.route.name, case.task, decision.answer)
+        remembered = await self._recall(item) if decision.abstain else None
+        if remembered:
+            decision = decision.model_copy(update={"remembered": remembered.for_the_caller()})
+        account = Account(decision=decision, task=case.task, evidence=assessment.evidence)
+        document = Document.new(
+            account, case.stamp, case.threshold, keep_text=config.ledger.store_text, trace_id=tracing.trace_id.get()
+        )
+        destinations = config.destinations_of(case.route.name)
+        entry = Entry(
+            document,
+            caller.name,
+            audit=audit,
+            review_item=item,
+            queue=config.review,
+            destinations=destinations,
+            tracers=[name for name in destinations if config.destinations[name].kind == "langfuse"],
+            reservation=reservation,
+            place=place,
+            remembered=remembered,
+        )
+        await self.ledger.record(entry)
+        return decision
+
+    async def _recall(self, item: str) -> verdicts.Remembered | None:
+        if (days := self.config.review.remember_days) is None:
+            return None
+        return await self.ledger.read(verdicts.recall, item, time.time() - timedelta(days).total_seconds())
 
     def _repeat(self, first: Decision, request: ScoreRequest) -> Decision:
         """Where the ledger has no text, the retried request gives it back. A stand-in is never given as an answer."""
@@ -158,7 +191,7 @@ class Service:
             case = self._reopen(row)
             assessment = await self.scorer.assess(case, self._for_upstreams(deadline))
             decision = assessment.decision.model_copy(update={"id": row.id})
-            if decision.reason == "signal_unavailable":
+            if reviews.is_outage(decision):
                 return "failed"
             destinations = self.config.destinations_of(row.model)
             if not await self.ledger.write(

@@ -59,6 +59,12 @@ def upgrade() -> None:
         sa.Column("result", sa.JSON),
         sa.PrimaryKeyConstraint("series", "audits"),
     )
+    op.create_table(
+        "open_questions",
+        sa.Column("key", sa.Text, primary_key=True),
+        *_required(question=sa.Text),
+        sa.Column("expires_at", sa.Double, nullable=False, index=True),
+    )
     op.create_table("notes", sa.Column("name", sa.Text, primary_key=True), *_required(value=sa.Text))
 
 
