@@ -1,6 +1,6 @@
-# The gateway and the worker. There is no PyTorch in it, unless it is built with EXTRAS=[embedded].
+# The gateway and the worker. The checker needs PyTorch too: build it with EXTRAS=[embedded,otel].
 FROM python:3.12.11-slim-bookworm AS build
-ARG EXTRAS=""
+ARG EXTRAS="[otel]"
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY app app

@@ -1,11 +1,12 @@
-# Without a GPU: `make up-cpu`. The small embedded model stands in for vLLM, for trying things out.
+# Without a GPU: `make up-cpu`. For trying things out, the gateway runs a small model and the checker itself.
 services:
   vllm: !reset null
+  checker: !reset null
 
   gateway:
     build:
       context: .
-      args: {EXTRAS: "[embedded]"}
+      args: {EXTRAS: "[embedded,otel]"}
     stop_grace_period: 610s
     environment:
       DEMUR_CONFIG: /etc/demur/cpu.toml
@@ -14,6 +15,7 @@ services:
       - embedded:/data
     depends_on:
       vllm: !reset null
+      checker: !reset null
     healthcheck:
       start_period: 30m # the first start downloads the model
 

@@ -45,6 +45,7 @@ services:
       postgres: {condition: service_healthy}
       redis: {condition: service_started}
       vllm: {condition: service_healthy}
+      checker: {condition: service_healthy}
     healthcheck:
       <<: *health
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8080/readyz')"]
@@ -58,6 +59,23 @@ services:
     healthcheck:
       <<: *health
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:9464/metrics')"]
+
+  # On the CPU, as vLLM claims nearly all of the GPU's memory.
+  checker:
+    <<: *demur
+    build:
+      context: .
+      args: {EXTRAS: "[embedded,otel]"}
+    command: [demur-worker, checker, --host, 0.0.0.0, --key-env, VLLM_API_KEY]
+    env_file: []
+    environment:
+      VLLM_API_KEY: ${VLLM_API_KEY:?run make .env}
+    volumes:
+      - checker:/data
+    healthcheck:
+      <<: *health
+      start_period: 15m # the first start downloads the model
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8001/healthz')"]
 
   # Never publish this one: its key leaves /tokenize, /invocations and other routes open.
   vllm:
@@ -144,6 +162,7 @@ services:
       test: [CMD, wget, -q, --spider, "http://127.0.0.1:3000/api/health"]
 
 volumes:
+  checker:
   grafana:
   ledger:
   models:

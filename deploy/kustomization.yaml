@@ -2,7 +2,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: demur
-resources: [kubernetes/gateway.yaml, kubernetes/worker.yaml, kubernetes/vllm.yaml]
+resources: [kubernetes/gateway.yaml, kubernetes/worker.yaml, kubernetes/vllm.yaml, kubernetes/checker.yaml]
 patches:
   - path: kubernetes/demur-pod.yaml
     target: {kind: Deployment, name: gateway|worker}
@@ -11,3 +11,4 @@ configMapGenerator:
     files: [config/demur.toml] # add policy files here
 images:
   - {name: demur, newName: demur, newTag: 0.1.0} # newName: wherever you have pushed the image
+  - {name: demur-checker, newName: demur-checker, newTag: 0.1.0} # built with EXTRAS=[embedded,otel]

@@ -12,8 +12,11 @@ import httpx
 import kubernetes_validate
 import pytest
 import yaml
+from typer.testing import CliRunner
 
-from demur_workers import surrogate
+from demur.config import load_config
+from demur.models.checker import DEFAULT_CHECKER
+from demur_workers import cli, surrogate
 from tests.conftest import GASES, Gateway, need_program
 from tests.doubles.vllm import SMALL_MODEL
 from tests.recordings import make_records, write_lines
@@ -41,14 +44,15 @@ def compose(folder, *overlays):
 
 def test_compose(tmp_path):
     services = compose(tmp_path)
-    assert services.keys() == {"gateway", "worker", "vllm", "redis", "postgres", "prometheus", "grafana"}
+    assert services.keys() == {"gateway", "worker", "vllm", "checker", "redis", "postgres", "prometheus", "grafana"}
     assert {name for name, each in services.items() if "ports" in each} == {"gateway", "grafana"}
     assert all(
         "healthcheck" in each and ("build" in each or re.search(r":v?\d+\.\d", each["image"]))
         for each in services.values()
     )
     assert services["vllm"]["command"] == VLLM_ARGUMENTS
-    assert "vllm" not in compose(tmp_path, "docker-compose.cpu.yml")
+    assert services["checker"]["environment"].keys() == {"VLLM_API_KEY"}
+    assert not {"vllm", "checker"} & compose(tmp_path, "docker-compose.cpu.yml").keys()
 
     (tmp_path / ".env").write_text("")
     with pytest.raises(AssertionError, match=r"run make \.env"):
@@ -65,7 +69,7 @@ def test_kubernetes_manifests_fit_their_schemas():
         if each["kind"] == "Deployment"
     }
     assert containers["vllm"]["args"] == VLLM_ARGUMENTS
-    assert all(containers[name]["securityContext"]["runAsNonRoot"] for name in ("gateway", "worker"))
+    assert all(containers[name]["securityContext"]["runAsNonRoot"] for name in ("gateway", "worker", "checker"))
 
 
 def test_vllm_can_be_replaced_on_a_node_with_one_gpu():
@@ -103,6 +107,17 @@ def test_without_vllm_the_surrogate_command_has_uv_fetch_it(monkeypatch):
     monkeypatch.setattr("os.execv", lambda _, command: commands.append(command))
     surrogate.start("a-model", "127.0.0.1", 8000, [])
     assert commands[0][:6] == ["/bin/uv", "tool", "run", f"vllm@{surrogate.VERSION}", "serve", "a-model"]
+
+
+def test_the_checker_command_serves_where_the_deployed_gateway_looks(monkeypatch):
+    served, deployed = [], load_config(ROOT / "deploy/config/demur.toml").checkers["nli"]
+    command = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]["checker"]["command"]
+    monkeypatch.setattr("demur_workers.checker.serve", lambda *arguments: served.append(arguments))
+    monkeypatch.setattr("demur.runtime.logs.configure", lambda **_: None)
+    assert "VLLM_API_KEY is not set" in str(CliRunner().invoke(cli.app, command[1:]).exception)
+    monkeypatch.setenv(deployed.api_key_env, "a key")
+    CliRunner().invoke(cli.app, command[1:], catch_exceptions=False)
+    assert served == [(DEFAULT_CHECKER, "0.0.0.0", httpx.URL(deployed.url).port, "a key")]
 
 
 def test_the_gateway_imports_neither_analysis_nor_torch():
@@ -169,6 +184,7 @@ def test_the_deployed_configuration_fills_every_panel(tmp_path, demur, chat, vll
         "DEMUR_REDIS_URL": redis.url,
         "DEMUR_SURROGATES__OPEN__URL": vllm.url,
         "DEMUR_SURROGATES__OPEN__MODEL": SMALL_MODEL,
+        "DEMUR_CHECKERS__NLI__URL": f"http://127.0.0.1:{free_port()}",  # no request here has passages to check
         "SCORE_KEY": "score",
         "REVIEW_KEY": "review",
         "VLLM_API_KEY": "vllm",
@@ -194,7 +210,7 @@ def test_the_deployed_configuration_fills_every_panel(tmp_path, demur, chat, vll
 
     quiet = {"stderr": subprocess.DEVNULL}
     with (
-        running([*DEMUR, "serve", "--port", gateway[10:], "--workers", 2], f"http://{gateway}/readyz", **quiet),
+        running([*DEMUR, "serve", "--port", gateway[10:], "--workers", 2], f"http://{gateway}/healthz", **quiet),
         running([*WORKER, "--port", worker[10:], "--monitor-interval", 0.5], f"http://{worker}", **quiet),
         running(
             [

@@ -8,10 +8,12 @@ from typing import Annotated
 import typer
 
 from demur.cli.common import ConfigOption, print_table, reporting_errors
-from demur.config import load_config
-from demur.core.errors import InputError
+from demur.config import load_config, secret
+from demur.core.errors import ConfigError, InputError
 from demur.ledger import deliveries, events
 from demur.ledger.database import Database
+from demur.models import embedded
+from demur.models.checker import DEFAULT_CHECKER
 from demur.runtime import logs
 from demur_workers import surrogate as vllm
 
@@ -77,6 +79,25 @@ def surrogate(
 ) -> None:
     """Start vLLM, tuned for one-token scoring. Other options go to `vllm serve`."""
     vllm.start(model, host, port, context.args)
+
+
+@app.command()
+def checker(
+    model: Annotated[str, typer.Option(help="A Hugging Face name or a folder.")] = DEFAULT_CHECKER,
+    host: HostOption = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8001,
+    key_env: Annotated[str | None, typer.Option(help="The variable with the key that gateways must send.")] = None,
+) -> None:
+    """Serve a checker, which says whether passages support a sentence, to any number of gateways."""
+    key = secret(key_env, "--key-env") if key_env else None
+    embedded.require_extra("The checker")
+    from demur_workers.checker import serve
+
+    logs.configure(structured=not sys.stderr.isatty())
+    try:
+        serve(model, host, port, key)
+    except OSError as error:
+        raise ConfigError(f"the checker can't listen on {host}, port {port}: {error.strerror}") from None
 
 
 def main() -> None:
