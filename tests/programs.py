@@ -11,6 +11,12 @@ from pathlib import Path
 
 TOOLS = Path(__file__).parents[1] / ".tools"
 BROWSER = TOOLS / "browser"
+# Programs that call Demur have environments of their own, as their requirements clash with Demur's.
+CLIENTS = TOOLS / "litellm"
+NODE = TOOLS / "node"
+
+CLIENT_PACKAGES = ("litellm[proxy]==1.108.22", "langchain-openai==1.8.11", "langfuse==5.3.0")
+NODE_PACKAGES = ("openai@6",)
 
 CONDA_PACKAGES = {
     "initdb": "postgresql",
@@ -31,6 +37,15 @@ def find(program):
 
 def find_browser():
     return find("chromium") or find("chromium-browser")
+
+
+def find_client(package):
+    """The Python of the clients' environment, if that has this package."""
+    return CLIENTS / "bin" / "python" if any(CLIENTS.glob(f"lib/*/site-packages/{package}")) else None
+
+
+def find_node_modules():
+    return NODE / "node_modules" if find("node") and (NODE / "node_modules" / "openai").is_dir() else None
 
 
 def succeeds(*command, **options):
@@ -97,6 +112,18 @@ def fetch_browser():
         download_playwrights_browser()
 
 
+def fetch_clients():
+    if not all(map(find_client, ("litellm", "langchain_openai", "langfuse"))):
+        print("Fetching LiteLLM, LangChain and Langfuse's SDK", flush=True)
+        if succeeds(sys.executable, "-m", "venv", CLIENTS):
+            succeeds(CLIENTS / "bin" / "python", "-m", "pip", "install", *CLIENT_PACKAGES)
+    if not find_node_modules() and (npm := find("npm")):
+        print("Fetching OpenAI's JavaScript SDK", flush=True)
+        NODE.mkdir(parents=True, exist_ok=True)
+        succeeds(npm, "install", "--prefix", NODE, "--no-audit", "--no-fund", *NODE_PACKAGES)
+
+
 if __name__ == "__main__":
     fetch_from_conda_forge()
     fetch_browser()
+    fetch_clients()

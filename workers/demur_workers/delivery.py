@@ -10,7 +10,7 @@ from demur.core.responses import Event
 from demur.ledger import deliveries, events
 from demur.ledger.asynchronous import Ledger
 from demur.ledger.deliveries import Delivery, FailedAttempt
-from demur_workers.destinations import Destination, RefusedError
+from demur_workers.sending import Destination, RefusedError
 
 logger = logging.getLogger(__name__)
 

@@ -1,39 +1,26 @@
-"""Where events go: a signed webhook, or a Redis Stream."""
+"""Where events go: a signed webhook, a Redis Stream, or Langfuse."""
 
 import base64
 import logging
 from datetime import UTC, datetime
-from http import HTTPStatus
-from typing import Protocol
 
 import aiohttp
 from redis.asyncio import BlockingConnectionPool, Redis
 from standardwebhooks import Webhook
 
 from demur.config import Config, secret
+from demur.config.destinations import LANGFUSE_SECRET_VARIABLE, LANGFUSE_URL
 from demur.core.errors import ConfigError
 from demur.core.responses import Event
 from demur.runtime.waits import retry_after_s
+from demur_workers.langfuse import LangfuseDestination
+from demur_workers.sending import Destination, RefusedError
 
 logger = logging.getLogger(__name__)
 
 _MIN_SECRET_BYTES = 16
 _ADVISED_SECRET_BYTES = 24  # by Standard Webhooks
 _MAKE_A_SECRET = 'echo "whsec_$(openssl rand -base64 32)"'
-
-
-class RefusedError(Exception):
-    def __init__(self, status: int, retry_after_s: float | None) -> None:
-        super().__init__(f"HTTP {status}")
-        self.retry_after_s = retry_after_s
-        self.is_gone = status == HTTPStatus.GONE
-        self.is_busy = status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.BAD_GATEWAY, HTTPStatus.GATEWAY_TIMEOUT)
-
-
-class Destination(Protocol):
-    async def send(self, event: Event) -> None: ...
-
-    async def aclose(self) -> None: ...
 
 
 class WebhookDestination:
@@ -80,6 +67,10 @@ def open_destination(config: Config, name: str) -> Destination:
     if settings.kind == "redis_stream":
         return StreamDestination(url, settings.stream)
     key = f"destinations.{name}.secret_env"
+    if settings.kind == "langfuse":
+        public_key = secret(settings.public_key_env, f"destinations.{name}.public_key_env")
+        secret_key = secret(settings.secret_env or LANGFUSE_SECRET_VARIABLE, key)
+        return LangfuseDestination(settings.url or LANGFUSE_URL, public_key, secret_key)
     try:
         signing_secret = base64.b64decode(secret(settings.secret_env or "", key).removeprefix("whsec_"), validate=True)
     except ValueError:

@@ -10,6 +10,7 @@ from fastapi import FastAPI
 from demur.api import openapi, pages, problems, traces
 from demur.api.access import Access
 from demur.api.edge import Edge
+from demur.api.litellm import routes as litellm_routes
 from demur.api.native import decisions, reviews, scores, status
 from demur.api.openai import routes as openai_routes
 from demur.config import Config
@@ -60,6 +61,7 @@ def create_app(config: Config) -> FastAPI:
             routes.router(service, access), responses=openapi.problems(401, 403, 408, 413, 422, 429, 503)
         )
     app.include_router(openai_routes.router(service, access))
+    app.include_router(litellm_routes.router(service, access))
     app.include_router(status.router(service, access))
     app.add_middleware(Edge, telemetry)
     app.add_middleware(traces.Traces, tracer_provider)

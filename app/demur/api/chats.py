@@ -2,18 +2,21 @@
 
 import json
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from fastapi import HTTPException, Request
 from pydantic import BaseModel, Field
 
+from demur.api.bodies import parse_json, read_body
 from demur.core.callers import Caller
 from demur.core.decision import Decision
 from demur.core.errors import DemurError, InputError, UnavailableError
 from demur.core.evidence import Observation, SignalName
 from demur.core.failures import Failure
-from demur.core.requests import MAX_BATCH_ITEMS, ScoreRequest
+from demur.core.requests import MAX_BATCH_ITEMS, MAX_BODY_BYTES, ScoreRequest
 from demur.core.validation import printable, suggest, validate
 from demur.scoring.observed import ObservedRequest
 from demur.scoring.service import Item, Service
@@ -21,6 +24,9 @@ from demur.scoring.service import Item, Service
 logger = logging.getLogger(__name__)
 
 OPTIONS = ("context", "metadata", "threshold")
+MAX_BYTES_WITH_MEDIA = 16 * 2**20
+
+_BASE64 = re.compile(rb'(?:;base64,|"data": ?")[A-Za-z0-9+/=\\]*')
 # Words in the `type` of a content part. Any other kind that is not text makes scoring fail, and so is not let by.
 _MEDIA = ("image", "audio", "video", "file", "document")
 
@@ -66,6 +72,14 @@ class Chat:
     @property
     def has_media(self) -> bool:
         return any(_holds_media(each) for each in self.messages if isinstance(each, dict))
+
+
+async def read_json_with_media(request: Request) -> object:
+    """Base64 is cheap to parse. So much JSON of any other kind would hold up every caller."""
+    content = await read_body(request, MAX_BYTES_WITH_MEDIA)
+    if len(content) > MAX_BODY_BYTES and sum(map(len, _BASE64.split(content, maxsplit=1000))) > MAX_BODY_BYTES:
+        raise HTTPException(413, "body: apart from images, audio and files, it is over 1 MiB: send less")
+    return parse_json(content)
 
 
 def read_options(given: object, place: str) -> dict[str, Any]:

@@ -1,20 +1,16 @@
 """Reads what Demur needs of a Chat Completions request. The rest is the model's server's to judge."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
-from fastapi import HTTPException, Request
+from fastapi import Request
 
-from demur.api.bodies import parse_json, read_body
-from demur.api.chats import Chat, read_options
+from demur.api.chats import Chat, read_json_with_media, read_options
 from demur.core.errors import InputError
-from demur.core.requests import MAX_BATCH_ITEMS, MAX_BODY_BYTES
+from demur.core.requests import MAX_BATCH_ITEMS
 
-MAX_BYTES_WITH_MEDIA = 16 * 2**20
 _MAX_MODEL_CHARS = 200
 
-_MEDIA = re.compile(rb'(?:;base64,|"data": ?")[A-Za-z0-9+/=\\]*')
 # A router such as LiteLLM would take these for the address and the key of the next server.
 _NOT_PASSED_ON = ("demur", "api_base", "base_url", "api_key", "user_config", "extra_headers")
 
@@ -36,10 +32,7 @@ class ChatRequest:
 
 
 async def read_request(request: Request, default_model: str | None) -> ChatRequest:
-    content = await read_body(request, MAX_BYTES_WITH_MEDIA)
-    if len(content) > MAX_BODY_BYTES and _size_of_text(content) > MAX_BODY_BYTES:
-        raise HTTPException(413, "body: apart from images, audio and files, it is over 1 MiB: send less")
-    if not isinstance(body := parse_json(content), dict):
+    if not isinstance(body := await read_json_with_media(request), dict):
         raise InputError("body", "it should be an object with named fields")
     model, messages = body.get("model") or default_model, body.get("messages")
     if not isinstance(model, str) or len(model) > _MAX_MODEL_CHARS or not model.isprintable():
@@ -51,9 +44,3 @@ async def read_request(request: Request, default_model: str | None) -> ChatReque
     if read.choices > MAX_BATCH_ITEMS:
         raise InputError("n", f"ask for at most {MAX_BATCH_ITEMS} choices")
     return read
-
-
-def _size_of_text(content: bytearray) -> int:
-    """Base64 is cheap to parse. So much JSON of any other kind would hold up every caller."""
-    pieces = _MEDIA.split(content, maxsplit=1000)
-    return sum(map(len, pieces))

@@ -29,7 +29,7 @@ def router(service: Service, access: Access) -> APIRouter:
         asked = await read_request(request, config.default_model)
         if (model := config.model_named(asked.model)) is None:
             return no_such_model(asked.model)
-        await access.admit_batch(request, caller, asked.choices)
+        await access.admit_batch(caller, asked.choices)
         return Exchange(service, caller, asked, service.scorer.catalogue.route(asked.model), model)
 
     @routes.get("/models")
