@@ -60,8 +60,9 @@ _NOT_KNOWING = re.compile(
         \ (?:know|(?:have|see|find)\ (?:[\w']+\ ){{0,3}}
              (?:information|knowledge|answer|details|data|access|context|mention|anything))
       | I\ (?:don't|do\ not)\ (?:have|see)
-      | I(?:'m|\ am|\ was)\ (?:not\ (?:sure|certain|able)|unable|unsure) | I\ have\ no\ (?:information|idea|way)
-      | I\ (?:cannot|can't|can\ not|could\ not|couldn't|wasn't\ able)
+      | I(?:'m|\ am|\ was)\ (?:not\ (?:sure|certain)|unsure) | I\ have\ no\ (?:information|idea|way)
+      | I(?:\ cannot|\ can't|\ can\ not|\ could\ not|\ couldn't|(?:'m|\ am|\ was)(?:\ unable|(?:\ not|n't)\ able)\ to)
+        \ (?:\w+ly\ )?(?:answer|say|tell|find|locate|see|provide|give|determine|confirm|verify|help|assist|be\ sure)
       | (?:(?:without|if)\ [^,]*,\ )?(?:(?:it\ is|it's|I\ am|I'm)\ )?
         (?:unable|not\ possible|impossible|difficult)\ to\ (?:answer|determine|say|provide\ an?\ (?:\w+\ )?answer)
       | (?:it\ is|it's)\ (?:unclear|not\ clear)\ from | (?:not\ sure|no\ idea|unknown|n/a)\W*$
@@ -75,6 +76,7 @@ _NOT_KNOWING = re.compile(
     _FLAGS,
 )
 _TURN = re.compile(r",? (?:but|although|though|however,?) |; (?:however, )?", re.IGNORECASE)
+_NEXT_CLAUSE = re.compile(r"(?:,| ?[—–]| -) ?(?:and )?(?=(?:it|you|your|we|our|the|they|there|which) \S+ \S)")
 _SIGNPOST = re.compile(
     r"""(?:here(?:'s|\ is|\ are)|below\ (?:is|are)|the\ following\ is)\b[^:]*
         (?::|\b(?:summary|overview|answer|steps|found)\b[^:,]*)$""",
@@ -94,9 +96,10 @@ def claim_of(sentence: str) -> str | None:
         return None
     if announcement := _ANNOUNCEMENT.match(claim):
         return claim_of(claim[announcement.end() :])
-    if _COURTESY.match(claim) or _NOT_KNOWING.match(claim):
-        # "I don't know the fee, but you have 90 days" still claims something.
-        turn = _TURN.search(claim)
+    is_courtesy = _COURTESY.match(claim) is not None
+    if is_courtesy or _NOT_KNOWING.match(claim):
+        # "I don't know the fee, but you have 90 days" still claims something, and so does "Thanks, it has shipped".
+        turn = _TURN.search(claim) or (_NEXT_CLAUSE.search(claim) if is_courtesy else None)
         return claim_of(claim[turn.end() :]) if turn else None
     return _NUMBERED_SOURCE.sub("the text", claim)
 

@@ -90,8 +90,9 @@ def _parts_of_field(field: Field) -> Iterator[Part]:
 
 
 def _statement(field: Field, value: str) -> str:
-    """As in "Widget, price: 5." Only one of a list of records is named, since only there can they be confused."""
+    """As in "The price of Widget is 5." Only one of a list of records is named, as only there can they be confused."""
+    if not field.label:
+        return value
     in_list = any(isinstance(step, int) for step in field.path[:-1])
-    subject = field.subject if in_list and not field.subject.endswith(value) else ""
-    topic = ", ".join(words for words in (subject, field.label) if words)
-    return f"{topic}: {value.removesuffix('.')}." if topic else value
+    owner = f" of {field.subject}" if in_list and field.subject and not field.subject.endswith(value) else ""
+    return f"The {field.label}{owner} is {value.removesuffix('.')}."

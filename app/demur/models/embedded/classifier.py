@@ -36,18 +36,21 @@ class Classifier:
 
         self.device, _ = hardware()
         self.step_tokens = 512 if self.device == "cpu" else 8192
+        is_lean = self.device == "cpu" and deberta.suits(config)
+        self.precision = "int8" if is_lean and int8.is_supported() and not exact else "fp32"
         # In half precision a result would shift with the padding that its batch mates bring.
-        model = AutoModelForSequenceClassification.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
+        model = AutoModelForSequenceClassification.from_pretrained(
+            name, dtype="auto" if is_lean else torch.float32, trust_remote_code=False
+        )
         model.eval().requires_grad_(False).to(self.device)
 
-        self.precision = "fp32"
-        self._logits: Callable[[Sequence[Encoded]], torch.Tensor] = partial(self._padded_logits, model)
-        if self.device == "cpu" and deberta.suits(config):
-            if int8.is_supported() and not exact:
-                self.precision = "int8"
-                self._logits = deberta.LeanDeberta(model, int8.Int8Linear).logits
-            else:
-                self._logits = deberta.LeanDeberta(model, lambda linear: linear).logits
+        self._logits: Callable[[Sequence[Encoded]], torch.Tensor]
+        if self.precision == "int8":
+            self._logits = deberta.LeanDeberta(model, int8.Int8Linear).logits
+        elif is_lean:
+            self._logits = deberta.LeanDeberta(model, lambda linear: linear).logits
+        else:
+            self._logits = partial(self._padded_logits, model)
 
     def encode(self, pairs: Sequence[Pair]) -> list[Encoded]:
         encoded = [

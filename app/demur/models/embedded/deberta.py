@@ -14,6 +14,8 @@ import torch
 from torch import Tensor
 from torch.nn import Linear
 
+from demur.models.embedded.heap import release_freed_memory
+
 Projection = Callable[[Tensor], Tensor]
 
 
@@ -30,16 +32,26 @@ def suits(config: Any) -> bool:
 
 
 class LeanDeberta:
-    """`speed_up` is given each large linear layer, and returns what is to stand in for it."""
+    """`speed_up` is given each large linear layer, and returns what is to stand in for it.
+
+    The model is taken apart. It may be in half precision, as it was stored. The work is done in fp32, but the layers
+    are converted one at a time and the vocabulary never is, so that loading needs little more memory than running.
+    """
 
     @torch.inference_mode()
     def __init__(self, model: Any, speed_up: Callable[[Linear], Projection]) -> None:
         encoder = model.deberta.encoder
-        positions = encoder.get_rel_embedding()
-        self._embeddings = model.deberta.embeddings
-        self._layers = [_Layer(layer, positions, speed_up) for layer in encoder.layer]
-        self._pooler = model.pooler
-        self._classifier = model.classifier
+        layers, encoder.layer = encoder.layer, None
+        positions = encoder.float().get_rel_embedding()
+        self._layers: list[_Layer] = []
+        while layers:
+            self._layers.append(_Layer(layers.pop(0).float(), positions, speed_up))
+            release_freed_memory()
+        embeddings = model.deberta.embeddings
+        self._vocabulary, embeddings.word_embeddings = embeddings.word_embeddings, None
+        self._embeddings = embeddings.float()
+        self._pooler = model.pooler.float()
+        self._classifier = model.classifier.float()
         # At [i, j], the row of `positions` that stands for the distance from token i to token j.
         distances = encoder.get_rel_pos(torch.empty(model.config.max_position_embeddings, 1))[0]
         self._position_rows = (distances + len(positions) // 2).clamp(0, len(positions) - 1)
@@ -49,11 +61,16 @@ class LeanDeberta:
         sequences = [encoded["input_ids"] for encoded in batch]
         lengths = [len(sequence) for sequence in sequences]
         rows = [self._position_rows[:length, :length] for length in lengths]
-        hidden = torch.cat([self._embeddings(torch.tensor([sequence]))[0] for sequence in sequences])
+        hidden = torch.cat([self._embed(sequence) for sequence in sequences])
         for layer in self._layers[:-1]:
             hidden = layer.for_all_tokens(hidden, rows)
         firsts = self._layers[-1].for_first_tokens(hidden, rows)
         return torch.cat([self._classifier(self._pooler(first[None, None])) for first in firsts])
+
+    def _embed(self, sequence: Sequence[int]) -> Tensor:
+        words = self._vocabulary(torch.tensor([sequence])).float()
+        embedded: Tensor = self._embeddings(inputs_embeds=words)[0]
+        return embedded
 
 
 class _Layer:

@@ -16,9 +16,7 @@ _ECHO = re.compile(
     re.IGNORECASE,
 )
 _CLOSED_QUESTION = re.compile(
-    r"(?:^|, )(?P<verb>is|are|was|were|do|does|did|can|could|will|would|has|have|had|may|must|should) "
-    r"(?P<pronoun>(?:I|you|he|she|it|we|they|there) )?(?P<rest>.+?)\W*$",
-    re.IGNORECASE,
+    r"(?:^|, )(?:is|are|was|were|do|does|did|can|could|will|would|has|have|had|may|must|should) ", re.IGNORECASE
 )
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|had|can|will|do|does|did|must)\b", re.IGNORECASE)
 _LEANING = re.compile(r"(?:it|its|he|his|she|her|they|their|this|that|these|those|such)\b", re.IGNORECASE)
@@ -28,15 +26,13 @@ _LEANING = re.compile(r"(?:it|its|he|his|she|her|they|their|this|that|these|thos
 class Claim:
     """`statement` is what the checker judges. Of it, `asserted` is what the answer itself put forward.
 
-    `background` is what the claim leans on, and helps to find its evidence. Where `is_denied`, the answer says that the
-    statement is false.
+    `background` is what the claim leans on, and helps to find its evidence.
     """
 
     statement: str
     asserted: str
     background: str = ""
     is_short: bool = False
-    is_denied: bool = False
 
 
 def claims_of(question: str, parts: Sequence[Part]) -> list[Claim | None]:
@@ -64,7 +60,7 @@ def _last_question(message: str) -> str:
 
 def _of_field(value: str, claim: str) -> Claim:
     """Whoever wrote the schema chose the keys, so the passages need not hold them."""
-    if not claim.removesuffix(".").endswith(": " + _as_stated(value)):
+    if not claim.removesuffix(".").endswith(" is " + _as_stated(value)):
         return Claim(claim, claim)
     return Claim(claim, as_spoken(value) if value not in ("true", "false") else "", is_short=True)
 
@@ -77,7 +73,7 @@ def _of_sentence(claim: str, asked: str, before: str, *, is_alone: bool) -> Clai
     if verdict := _YES_OR_NO.match(claim):
         rest = claim[verdict.end() :]
         if _ECHO.match(rest):
-            return _of_yes_or_no(claim, asked, is_yes=bool(verdict["yes"]), is_alone=is_alone)
+            return _of_yes_or_no(asked, "yes" if verdict["yes"] else "no", is_alone=is_alone)
         if rest[0] in ",:;.!—–" and not rest[1:].lstrip()[:1].isdigit():
             claim = rest[1:].strip()
 
@@ -87,11 +83,8 @@ def _of_sentence(claim: str, asked: str, before: str, *, is_alone: bool) -> Clai
     return Claim(claim, claim, (before or asked) if _LEANING.match(claim) else "")
 
 
-def _of_yes_or_no(claim: str, asked: str, *, is_yes: bool, is_alone: bool) -> Claim | None:
-    """A "Yes" to "Can I pay by card?" claims "I can pay by card."."""
-    question = _CLOSED_QUESTION.search(asked)
-    if question is None:
-        return Claim(f"{asked} {claim}".strip(), "", is_short=True) if is_alone else None
-    # Where a longer subject ends is not known, so the verb is left out. A checker does well enough without it.
-    opening = f"{question['pronoun']}{question['verb'].lower()} " if question["pronoun"] else ""
-    return Claim(f"{opening}{question['rest']}.", "", is_short=True, is_denied=not is_yes)
+def _of_yes_or_no(asked: str, verdict: str, *, is_alone: bool) -> Claim | None:
+    """After a question that does not call for one, a "Yes" before the answer proper is only manners."""
+    if not is_alone and not _CLOSED_QUESTION.search(asked):
+        return None
+    return Claim(f'The answer to "{asked}" is {verdict}.', "", is_short=True)

@@ -75,7 +75,7 @@ def _flag_features(asserted: str, units: Sequence[Unit]) -> Features:
     for clause in _CLAUSE_BREAK.split(asserted):
         terms = terms_of(clause)
         said = "no" if NEGATION.search(clause) else "yes"
-        states = {unit.flag.state for unit in units if unit.flag and unit.flag.term in terms}
+        states = {unit.flag.state for unit in units if unit.flag and unit.flag.terms & terms}
         unknown |= "unknown" in states
         against |= bool(states - {said, "unknown"})
     return {"against_flag": float(against), "unknown_flag": float(unknown)}

@@ -134,8 +134,6 @@ def _case(claim: Claim, index: Index, question: str) -> _Case:
 
 
 def _finding(case: _Case, verdict: Entailment) -> Finding:
-    if case.claim.is_denied:
-        verdict = Entailment(supports=verdict.contradicts, contradicts=verdict.supports)
     return Finding(case.words | checker_features(verdict, case.words), verdict, case.evidence.spans)
 
 

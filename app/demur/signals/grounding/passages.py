@@ -9,7 +9,7 @@ from typing import Literal
 from demur.core.parts import Span
 from demur.reading.json_fields import Field, as_spoken, read_fields
 from demur.reading.prose import count_tokens, read_sentences
-from demur.signals.grounding.words import content_of, stem, terms_of, words_of
+from demur.signals.grounding.words import FUNCTION_WORDS, content_of, stem, terms_of, words_of
 
 State = Literal["yes", "no", "unknown"]
 
@@ -30,9 +30,9 @@ _CHARACTER = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|.")
 
 @dataclass(frozen=True)
 class Flag:
-    """A field that is true, false or null. `term` is the word by which a claim would mention it."""
+    """A field that is true, false or null. `terms` are the words by which a claim would mention it."""
 
-    term: str
+    terms: frozenset[str]
     state: State
 
 
@@ -111,7 +111,9 @@ def _flag(passage: int, field: Field, state: State) -> Unit:
     last_key = field.keys[-1] if field.keys else ""
     # A key such as `TakeOut` is one word in prose.
     joined = [stem(first + second) for first, second in pairwise(words_of(last_key))]
-    flag = Flag(content[-1], state) if (content := content_of(last_key)) else None
+    ends_in_particle = bool(joined) and words_of(last_key)[-1] in FUNCTION_WORDS
+    mentions = joined[-1:] if ends_in_particle else content_of(last_key)[-2:]
+    flag = Flag(frozenset(mentions), state) if mentions else None
     text = _STATE_IN_WORDS[state].format(field.label)
     span = Span(passage, field.start, field.end)
     return Unit(span, text, _headings(field.subject), terms_of(text).union(joined), is_data=True, flag=flag)
