@@ -8,6 +8,8 @@ from dataclasses import replace
 from bench.grounding_data import Example
 from demur.reading.parts import split_answer
 
+PLANTED = ("number", "name", "negation")
+
 _NUMBER = re.compile(r"(?<![Pp]assage)(?<= )\$?([1-9]\d*)(?=[ %.,]\D)")
 _NAME = re.compile(r"(?<=[a-z] )([A-Z][a-z]{3,})(?=[.,]| [a-z])")
 _AUXILIARY = re.compile(r"^[^,:]*?\b(?:is|are|was|were|will|can|should)( not | )(?!not\b|also\b)")
@@ -23,7 +25,7 @@ def planted(examples: Sequence[Example]) -> Iterator[Example]:
             sources.setdefault(example.source, []).append(example)
     for source, answers in sources.items():
         chance = random.Random(source)
-        for kind, pattern in (("number", _NUMBER), ("name", _NAME), ("negation", _AUXILIARY)):
+        for kind, pattern in zip(PLANTED, (_NUMBER, _NAME, _AUXILIARY), strict=True):
             if places := [(answer, place) for answer in answers for place in _places(answer, pattern)]:
                 example, (start, end) = chance.choice(places)
                 new = _changed(kind, example.answer[start:end], chance)

@@ -24,6 +24,8 @@ _MARKER = re.compile(
 # In a list that is written on one line, the splitter ends a sentence after the number of the next item.
 _NEXT_ITEM = re.compile(r"(?:^|(?<=[.?!]\s))\d{1,2}\.\s*$|(?<=:\s)1\.\s*$")
 _FIRST_ITEM = re.compile(r"[.?!:]\s1\.\s.*\s2\.\s")
+# A text of one line that opens with "30." is giving a number, not going on with a list.
+_LONE_NUMBER = re.compile(r"(?:[2-9]|\d\d)\. ")
 _LINK = re.compile(r"!?\[([^\[\]]{1,200})\]\([^()\s]{1,500}\)")
 _EMPHASIS = re.compile(r"\*\*|`|<br ?/?>|(?<!\w)[*_]{1,2}(?=\w)|(?<=\S)[*_]{1,2}(?!\w)")
 _FOOTNOTE = re.compile(r" ?(?:\[\^?\d{1,2}(?:, ?\d{1,2})*\]|【[^【】]{1,40}】)")
@@ -75,6 +77,8 @@ def without_markup(text: str) -> str:
 def _sentences_of_line(text: str, start: int, end: int) -> Iterator[Sentence]:
     marker = _MARKER.match(text, start, end)
     assert marker is not None  # all of the pattern is optional
+    if start == 0 and end == len(text) and _LONE_NUMBER.match(text):
+        yield from _pieces(text, start, marker.end(), "paragraph")
     kind: Kind = "heading" if marker["heading"] else "item" if marker["item"] else "paragraph"
     start = marker.end()
     # The splitter refuses half of a surrogate pair. Its replacement is one code point too, so the offsets hold.

@@ -13,6 +13,8 @@ _LARGEST_WEIGHT = 63
 _LARGEST_INPUT = 255
 _EXACT_SHARE = 0.01
 _TINY = 1e-12
+# oneDNN compiles and keeps a kernel for each shape that it meets. Rounding the rows up keeps those few.
+_ROW_MULTIPLE = 16
 
 
 def is_supported() -> bool:
@@ -43,8 +45,9 @@ class Int8Linear:
         step = (rest.amax(1, keepdim=True) - offset).clamp(min=_TINY) / _LARGEST_INPUT
         # PyTorch converts to bytes much faster by way of int16.
         levels = rest.sub_(offset).div_(step).round_().to(torch.int16).to(torch.uint8)
+        levels = torch.nn.functional.pad(levels, (0, 0, 0, -len(inputs) % _ROW_MULTIPLE))
         product: Tensor = torch.ops.onednn.qlinear_pointwise(
             levels, 1.0, 0, self._packed, self._scales, self._zero_points, None, 1.0, 0, torch.float32, "none", [], ""
         )
         left_out = torch.hstack([inputs[:, self._exact_columns], offset, torch.ones_like(offset)])
-        return product.mul_(step).addmm_(left_out, self._remainder)
+        return product[: len(inputs)].mul_(step).addmm_(left_out, self._remainder)

@@ -1,6 +1,7 @@
 """Judge each part of an answer by the passages: find its evidence, ask the checker, and weigh what came of both."""
 
 import asyncio
+import math
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 
@@ -8,9 +9,11 @@ from demur.core.errors import InputError
 from demur.core.parts import Part, Span
 from demur.models.checker import Entailment, Pair
 from demur.signals.grounding.claims import Claim, claims_of
-from demur.signals.grounding.features import Features, checker_features, is_quoted, word_features
+from demur.signals.grounding.conflicts import Conflicts, find_conflicts
+from demur.signals.grounding.features import Features, Vocabulary, checker_features, word_features
 from demur.signals.grounding.languages import ENGLISH, UnknownLanguageError, require_known
 from demur.signals.grounding.passages import read_units
+from demur.signals.grounding.quotes import is_quoted
 from demur.signals.grounding.search import Evidence, Index
 from demur.signals.grounding.weights import WEIGHTS, WEIGHTS_VERSION
 
@@ -58,10 +61,10 @@ class Grounded:
 
 @dataclass(frozen=True)
 class Finding:
-    """All that was measured of one claim, before it is weighed."""
+    """All that was measured of one claim, before it is weighed. `is_opposed` says that the evidence is against it."""
 
     features: Features
-    verdict: Entailment
+    is_opposed: bool
     evidence: tuple[Span, ...]
 
 
@@ -72,6 +75,7 @@ class _Case:
     claim: Claim
     evidence: Evidence
     words: Features
+    conflicts: Conflicts
     verdict: Entailment | None
 
     @property
@@ -115,32 +119,38 @@ def _prepare(
     if not any(claims):
         return [None] * len(parts)
     require_known("the answer", " ".join(claim.asserted for claim in claims if claim), languages)
-    index = Index(read_units(passages))
-    cases = [_case(claim, index, question) if claim else None for claim in claims]
+    units = read_units(passages)
+    index, vocabulary = Index(units), Vocabulary(units, question)
+    # An answer's errors are shared out among its claims, so each of many is likelier to be right than one of few.
+    setting = {"claims": math.log(sum(claim is not None for claim in claims)), "data": float(index.is_data)}
+    cases = [_case(claim, index.find(claim, question), vocabulary, setting) if claim else None for claim in claims]
     # Only the evidence reaches the checker, so a foreign passage that bears on nothing does no harm.
     read = dict.fromkeys(unit.text for case in cases if case for unit in case.evidence.units)
     require_known("the evidence in the passages", " ".join(read), languages)
     return cases
 
 
-def _case(claim: Claim, index: Index, question: str) -> _Case:
-    evidence = index.find(claim, question)
+def _case(claim: Claim, evidence: Evidence, vocabulary: Vocabulary, setting: Features) -> _Case:
     verdict = None
     if not evidence.premise:
         verdict = _NO_EVIDENCE
     elif is_quoted(claim, evidence):
         verdict = _QUOTED
-    return _Case(claim, evidence, word_features(claim, evidence, index, question), verdict)
+    words = word_features(claim, evidence, vocabulary) | setting
+    return _Case(claim, evidence, words, find_conflicts(claim, evidence), verdict)
 
 
 def _finding(case: _Case, verdict: Entailment) -> Finding:
-    return Finding(case.words | checker_features(verdict, case.words), verdict, case.evidence.spans)
+    conflicts = case.conflicts
+    differs = conflicts.number or conflicts.name or conflicts.negation or case.words["against_flag"] > 0
+    is_opposed = verdict.contradicts > 0.5 or (differs and verdict.supports < 0.5)
+    return Finding(case.words | checker_features(verdict.supports, conflicts), is_opposed, case.evidence.spans)
 
 
 def _weigh(finding: Finding | None) -> PartSupport:
     if finding is None:
         return PartSupport(None, contradicted=False, evidence=())
     confidence = WEIGHTS.part_confidence(finding.features)
-    # A checker also cries contradiction at evidence that is merely about something else, so the words must agree.
-    contradicted = finding.verdict.contradicts > 0.5 and confidence < 0.5 and bool(finding.evidence)
+    # Evidence that is merely about something else can look opposed, so the rest must speak against the claim too.
+    contradicted = finding.is_opposed and confidence < 0.5 and bool(finding.evidence)
     return PartSupport(confidence, contradicted, finding.evidence)

@@ -13,24 +13,26 @@ _METHOD = 1
 
 @dataclass(frozen=True)
 class Weights:
-    """`part` holds a logistic regression's weight for each feature. `slope` and `shift` calibrate a whole answer."""
+    """`part` holds a logistic regression's weight for each feature. The rest calibrate a whole answer."""
 
     intercept: float
     part: Mapping[str, float]
     slope: float
     shift: float
+    per_claim: float
 
     def part_confidence(self, features: Mapping[str, float]) -> float:
         return _logistic(self.intercept + sum(weight * features[name] for name, weight in self.part.items()))
 
     def answer_confidence(self, confidences: Sequence[float]) -> float:
         """An answer is right if all its parts are, and never deserves more trust than the weakest of them."""
-        return min(_logistic(self.shift + self.slope * joint_log_odds(confidences)), *confidences)
+        log_odds = self.shift + self.slope * _joint_log_odds(confidences) + self.per_claim * math.log(len(confidences))
+        return min(_logistic(log_odds), *confidences)
 
 
-def joint_log_odds(confidences: Sequence[float]) -> float:
+def _joint_log_odds(confidences: Sequence[float]) -> float:
     """The log-odds that all are right, if they were independent. They are not, which the calibration makes up for."""
-    joint = min(max(math.prod(confidences), 1e-9), 1 - 1e-9)
+    joint = min(max(math.prod(confidences), 1e-100), 1 - 1e-9)
     return math.log(joint / (1 - joint))
 
 

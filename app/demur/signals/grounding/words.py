@@ -26,6 +26,7 @@ NEGATION = re.compile(
 
 _WORD = re.compile(r"[^\W\d_]+|\d+(?:[.,]\d+)*")
 _HYPHENATED = re.compile(r"\b([^\W\d_]+)-([^\W\d_]+)")
+_HYPHENATED_NAME = re.compile(r"\b([A-Z][a-z]?)-([A-Z]\w+)")
 _NAME = re.compile(r"(?<![^\W\d_])[^\W\d_a-z][^\W\d_]+")
 _SENTENCE_START = re.compile(r"(?:^|[:.!?]\s|[\"“(])\W*$")
 _NUMBER = re.compile(
@@ -64,8 +65,19 @@ def terms_of(text: str) -> frozenset[str]:
 
 def names_of(text: str) -> set[str]:
     """The stems of capitalised words, but for those that are so only because they open a sentence."""
+    text = _HYPHENATED_NAME.sub(r"\1\2", text)
     names = [found[0] for found in _NAME.finditer(text) if not _SENTENCE_START.search(text, 0, found.start())]
     return set(content_of(" ".join(names)))
+
+
+def initials_of(text: str) -> str:
+    """The first letters of the capitalised words, in which an acronym can be looked for."""
+    return "".join(name[0] for name in _NAME.findall(text)).lower()
+
+
+def figures_of(text: str) -> set[str]:
+    """The numbers that are written in digits. Those in words are often the writer's own count, as in "the two men"."""
+    return {_value(*found.groups()) for found in _NUMBER.finditer(_TIME.sub(_on_the_clock, text))}
 
 
 def numbers_of(text: str) -> set[str]:
@@ -73,7 +85,7 @@ def numbers_of(text: str) -> set[str]:
     text = _TIME.sub(_on_the_clock, text)
     # Figures go first and are taken out, or the "million" of "5 million" would count once more.
     in_words = alpha2digit(" ".join(words_of(_NUMBER.sub(" and ", text))), "en", _SMALLEST_NUMBER_IN_WORDS)
-    return {_value(*found.groups()) for found in _NUMBER.finditer(f"{text} ; {in_words}")}
+    return figures_of(f"{text} ; {in_words}")
 
 
 def _on_the_clock(time: re.Match[str]) -> str:

@@ -1,0 +1,93 @@
+"""Tell by their words where a claim and its evidence speak of one thing and differ.
+
+A checker with two labels says only that a claim is unsupported. These say that the evidence is against it.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from demur.signals.grounding.claims import Claim
+from demur.signals.grounding.passages import State, Unit
+from demur.signals.grounding.search import Evidence
+from demur.signals.grounding.words import NEGATION, content_of, figures_of, names_of, numbers_of, terms_of
+
+# The share of a claim's words that a sentence must hold to be about the same thing.
+_SAME_TOPIC = 0.3
+_SAME_STATEMENT = 0.5
+_CLAUSE_BREAK = re.compile(
+    r"\b(?:but|however|while|although|though|whereas)\b|;"
+    r"|, (?:and )?(?=it|the|there|is|has|does|with)| (?=with no|and (?:does|is|has|there))",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Conflicts:
+    number: bool = False
+    name: bool = False
+    negation: bool = False
+
+
+@dataclass(frozen=True)
+class FlagMentions:
+    """How clearly, from 0 to 1, a claim names a field that agrees with it, one that says otherwise, and a null one."""
+
+    agreeing: float
+    against: float
+    unknown: float
+
+
+def coverage(text: str, unit: Unit) -> float:
+    """The share of the text's words that this one unit holds. A word or two can't reach 1, as they prove little."""
+    content = content_of(text)
+    return len(unit.terms.intersection(content)) / (len(content) + 1)
+
+
+def find_conflicts(claim: Claim, evidence: Evidence) -> Conflicts:
+    if not evidence.units:
+        return Conflicts()
+    closest = max(evidence.units, key=lambda unit: coverage(claim.statement, unit))
+    shared = coverage(claim.statement, closest)
+    if shared < _SAME_TOPIC and not (claim.is_short and shared > 0):
+        return Conflicts()
+    said, shown = terms_of(claim.statement), terms_of(evidence.premise)
+    return Conflicts(
+        number=bool(figures_of(claim.asserted) - shown and numbers_of(closest.text) - said),
+        name=bool(names_of(claim.asserted) - shown and names_of(closest.text) - said),
+        negation=shared >= _SAME_STATEMENT and _is_negated(claim.statement) != _is_negated(closest.text),
+    )
+
+
+class Flags:
+    """The fields of the passages that are true, false or null."""
+
+    def __init__(self, units: Sequence[Unit]) -> None:
+        states: dict[frozenset[str], set[State]] = {}
+        for unit in units:
+            if unit.flag:
+                states.setdefault(unit.flag.terms, set()).add(unit.flag.state)
+        # A word that several keys share, such as "has" or "restaurant", names none of them.
+        keys_with = Counter(term for terms in states for term in terms)
+        self._states = [
+            (frozenset(term for term in terms if keys_with[term] == 1) or terms, seen) for terms, seen in states.items()
+        ]
+
+    def mentions_in(self, text: str) -> FlagMentions:
+        agreeing = against = unknown = 0.0
+        for clause in _CLAUSE_BREAK.split(text) if self._states else ():
+            said, stance = terms_of(clause), "no" if _is_negated(clause) else "yes"
+            for terms, states in self._states:
+                clarity = len(terms & said) / len(terms)
+                if stance in states:
+                    agreeing = max(agreeing, clarity)
+                elif states == {"unknown"}:
+                    unknown = max(unknown, clarity)
+                else:
+                    against = max(against, clarity)
+        return FlagMentions(agreeing, against, unknown)
+
+
+def _is_negated(text: str) -> bool:
+    return NEGATION.search(text) is not None

@@ -1,0 +1,153 @@
+"""The embedded checker: the default model, and tiny ones of other kinds."""
+
+import asyncio
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+
+from demur.core.errors import ConfigError, PromptTooLongError, UpstreamError
+from demur.models.checker import DEFAULT_CHECKER, Pair
+from demur.models.embedded.checker import EmbeddedChecker
+from demur.models.embedded.classifier import Classifier
+
+POLICY = "Returns are accepted within 30 days of delivery."
+RIGHT, WRONG = Pair(POLICY, "You can return it within 30 days."), Pair(POLICY, "You have 90 days.")
+# Past 128 tokens DeBERTa's distances share buckets.
+LONG = Pair("The shop sells lamps and chairs. " * 24 + POLICY, "The shop sells tables.")
+NLI_LABELS = ["CONTRADICTION", "NEUTRAL", "ENTAILMENT"]
+
+
+@pytest.fixture(scope="module")
+def tokenizer():
+    return AutoTokenizer.from_pretrained(DEFAULT_CHECKER)
+
+
+@pytest.fixture(scope="module")
+def save_tiny_model(tmp_path_factory, tokenizer):
+    def save(labels):
+        torch.manual_seed(0)
+        sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+        config = AutoConfig.for_model(
+            "bert", vocab_size=len(tokenizer), id2label=dict(enumerate(labels)), initializer_range=0.5, **sizes
+        )
+        folder = tmp_path_factory.mktemp("model")
+        AutoModelForSequenceClassification.from_config(config).save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+        return str(folder)
+
+    return save
+
+
+@pytest.fixture(scope="module")
+def tiny_model(save_tiny_model):
+    return save_tiny_model(NLI_LABELS)
+
+
+@pytest.fixture(scope="module")
+def tiny(tiny_model):
+    checker = EmbeddedChecker(tiny_model)
+    yield checker
+    checker.close()
+
+
+@pytest.fixture
+def batches(monkeypatch):
+    """The lengths of the pairs in each batch that reaches a model."""
+    seen, classify = [], Classifier.classify
+
+    def recording(self, batch):
+        seen.append([len(pair["input_ids"]) for pair in batch])
+        return classify(self, batch)
+
+    monkeypatch.setattr(Classifier, "classify", recording)
+    return seen
+
+
+@torch.inference_mode()
+def plain_probabilities(name, tokenizer, pairs):
+    model = AutoModelForSequenceClassification.from_pretrained(name, dtype=torch.float32)
+    logits = [model(**tokenizer(each.premise, each.hypothesis, return_tensors="pt")).logits for each in pairs]
+    return torch.cat(logits).softmax(-1)
+
+
+def test_the_default_agrees_with_plain_transformers_whatever_its_batch(tokenizer):
+    pairs = [RIGHT, LONG, WRONG]
+    expected = plain_probabilities(DEFAULT_CHECKER, tokenizer, pairs)[:, 0].logit().tolist()
+    for exact, tolerance in ((True, 0.01), (False, 1.0)):
+        classifier = Classifier(DEFAULT_CHECKER, exact=exact)
+        together = [each.supports for each in classifier.classify(classifier.encode(pairs))]
+        (alone,) = classifier.classify(classifier.encode([RIGHT]))
+        assert torch.tensor(together).logit().tolist() == pytest.approx(expected, abs=tolerance)
+        assert alone.supports == pytest.approx(together[0], abs=1e-4)
+
+
+async def test_another_architecture_is_read_in_its_own_order_of_labels(tiny, tiny_model, tokenizer):
+    pairs = [LONG, RIGHT, WRONG]
+    expected = plain_probabilities(tiny_model, tokenizer, pairs)
+    verdicts = await tiny.judge(pairs)
+    assert [each.supports for each in verdicts] == pytest.approx(expected[:, 2].tolist(), abs=1e-4)
+    assert [each.contradicts for each in verdicts] == pytest.approx(expected[:, 0].tolist(), abs=1e-4)
+
+
+async def test_a_model_that_is_not_for_nli_is_refused(save_tiny_model):
+    with pytest.raises(ConfigError, match="its labels are negative, positive"):
+        await EmbeddedChecker(save_tiny_model(["negative", "positive"])).check()
+
+
+async def test_nothing_loads_until_it_is_needed(tmp_path):
+    checker = EmbeddedChecker(str(tmp_path))
+    assert await checker.judge([]) == []
+    with pytest.raises(ConfigError, match="could not be loaded"):
+        await checker.judge([RIGHT])
+
+
+def test_importing_brings_no_pytorch_or_numpy():
+    modules = "demur.models.embedded.checker, demur.signals.grounding.judging, demur.reading.parts"
+    code = f"import sys, {modules}; assert not {{'torch', 'numpy'}} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True, env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)})
+
+
+async def test_a_pair_that_is_too_long_fails_alone_and_is_not_cut(tiny):
+    too_long, other = await asyncio.gather(
+        tiny.judge([Pair(POLICY * 80, "Yes.")]), tiny.judge([RIGHT]), return_exceptions=True
+    )
+    assert isinstance(too_long, PromptTooLongError)
+    assert len(other) == 1
+
+
+async def test_odd_text_is_judged(tiny):
+    assert len(await tiny.judge([Pair("", ""), Pair("half an emoji \ud83d", "[SEP]")])) == 2
+
+
+async def test_requests_share_batches_that_are_bounded_by_tokens(tiny, batches):
+    await asyncio.gather(*(tiny.judge([pair]) for pair in [RIGHT] * 40 + [LONG] * 6))
+    assert len(batches) < 20
+    assert all(max(batch) * len(batch) <= 512 for batch in batches)
+
+
+async def test_a_large_request_does_not_hold_up_a_small_one_and_stops_when_cancelled(tiny, batches):
+    large = asyncio.create_task(tiny.judge([LONG] * 200))
+    await asyncio.sleep(0)
+    await tiny.judge([RIGHT])
+    assert not large.done()
+    large.cancel()
+    await tiny.judge([RIGHT] * 100)
+    assert sum(length > 100 for batch in batches for length in batch) < 20
+
+
+async def test_a_pair_that_breaks_the_model_fails_only_its_own_request(tiny, monkeypatch):
+    classify = Classifier.classify
+
+    def fragile(self, batch):
+        if any(len(pair["input_ids"]) < 8 for pair in batch):
+            raise RuntimeError("out of memory")
+        return classify(self, batch)
+
+    monkeypatch.setattr(Classifier, "classify", fragile)
+    requests = [[RIGHT], [WRONG], [Pair("a", "b")], [RIGHT]]
+    outcomes = await asyncio.gather(*map(tiny.judge, requests), return_exceptions=True)
+    assert [type(outcome) for outcome in outcomes] == [list, list, UpstreamError, list]
