@@ -105,6 +105,14 @@ async def test_long_prompts_are_admitted_by_their_tokens():
     assert order == sizes
 
 
+def test_a_long_sequences_cache_takes_half_the_memory_and_gives_much_the_same():
+    network, ids = Network(SMALL_MODEL, torch.float32), Vocabulary(SMALL_MODEL).as_text(prompt()).variable
+    whole, compact = network.start((1, 2, 3), tokens=100), network.start((1, 2, 3), tokens=8000)
+    difference = network.advance(whole, ids).exp() - network.advance(compact, ids).exp()
+    assert difference.abs().max() < 0.02
+    assert whole.layers[0].keys.nbytes == 2 * compact.layers[0].keys.nbytes
+
+
 async def test_a_lazy_model_that_cannot_load_is_a_failed_signal(tmp_path):
     with pytest.raises(UpstreamError, match="could not be loaded"):
         await embedded.load(str(tmp_path), lazily=True).score_letters(prompt(), "AB")

@@ -3,9 +3,9 @@
 import asyncio
 import logging
 import re
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractAsyncContextManager, aclosing
+from contextlib import aclosing, asynccontextmanager
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -16,7 +16,7 @@ from demur.core.errors import ConfigError, PromptTooLongError, UpstreamError
 from demur.core.failures import Cause
 from demur.core.task import Message
 from demur.models.base import Completion, LetterScores, Prompt, Settings, Usage
-from demur.models.embedded.budget import TokenBudget
+from demur.models.embedded import budget
 from demur.models.embedded.chat import ChatRequest, EmbeddedReply, Step
 from demur.models.embedded.network import Network, Tokens
 from demur.models.embedded.vocabulary import Encoded, Vocabulary
@@ -27,8 +27,6 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-# Each token under way holds its share of an attention cache: 0.4 MB for the default model in fp32.
-MAX_TOKENS_UNDER_WAY = 8192
 MAX_REPLY_TOKENS = 256
 
 # A small model may write zeros for ever, so three decimals end a confidence too.
@@ -54,7 +52,7 @@ class EmbeddedModel:
             ) from None
         logger.info("%s runs on %s in %s.", name, self._network.device, self._network.precision)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="embedded")
-        self._budget = TokenBudget(MAX_TOKENS_UNDER_WAY)
+        self._budget = budget.TokenBudget(budget.BUDGET_TOKENS)
         self._sequences_turn = asyncio.Lock()
         self._batcher = cache(self._new_batcher)
 
@@ -69,8 +67,8 @@ class EmbeddedModel:
         if len(encoded.variable) <= self._network.step_tokens:
             log_probabilities = await self._batcher(encoded.fixed).submit(encoded.variable)
         else:
-            async with self._room_for(len(encoded)):
-                _, log_probabilities = await self._prefill(encoded)
+            async with self._prefilled(encoded, reply_tokens=0) as (_, after_prompt):
+                log_probabilities = after_prompt
         ids = self._vocabulary.letter_ids
         return LetterScores({each: float(log_probabilities[ids[each]]) for each in letters}, Usage(len(encoded), 1))
 
@@ -92,8 +90,7 @@ class EmbeddedModel:
     async def _write(self, encoded: Encoded, temperature: float, limit: int) -> AsyncGenerator[Step]:
         reply: list[int] = []
         limit = min(limit, self._network.context_length - len(encoded))
-        async with self._room_for(len(encoded) + limit):
-            state, log_probabilities = await self._prefill(encoded)
+        async with self._prefilled(encoded, limit) as (state, log_probabilities):
             while True:
                 reply.append(token := _pick(log_probabilities, temperature))
                 decode, is_end = self._vocabulary.decode, token == self._vocabulary.end_id
@@ -102,22 +99,21 @@ class EmbeddedModel:
                     return
                 log_probabilities = await self._advance(state, [token])
 
-    def _room_for(self, tokens: int) -> AbstractAsyncContextManager[None]:
-        """A model with a longer context than the budget takes such a sequence alone."""
-        return self._budget.hold(min(tokens, MAX_TOKENS_UNDER_WAY))
-
     async def _encode(self, encode: Callable[[], Encoded], reserve: int) -> Encoded:
         encoded = await asyncio.to_thread(encode)
         if len(encoded) > (room := self._network.context_length - reserve):
             raise PromptTooLongError(self._name, f"{len(encoded)} tokens, where {room} fit")
         return encoded
 
-    async def _prefill(self, encoded: Encoded) -> tuple[Cache, torch.Tensor]:
-        state = await self._step(self._network.start, encoded.fixed)
-        size = self._network.step_tokens
-        for start in range(0, len(encoded.variable), size):
-            log_probabilities = await self._advance(state, encoded.variable[start : start + size])
-        return state, log_probabilities
+    @asynccontextmanager
+    async def _prefilled(self, encoded: Encoded, reply_tokens: int) -> AsyncIterator[tuple[Cache, torch.Tensor]]:
+        """Wait for room for the sequence's cache, and read its prompt."""
+        tokens, size = len(encoded) + reply_tokens, self._network.step_tokens
+        async with self._budget.hold(budget.cost(tokens, self._network.precision)):
+            state = await self._step(self._network.start, encoded.fixed, tokens)
+            for start in range(0, len(encoded.variable), size):
+                log_probabilities = await self._advance(state, encoded.variable[start : start + size])
+            yield state, log_probabilities
 
     async def _advance(self, state: Cache, ids: Tokens) -> torch.Tensor:
         async with self._sequences_turn:

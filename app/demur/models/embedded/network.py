@@ -7,7 +7,7 @@ from functools import lru_cache
 import torch
 from transformers import Cache, DynamicCache, DynamicLayer
 
-from demur.models.embedded import onednn, weights
+from demur.models.embedded import budget, onednn, weights
 
 Tokens = Sequence[int]
 
@@ -36,9 +36,14 @@ class Network:
         self._obeys_masks = plain and self._model.is_backend_compatible()
 
     @torch.inference_mode()
-    def start(self, prefix: tuple[int, ...]) -> Cache:
-        """The state after the prefix, for one sequence to continue from."""
-        return copy.deepcopy(self._prefix(prefix))
+    def start(self, prefix: tuple[int, ...], tokens: int = 0) -> Cache:
+        """The state after the prefix, for one sequence to continue from. `tokens` is how long that may become."""
+        state = copy.deepcopy(self._prefix(prefix))
+        if budget.is_compacted(tokens, self.precision):
+            state.layers = [
+                budget.CompactLayer.of(each) if type(each) is DynamicLayer else each for each in state.layers
+            ]
+        return state
 
     def advance(self, state: Cache, ids: Tokens) -> torch.Tensor:
         """Read more tokens, and give the next token's log-probabilities."""
