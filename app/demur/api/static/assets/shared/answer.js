@@ -1,0 +1,38 @@
+// An answer as prose or as fields. Each piece of a part is an element whose `data-part` is that part's number.
+
+import { element, plainText } from "./dom.js";
+import { fieldsOf, parseStructure } from "./json.js";
+import { markdown } from "./markdown.js";
+import { inUnits, marking } from "./spans.js";
+
+export function isLettered(choices = {}) {
+  const labels = Object.keys(choices);
+  return labels.length > 0 && labels.every((label) => /^[A-Z]$/.test(label));
+}
+
+export function answerView(decision, { asTyped }) {
+  const { answer, answer_text: text, choices = {} } = decision;
+  const parts = decision.parts.map((part, number) => ({ ...part, number }));
+  if (Object.keys(choices).length) {
+    return plainText(isLettered(choices) && Object.hasOwn(choices, answer) ? `(${answer}) ${text}` : text);
+  }
+  const sentences = parts.filter((part) => part.pointer === null);
+  const structure = !asTyped && !sentences.length && parseStructure(text);
+  if (structure) return fields(structure, parts);
+  const write = marking(text, inUnits(text, sentences), piece);
+  return asTyped ? plainText(write(0, text.length)) : markdown(text, write);
+}
+
+function fields(structure, parts) {
+  const row = ({ path, pointer, text }) => {
+    const part = parts.find((each) => `${pointer}/`.startsWith(`${each.pointer}/`));
+    return [element("dt", {}, path.join(" › ") || "(all)"), element("dd", {}, plainText(part ? piece(text, part) : text))];
+  };
+  return element("dl", { className: "facts fields" }, fieldsOf(structure).map(row));
+}
+
+function piece(text, part) {
+  const made = element("span", { className: "part" }, text);
+  made.dataset.part = part.number;
+  return made;
+}

@@ -1,0 +1,26 @@
+// What the model was asked: a question, or a conversation whose earlier turns are folded away.
+
+import { element, folded, plainText } from "./dom.js";
+import { count } from "./format.js";
+import { markdown } from "./markdown.js";
+
+const TURNS_IN_VIEW = 5;
+const SPEAKERS = { user: "User", assistant: "Assistant" };
+const ASIDES = { system: "System instructions", developer: "Developer's instructions", tool: "A tool's result" };
+
+export function conversationView({ id, question, messages = [] }, { asTyped }) {
+  if (!messages.length) {
+    const text = question ?? `Its text is not stored. Look up decision ${id} in the application.`;
+    return [element("h2", {}, "Question"), element("div", { className: "question" }, plainText(text))];
+  }
+  const turns = messages.map((message) => turn(message, asTyped));
+  const earlier = turns.splice(0, Math.max(0, turns.length - TURNS_IN_VIEW));
+  const hidden = earlier.length > 0 && folded(count(earlier.length, "earlier message"), earlier);
+  return [element("h2", {}, "Conversation"), element("div", { className: "conversation" }, hidden, turns)];
+}
+
+function turn({ role, text }, asTyped) {
+  if (role in ASIDES) return folded(ASIDES[role], plainText(text));
+  const speaker = element("b", { className: "speaker" }, SPEAKERS[role] ?? role);
+  return element("div", { className: `turn ${role}` }, speaker, asTyped ? plainText(text) : markdown(text));
+}

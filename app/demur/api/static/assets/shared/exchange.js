@@ -1,0 +1,134 @@
+// A question or conversation, its answer and its passages. Choosing a part of the answer shows its evidence.
+
+import { answerView } from "./answer.js";
+import { conversationView } from "./conversation.js";
+import { button, element, fill, quiet } from "./dom.js";
+import { percent } from "./format.js";
+import { Passages } from "./passages.js";
+
+const LIKELY_WRONG = 0.5;
+
+/** The numbers of the parts in doubt, the weakest first. The weakest counts too if it is under the threshold. */
+function doubtfulParts({ parts, abstain, threshold }) {
+  const judged = [...parts.keys()].filter((number) => parts[number].confidence !== null);
+  judged.sort((one, other) => parts[one].confidence - parts[other].confidence);
+  const bar = (rank) => (abstain && rank === 0 ? threshold : Math.min(threshold, LIKELY_WRONG));
+  return judged.filter((number, rank) => parts[number].confidence < bar(rank));
+}
+
+export class Exchange {
+  wrongParts;
+  #decision;
+  #options;
+  #doubtful;
+  #passages;
+  #chosen = null;
+  #asTyped = false;
+  #asked = element("div");
+  #answer = element("div", { className: "answer card" });
+  #detail = element("div", { className: "part-detail", ariaLive: "polite" });
+
+  /**
+   * Options: `showDoubts`, to show what Demur thinks of each part; `canMark`, to let parts be marked wrong;
+   * `wrongParts`, those that are marked already; `below`, what goes under the answer.
+   */
+  constructor(decision, options) {
+    this.#decision = decision;
+    this.#options = options;
+    this.wrongParts = new Set(options.wrongParts);
+    this.#doubtful = options.showDoubts ? doubtfulParts(decision) : [];
+    const passages = decision.passages?.length ? decision.passages : [{ text: decision.context }].filter(({ text }) => text);
+    this.#passages = passages.length ? new Passages(passages) : null;
+
+    this.#answer.onclick = ({ target }) => target.dataset.part && this.choose(Number(target.dataset.part));
+    this.#answer.onkeydown = (event) => {
+      if (!event.target.dataset.part || !["Enter", " "].includes(event.key) || event.ctrlKey || event.metaKey) return;
+      event.preventDefault();
+      event.target.click();
+    };
+    const heading = element("div", { className: "titled" }, element("h2", {}, "The answer"), this.#formatSwitch());
+    const said = element("div", { className: "said" }, this.#asked, heading, this.#answer, this.#detail);
+    const below = element("div", { className: "below" }, options.below);
+    const layout = element("div", { className: this.#passages ? "exchange beside" : "exchange" }, said, this.#passages?.element, below);
+    this.element = element("div", { className: "exchange-frame" }, layout);
+    this.#render();
+  }
+
+  /** Call this once it is in the page, where the evidence can be scrolled to. */
+  chooseWeakest() {
+    this.choose(this.#chosen ?? this.#doubtful[0] ?? null);
+  }
+
+  choose(number) {
+    this.#chosen = number;
+    this.#passages?.mark(this.#decision.parts[number]?.evidence ?? []);
+    this.#paint();
+  }
+
+  /** Chooses the next part, or with -1 the one before. */
+  step(direction) {
+    const { length } = this.#decision.parts;
+    if (!length) return;
+    const from = this.#chosen ?? (direction > 0 ? -1 : 0);
+    this.choose((from + direction + length) % length);
+    this.#answer.querySelector(".chosen")?.focus();
+  }
+
+  toggleWrong() {
+    if (this.#chosen === null) return;
+    if (!this.wrongParts.delete(this.#chosen)) this.wrongParts.add(this.#chosen);
+    const hadFocus = this.#detail.contains(document.activeElement);
+    this.#paint();
+    if (hadFocus) this.#detail.querySelector("button").focus();
+  }
+
+  #formatSwitch() {
+    if (Object.keys(this.#decision.choices ?? {}).length) return null;
+    const flip = ({ target }) => {
+      this.#asTyped = !this.#asTyped;
+      target.textContent = this.#asTyped ? "Show formatted" : "Show as typed";
+      this.#render();
+    };
+    return button("Show as typed", flip, { className: "link" });
+  }
+
+  #render() {
+    fill(this.#asked, conversationView(this.#decision, { asTyped: this.#asTyped }));
+    fill(this.#answer, answerView(this.#decision, { asTyped: this.#asTyped }));
+    this.#paint();
+  }
+
+  #paint() {
+    const seen = new Set();
+    for (const piece of this.#answer.querySelectorAll(".part")) {
+      const number = Number(piece.dataset.part);
+      piece.classList.toggle("chosen", number === this.#chosen);
+      piece.classList.toggle("doubtful", this.#doubtful.includes(number));
+      piece.classList.toggle("marked-wrong", this.wrongParts.has(number));
+      // Formatting may cut a part into pieces. The first stands for it on the keyboard.
+      if (!seen.has(number) && piece.textContent.trim()) {
+        seen.add(number);
+        Object.assign(piece, { role: "button", tabIndex: 0, ariaPressed: String(number === this.#chosen) });
+      }
+    }
+    fill(this.#detail, seen.size > 0 && this.#describeChosen());
+  }
+
+  #describeChosen() {
+    const { parts } = this.#decision;
+    const noun = parts[0].pointer === null ? "sentence" : "field";
+    const part = parts[this.#chosen];
+    if (!part) {
+      const uses = [this.#passages && "see its evidence", this.#options.canMark && "mark it as wrong"].filter(Boolean);
+      return quiet(`Choose a ${noun} to ${uses.join(", or to ") || "see its confidence"}.`);
+    }
+    const title = `${noun === "field" ? "Field" : "Sentence"} ${this.#chosen + 1} of ${parts.length}`;
+    const view = part.confidence === null ? "claims nothing" : `confidence ${percent(part.confidence)}`;
+    const summary = element("span", {}, element("b", {}, title), this.#options.showDoubts && ` · ${view}`);
+    const marked = this.wrongParts.has(this.#chosen);
+    const label = [element("kbd", {}, "X"), marked ? " Marked as wrong" : " Mark as wrong"];
+    const mark = this.#options.canMark && button(label, () => this.toggleWrong(), { ariaPressed: String(marked) });
+    const quotes = part.evidence.slice(0, 1).map((span) => this.#passages?.quote(span));
+    return [element("div", { className: "titled" }, summary, mark), quotes];
+  }
+}
