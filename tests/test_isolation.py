@@ -11,6 +11,7 @@ from contextlib import aclosing, contextmanager
 
 import pytest
 
+from bench import mixed
 from demur.cli.common import local_scorer
 from demur.cli.serve import serve
 from demur.core.errors import UnavailableError
@@ -237,3 +238,13 @@ def test_headers_without_end_are_refused(served):
 
     with socket.create_connection(served, timeout=30) as connection, pytest.raises(ConnectionError):
         send_without_end(connection)
+
+
+async def test_two_gateways_with_a_flood_a_slow_model_refused_prompts_and_kills(postgres):
+    report = await mixed.run(postgres.new_database(), kills=2)
+    assert report.wrong_causes == []
+    assert report.foreign_text == []
+    assert report.lost == []
+    assert report.stored == len(report.decisions) > 0
+    assert report.flood["no reply"] > 0  # the kills hit requests under way
+    assert report.flood["HTTP 503"] > 0  # the flood met its deadline
