@@ -83,7 +83,8 @@ def read_follow_up(reply: str, task: Task, proposed: str, scale: Scale = "unit")
 def read_callers_answer(answer: str, task: Task, field: str = "answer") -> str:
     """The label of the option that a caller means by a letter, a text or a whole reply. Free text is kept."""
     if not task.options:
-        return answer
+        # Offsets count in the answer as it was sent. That to a plain question has always been trimmed.
+        return answer if task.traits else answer.strip()
     options = OptionReader(task)
     found = options.exactly(answer)
     if len(found) == 1:
@@ -99,6 +100,11 @@ def read_callers_answer(answer: str, task: Task, field: str = "answer") -> str:
         f"it matches {'several options' if found else 'no single option'}. Name one by {fix}. "
         f"The options are: {'; '.join(listed)}",
     )
+
+
+def read_unmatched(reply: str) -> str | None:
+    """What a reply answers, in its own words, where that is none of the options."""
+    return read_statement(reply, Task.single("")).answer
 
 
 def tries_to_choose(answer: str, task: Task, *, in_passing: bool) -> bool:

@@ -37,6 +37,7 @@ class Gatherer:
         self._task = task
         self._task_id = task.id
         self._setup = route.setup
+        self._defers_unmatched = route.defers_unmatched
         self._deadline = deadline
         self._cache = cache
         self._telemetry = telemetry
@@ -71,9 +72,12 @@ class Gatherer:
         key = self._key(name, upstream, answer="")
         try:
             said = await self._in_time(name, partial(self._cache.obtain, self._task_id, key, Statement, ask), upstream)
+        except UnreadReplyError as error:
+            if error.unmatched and self._defers_unmatched:
+                return unmatched(error.unmatched)
+            return Evidence(error.answer or "", failures=(self._failure(name, upstream, error),))
         except UpstreamError as error:
-            answer = error.answer if isinstance(error, UnreadReplyError) else None
-            return Evidence(answer or "", failures=(self._failure(name, upstream, error),))
+            return Evidence("", failures=(self._failure(name, upstream, error),))
         assert isinstance(said, Statement)
         assert said.answer is not None
         assert said.confidence is not None

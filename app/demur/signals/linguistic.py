@@ -11,8 +11,9 @@ from demur.core.methods import Reading
 from demur.core.parts import Part
 from demur.core.validation import Probability
 from demur.models.upstream import Upstream
+from demur.reading.structured import ByPart
 from demur.signals.base import Prior, Query, Setup, Signal, Subject
-from demur.signals.main_model.by_part import MAX_CLAIMS, ByPart, ask_by_part
+from demur.signals.main_model.by_part import MAX_CLAIMS, ask_by_part
 from demur.signals.main_model.prompts import answer_prompt, follow_up_prompt, prompts_fingerprint
 from demur.signals.parts import PartFinding, cite, parts_of
 
@@ -31,17 +32,13 @@ class LinguisticSignal(Signal[StatedConfidence]):
     priors = {"linguistic": Prior(0.5, 0.2)}
 
     async def observe(self, query: Query) -> StatedConfidence | Failure:
-        main, task, answer, instructions = (
-            query.setup.require_main(),
-            query.task,
-            query.answer,
-            query.setup.instructions,
-        )
+        main, instructions = query.setup.require_main(), query.setup.instructions
+        task, answer = query.task, query.answer
         if parts := _parts_to_ask_about(query):
             reply = await ask_by_part(main, task, answer, parts, instructions)
         else:
             prompt = follow_up_prompt(task, answer, instructions, main.style)
-            reply = ByPart(await main.follow_up(prompt, task, answer), parts=())
+            reply = ByPart(await main.follow_up(prompt, task, answer))
         if reply.whole.confidence is None:
             return Failure(self.name, Cause.ANSWER_DISPUTED, reply.whole.objection or "", main.upstream.name)
         # The whole can't be likelier to be right than any of its parts.

@@ -2,27 +2,27 @@
 
 from dataclasses import dataclass
 
-from demur.core.errors import UpstreamError
+from demur.core.errors import DemurError, PromptTooLongError, UpstreamError
 from demur.core.evidence import Statement
 from demur.core.failures import Cause
 from demur.core.task import Task
 from demur.models.base import Completion, MainModel, Settings
 from demur.models.upstream import Upstream
-from demur.reading.replies import FollowUp, read_follow_up, read_statement
+from demur.reading.replies import FollowUp, read_follow_up, read_statement, read_unmatched
+from demur.reading.structured import read_json_statement, read_json_verdict
 from demur.signals.main_model.prompts import ChatPrompt, Style
 
 
 class UnreadReplyError(UpstreamError):
-    """The reply lacks an answer or a confidence. `answer` is the one that it did give, if any."""
+    """The reply lacks an answer or a confidence.
 
-    def __init__(self, completion: Completion, missing: str, answer: str | None = None) -> None:
-        if completion.truncated:
-            super().__init__(
-                Cause.TRUNCATED, f"the reply hit its token limit before the {missing} (profile.max_tokens)"
-            )
-        else:
-            super().__init__(Cause.UNREADABLE, f"the reply states no clear {missing}")
+    `answer` is the one that it did give, if any. `unmatched` is what it gave in place of an option.
+    """
+
+    def __init__(self, cause: Cause, message: str, answer: str | None = None, unmatched: str | None = None) -> None:
+        super().__init__(cause, message)
         self.answer = answer
+        self.unmatched = unmatched
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,28 +35,49 @@ class ChatModel:
 
     async def answer(self, prompt: ChatPrompt, task: Task, temperature: float = 0.0) -> Statement:
         """Its own answer to the task, with its confidence."""
-        completion = await self._complete(prompt, temperature)
-        said = read_statement(_whole_lines(completion), task, self.style.scale)
+        completion = await self.reply_to(prompt, temperature)
+        if prompt.schema and (structured := read_json_statement(completion.text, task)):
+            return structured
+        text = _whole_lines(completion)
+        said = read_statement(text, task, self.style.scale)
+        if said.answer is None:
+            raise self._unread(completion, "answer", unmatched=read_unmatched(text) if task.options else None)
         if said.confidence is None:
-            raise UnreadReplyError(completion, "answer" if said.answer is None else "confidence", said.answer)
+            raise self._unread(completion, "confidence", answer=said.answer)
         return said
 
     async def follow_up(self, prompt: ChatPrompt, task: Task, proposed: str) -> FollowUp:
         """Its confidence in a proposed answer, or its objection to it."""
-        completion = await self._complete(prompt, 0.0)
-        reply = read_follow_up(_whole_lines(completion), task, proposed, self.style.scale)
-        if not reply.understood:
-            raise UpstreamError(Cause.UNREADABLE, "the words around the confidence are not understood, and may object")
-        if reply.confidence is None and reply.objection is None:
-            raise UnreadReplyError(completion, "confidence")
-        return reply
+        completion = await self.reply_to(prompt)
+        if prompt.schema and (structured := read_json_verdict(completion.text)):
+            return structured.whole
+        return self.require_read(read_follow_up(_whole_lines(completion), task, proposed, self.style.scale), completion)
 
-    async def _complete(self, prompt: ChatPrompt, temperature: float) -> Completion:
-        settings = Settings(temperature, prompt.reply_start, shared_prefix=prompt.prompt.fixed)
+    async def reply_to(self, prompt: ChatPrompt, temperature: float = 0.0) -> Completion:
+        settings = Settings(temperature, prompt.reply_start, prompt.prompt.fixed, prompt.schema)
         completion = await self.upstream.guard.call(lambda: self.upstream.adapter.complete(prompt.messages, settings))
         if completion.refused:
             raise UpstreamError(Cause.REFUSED, "the model or its content filter declined to answer")
         return completion
+
+    def require_read(self, reply: FollowUp, completion: Completion) -> FollowUp:
+        """Raise why a reply has neither a confidence nor an objection."""
+        if not reply.understood:
+            raise UnreadReplyError(Cause.UNREADABLE, "the words beside the confidence are not understood as agreement")
+        if reply.confidence is None and reply.objection is None:
+            raise self._unread(completion, "confidence")
+        return reply
+
+    def _unread(
+        self, completion: Completion, missing: str, *, answer: str | None = None, unmatched: str | None = None
+    ) -> DemurError:
+        if completion.context_full:
+            reason = f"its {completion.usage.input_tokens} tokens leave no room for the reply"
+            return PromptTooLongError(self.upstream.model, reason)
+        if completion.truncated:
+            message = f"the reply hit its token limit before the {missing} (profile.max_tokens)"
+            return UnreadReplyError(Cause.TRUNCATED, message, answer)
+        return UnreadReplyError(Cause.UNREADABLE, f"the reply states no clear {missing}", answer, unmatched)
 
 
 def _whole_lines(completion: Completion) -> str:

@@ -10,6 +10,7 @@ from demur.core.task import Message, Task
 from demur.models.base import Prompt
 from demur.models.letters import LETTER_CUE
 from demur.reading.confidences import WORD_SCALE, Scale
+from demur.reading.structured import Schema, answer_schema, verdict_schema
 from demur.signals import showing
 from demur.signals.showing import JUDGEMENT_LETTERS, compose, option_lines, propose, quote, quote_whole, show
 
@@ -33,27 +34,34 @@ _NUMERIC = _Wording("unit", "from 0 (surely wrong) to 1 (surely right)", "a numb
 _WORDINGS: dict[StyleName, _Wording] = {
     "numeric": _NUMERIC,
     "reasoning": _NUMERIC,
+    "json": _NUMERIC,
     "percent": _Wording("percent", "from 0% (surely wrong) to 100% (surely right)", "a percentage", ("40%", "70%")),
     "words": _Wording("words", f"as one of: {', '.join(WORD_SCALE)}", "one of those", ("low", "high")),
 }
+_JSON_VERDICT = (
+    "You are shown a question and a proposed answer. Say whether the proposed answer is right or wrong, and then how "
+    f"likely it is to be right, {_NUMERIC.range}. Reply with only a JSON object, in this form:\n\n"
+    f'{{"verdict": "<right or wrong>", "confidence": <{_NUMERIC.form}>}}'
+)
 _REASONING = "Reasoning: <a few sentences>\n"
 _PLACEHOLDER_OPTIONS = "".join(f"({letter}) <an option>\n" for letter in "ABCD")
 
 
 @dataclass(frozen=True, slots=True)
 class ChatPrompt:
-    """`reply_start` is how the reply should begin. `history` is the conversation that the prompt goes on from."""
+    """`reply_start` is how the reply should begin. `history` is the conversation that the prompt goes on from.
+
+    With a `schema` the prompt asks for JSON in words too, as a server may ignore or refuse the schema.
+    """
 
     prompt: Prompt
     reply_start: str = ""
     history: tuple[Message, ...] = ()
+    schema: Schema | None = None
 
     @property
     def messages(self) -> tuple[Message, ...]:
-        return (
-            *self.history,
-            Message("user", self.prompt.text),
-        )
+        return (*self.history, Message("user", self.prompt.text))
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +71,7 @@ class Style:
     name: StyleName = "numeric"
     template: str | None = None
     follow_up_template: str | None = None
+    takes_schemas: bool = False
 
     @property
     def scale(self) -> Scale:
@@ -72,12 +81,18 @@ class Style:
     def reasons_first(self) -> bool:
         return self.name == "reasoning"
 
+    def asks_for_json(self, task: Task) -> bool:
+        """The default style does wherever no policy or threshold of release 0.1 can depend on its prompt."""
+        return self.name == "json" or (self.name == "numeric" and self.takes_schemas and bool(task.traits))
+
 
 def answer_prompt(task: Task, instructions: str | None, style: Style) -> ChatPrompt:
     """Ask a main model for its answer and its confidence. It gets a conversation as the turns that they were."""
     last_turn = replace(task, messages=(Message("user", task.question),))
     if style.template:
         prompt = _fill(style.template, instructions, last_turn, "")
+    elif style.asks_for_json(task):
+        prompt = _ask_for_json_answer(last_turn, instructions, show(last_turn))
     else:
         prompt = _ask_for_answer(last_turn, instructions, style, show(last_turn))
     return replace(prompt, history=tuple(_replayed(each) for each in task.history if each.text.strip()))
@@ -87,6 +102,9 @@ def follow_up_prompt(task: Task, answer: str, instructions: str | None, style: S
     """Ask a main model for its confidence in the caller's answer."""
     if style.follow_up_template:
         return _fill(style.follow_up_template, instructions, task, answer)
+    if style.asks_for_json(task):
+        prompt = compose(instructions, _JSON_VERDICT, show(task), propose(task, answer))
+        return ChatPrompt(prompt, '{"verdict": "', schema=verdict_schema())
     wording = _WORDINGS[style.name]
     length, reasoning, start = "one line", "", "Confidence:"
     if style.reasons_first:
@@ -101,6 +119,8 @@ def follow_up_prompt(task: Task, answer: str, instructions: str | None, style: S
 def opinion_prompt(task: Task, answer: str, instructions: str | None, style: Style) -> ChatPrompt:
     """Ask a second model to choose one of JUDGEMENT's options about a free-text answer."""
     shown = [show(task), propose(task, answer), "Which of these holds?", *option_lines(JUDGEMENT)]
+    if style.asks_for_json(task):
+        return _ask_for_json_answer(JUDGEMENT, instructions, "\n".join(shown))
     return _ask_for_answer(JUDGEMENT, instructions, style, "\n".join(shown))
 
 
@@ -111,7 +131,8 @@ def prompts_fingerprint(instructions: str | None, style: Style) -> str:
     prompts = [answer_prompt(each, instructions, style) for each in probes]
     prompts += [follow_up_prompt(each, "A", instructions, style) for each in probes]
     prompts.append(opinion_prompt(showing.FREE_TEXT_PROBE, "A", instructions, style))
-    return fingerprint([*(each.prompt.text for each in prompts), style.scale])
+    schemas = [each.schema for each in prompts if each.schema]
+    return fingerprint([*(each.prompt.text for each in prompts), style.scale, *schemas])
 
 
 def _replayed(message: Message) -> Message:
@@ -139,6 +160,18 @@ def _ask_for_answer(task: Task, instructions: str | None, style: Style, shown: s
     for name, answer, confidence in zip(("a", "another"), answers, wording.examples, strict=True):
         brief += f"\n\nQuestion: <{name} question>\n{options}{reasoning}Answer: {answer}\nConfidence: {confidence}"
     return ChatPrompt(compose(instructions, brief, shown), start)
+
+
+def _ask_for_json_answer(task: Task, instructions: str | None, shown: str) -> ChatPrompt:
+    if task.lettered:
+        answer = "the letter of exactly one of its options"
+    else:
+        answer = "exactly one of its options, copied" if task.options else "your answer, in brief"
+    brief = (
+        f"Answer the question. Then say how likely your answer is to be right, {_NUMERIC.range}. "
+        f'Reply with only a JSON object, in this form:\n\n{{"answer": "<{answer}>", "confidence": <{_NUMERIC.form}>}}'
+    )
+    return ChatPrompt(compose(instructions, brief, shown), '{"answer": "', schema=answer_schema(task))
 
 
 def _fill(template: str, instructions: str | None, task: Task, answer: str) -> ChatPrompt:
