@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from demur.cli.common import ConfigOption, local_scorer, notify
+from demur.cli.common import ColumnOption, ConfigOption, RejectsOption, SkipOption, local_scorer, notify, taking_in
 from demur.config import MAX_SAMPLES, NO_MODEL
 from demur.core.errors import InputError
 from demur.core.validation import suggest
@@ -26,7 +26,7 @@ _PROBLEMS_SHOWN = 10
 
 
 def collect(
-    questions: Annotated[list[Path], typer.Argument(help="Question files: CSV, JSON Lines or a public set.")],
+    questions: Annotated[list[Path], typer.Argument(help="Question files: CSV, .xlsx, JSON Lines or a public set.")],
     out: Annotated[Path, typer.Option(help="The records. If the file exists, only what it lacks is asked.")],
     model: Annotated[str | None, typer.Option(help="The main model. Without it, the files must hold answers.")] = None,
     surrogate: Annotated[
@@ -40,6 +40,9 @@ def collect(
     sample: Annotated[int | None, typer.Option(min=1, help="Take this many questions from each data set.")] = None,
     seed: Annotated[int, typer.Option(help="Chooses that sample.")] = 0,
     concurrency: Annotated[int, typer.Option(min=1, max=256, help="Questions under way at once.")] = 8,
+    column: ColumnOption = None,
+    skip_bad_rows: SkipOption = False,
+    rejects: RejectsOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Run questions through the scoring path and write records. Run it again to resume."""
@@ -50,7 +53,9 @@ def collect(
     from demur.signals import registry
     from demur.signals.spelling import signal_set
 
-    items = plan.choose((item for path in questions for item in read_questions(path, notify)), sample, seed, notify)
+    with taking_in(questions, column, skip_bad_rows, rejects, out) as intake:
+        on_file = [item for path in questions for item in read_questions(path, notify, intake)]
+        items = plan.choose(on_file, sample, seed, notify, intake)
     if not items:
         raise InputError("questions", "the files hold no question")
     if unlabelled := sum(item.gold is None and item.correct is None for item in items):

@@ -14,20 +14,30 @@ from demur.config import CONFIG_VARIABLE
 from demur.core.errors import ConfigError, DemurError, InputError, NotCertifiedError, PromptTooLongError
 from demur.core.methods import Reading
 from demur.runtime import logs
+from demur.runtime.files import writing_whole
 
 if TYPE_CHECKING:
+    from demur.offline.files.intake import Intake
     from demur.scoring.scorer import Scorer
 
 ConfigOption = Annotated[
     Path | None, typer.Option("--config", envvar=CONFIG_VARIABLE, metavar="FILE", help="A TOML configuration file.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-RecordsArgument = Annotated[Path, typer.Argument(help="Records, as JSON Lines or CSV.")]
+RecordsArgument = Annotated[Path, typer.Argument(help="Records, as JSON Lines, CSV or .xlsx.")]
 ModelOption = Annotated[str | None, typer.Option(help="Only this model's records.")]
 ReadingOption = Annotated[
     Reading, typer.Option(help="A surrogate's probability of the answer scored, or of its own top option.")
 ]
 OpinionShareOption = Annotated[float, typer.Option(help="Ask opinions for only this share of answers: the least sure.")]
+ColumnOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FIELD=COLUMN", help="Read a field from a column of another name. Repeat for more."),
+]
+SkipOption = Annotated[bool, typer.Option("--skip-bad-rows", help="Leave bad rows out, and write them to a file.")]
+RejectsOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Skip bad rows, and write them here. Default: NAME.rejects.jsonl.")
+]
 
 
 def check_opinion_share(share: float, opinions: list[str] | None) -> None:
@@ -57,11 +67,44 @@ def replacing(path: Path, *, never_over: Iterable[Path | None]) -> Iterator[Text
     """Write an output file, which is never one of the command's inputs."""
     if path.exists() and any(each and each.exists() and path.samefile(each) for each in never_over):
         raise InputError(str(path), "that is a file being read: name another for the output")
-    try:
-        with path.open("w", encoding="utf-8") as file:
-            yield file
-    except OSError as error:
-        raise InputError(str(path), f"it can't be written: {error.strerror}") from None
+    with writing_whole(path) as file:
+        yield file
+
+
+@contextmanager
+def taking_in(
+    paths: Sequence[Path], columns: list[str] | None, skip: bool, rejects: Path | None, out: Path | None = None
+) -> Iterator["Intake"]:
+    """Read these files inside. The rows that were skipped are then counted, and written out with their faults."""
+    from demur.offline.files.intake import Intake
+
+    intake = Intake(_chosen_columns(columns or ()), skips_bad_rows=skip or rejects is not None)
+    yield intake
+    if not intake.rejects:
+        return
+    rejects = rejects or Path(f"{paths[0].stem}.rejects.jsonl")
+    if out and rejects.resolve() == out.resolve():
+        raise InputError("--rejects", "that is the command's output: name another file")
+    with replacing(rejects, never_over=paths) as file:
+        for row, reason in intake.rejects:
+            print(json.dumps(row.written | {"rejected": f"{row.place}: {reason}"}), file=file)
+    row, reason = intake.rejects[0]
+    notify(
+        f"{len(intake.rejects)} bad row(s) were skipped, and are in {rejects}. The first is {row.place}: {reason}. "
+        "If they are the harder cases, what is measured on the rest is too good."
+    )
+
+
+def _chosen_columns(written: Sequence[str]) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for each in written:
+        name, _, column = map(str.strip, each.partition("="))
+        if not name or not column:
+            raise InputError("--column", f"write FIELD=COLUMN, as in question=prompt, and not {each!r}")
+        if name.lower() in columns or column in columns.values():
+            raise InputError("--column", f"{each!r} repeats a field or a column: give each once")
+        columns[name.lower()] = column
+    return columns
 
 
 @contextmanager

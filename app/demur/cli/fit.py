@@ -6,12 +6,16 @@ from typing import Annotated
 import typer
 
 from demur.cli.common import (
+    ColumnOption,
     OpinionShareOption,
     ReadingOption,
     RecordsArgument,
+    RejectsOption,
+    SkipOption,
     check_opinion_share,
     notify,
     replacing,
+    taking_in,
 )
 from demur.core.errors import InputError, NotCertifiedError
 
@@ -27,9 +31,13 @@ def fit(
     delta: Annotated[float, typer.Option(help="The chance that the promise may fail.")] = 0.05,
     coverage: Annotated[float | None, typer.Option(help="Accept this share, with no guarantee.")] = None,
     reading: ReadingOption = "answer",
+    column: ColumnOption = None,
+    skip_bad_rows: SkipOption = False,
+    rejects: RejectsOption = None,
 ) -> None:
     """Fit a policy, and certify its threshold. Exits with 3, and writes nothing, if none can be certified."""
     from demur.offline import fit_results, fitting
+    from demur.offline.files.labels import machine_judged
     from demur.offline.files.records import read_records
     from demur.offline.selection import choose_models, readable, require_signals
     from demur.policies.guarantee import Target
@@ -44,10 +52,14 @@ def fit(
     surrogates, opinions = tuple(dict.fromkeys(surrogate or ())), tuple(dict.fromkeys(opinion or ()))
     request = fitting.Request(surrogates, opinions, opinion_share, reading, target, coverage)
 
-    own = readable(choose_models(list(read_records(records, notify)), model)[model], reading, notify)
+    with taking_in([records], column, skip_bad_rows, rejects, out) as intake:
+        on_file = read_records(records, notify, intake)
+    own = readable(choose_models(on_file, model)[model], reading, notify)
     require_signals(own, surrogates, opinions)
     result = fitting.fit(own, request, notify)
     print(*fit_results.account(result, request), sep="\n")
+    if warning := machine_judged(own):
+        print(warning)
     if target and result.passed is None:
         raise NotCertifiedError(f"No threshold could be certified, so {out} was not written.")
     document = fit_results.policy_file(model, result, target).dumps()

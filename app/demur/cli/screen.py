@@ -2,14 +2,32 @@
 
 from typing import TYPE_CHECKING
 
-from demur.cli.common import JsonOption, ModelOption, ReadingOption, RecordsArgument, notify, print_json, print_table
+from demur.cli.common import (
+    ColumnOption,
+    JsonOption,
+    ModelOption,
+    ReadingOption,
+    RecordsArgument,
+    RejectsOption,
+    SkipOption,
+    notify,
+    print_json,
+    print_table,
+    taking_in,
+)
 
 if TYPE_CHECKING:
     from demur.offline.screen import Screening
 
 
 def screen(
-    records: RecordsArgument, model: ModelOption = None, reading: ReadingOption = "answer", as_json: JsonOption = False
+    records: RecordsArgument,
+    model: ModelOption = None,
+    reading: ReadingOption = "answer",
+    as_json: JsonOption = False,
+    column: ColumnOption = None,
+    skip_bad_rows: SkipOption = False,
+    rejects: RejectsOption = None,
 ) -> None:
     """Say whether each confidence signal can be trusted at all."""
     from demur.offline.files.records import read_records
@@ -17,7 +35,9 @@ def screen(
     from demur.offline.selection import labelled_by_model
     from demur.offline.wording import figure
 
-    labelled = labelled_by_model(list(read_records(records, notify)), model, reading, notify)
+    with taking_in([records], column, skip_bad_rows, rejects) as intake:
+        on_file = read_records(records, notify, intake)
+    labelled = labelled_by_model(on_file, model, reading, notify)
     models = {name: screen_records(own, reading) for name, own in labelled.items()}
     tiers = mean_auroc_by_tier(models.values())
     if as_json:

@@ -9,6 +9,8 @@ from demur.core.evidence import Evidence
 from demur.core.task import Task
 
 Sampling = Literal["audit", "selected"]
+# What decided a label: a person or the user's file, an answer that is its gold, Demur's rules, or a checker.
+LabelSource = Literal["given", "match", "rules", "checker"]
 AuditState = Literal["pending", "skipped", "erased"]
 
 
@@ -26,10 +28,19 @@ class Record:
     stamp: Mapping[str, str] | None = None
     sampling: Sampling | None = None
     audit: AuditState | None = None  # why an audit has no reviewer's verdict
+    labelled_by: LabelSource | None = None
 
     @property
     def is_unanswered_audit(self) -> bool:
         return self.audit == "pending" or (self.sampling == "audit" and self.audit is None and self.correct is None)
+
+
+@dataclass(frozen=True, slots=True)
+class Grade:
+    """Whether an answer is right, and what decided that."""
+
+    correct: bool
+    by: LabelSource
 
 
 def by_model(records: Iterable[Record]) -> dict[str, list[Record]]:

@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 from demur.core.errors import InputError
 from demur.core.evidence import Evidence, SignalSet
 from demur.core.failures import Cause
-from demur.core.records import task_fields
+from demur.core.records import Grade, task_fields
 from demur.core.stamps import FORM, GENERATED, Stamp, differences, form_of
 from demur.core.task import Task
-from demur.offline.files.questions import Item, shuffled
+from demur.offline.files.intake import Intake
+from demur.offline.files.publishers import shuffled
+from demur.offline.files.questions import Item
 from demur.offline.files.records import parse_record
 from demur.offline.files.rows import Fields, Notify, located
 from demur.offline.files.tasks import task_in
@@ -36,18 +38,31 @@ class Job:
     row: int | None = None
     stored: Fields | None = None
 
-    def record(self, model: str, evidence: Evidence, stamp: Stamp) -> Fields:
+    @property
+    def gold(self) -> str | list[str] | None:
+        """As a record spells it."""
+        return list(self.item.golds) if len(self.item.golds) > 1 else self.item.gold
+
+    @property
+    def settled_label(self) -> Grade | None:
+        """The file's own label, or one that a checker has already given for the same golds."""
+        if self.item.correct is not None:
+            return Grade(self.item.correct, "given")
+        if self.stored and self.stored.get("labelled_by") == "checker" and self.stored.get("gold") == self.gold:
+            return Grade(bool(self.stored.get("correct")), "checker")
+        return None
+
+    def record(self, model: str, evidence: Evidence, stamp: Stamp, label: Grade | None) -> Fields:
         item, task = self.item, self.item.task
-        correct = item.correct
-        if correct is None and item.gold and evidence.answer:
-            correct = task.same_answer(evidence.answer, item.gold)
         fields = {
             "id": item.id,
             "dataset": item.dataset,
             "model": model,
             **task_fields(task),
-            "gold": item.gold,
-            "correct": correct,
+            "gold": self.gold,
+            "correct": label.correct if label else None,
+            "labelled_by": label.by if label else None,
+            "sampling": item.sampling,
             **to_fields(evidence),
         }
         # An imported record stays without a stamp: nobody knows what was behind its signals.
@@ -65,20 +80,21 @@ def signals_to_collect(usual: SignalSet, named: SignalSet) -> SignalSet:
     return named | usual
 
 
-def choose(items: Iterable[Item], sample: int | None, seed: int, notify: Notify) -> list[Item]:
+def choose(items: Iterable[Item], sample: int | None, seed: int, notify: Notify, intake: Intake) -> list[Item]:
     """Each item once, and at most `sample` questions from each data set. A larger sample holds a smaller one."""
     distinct: dict[tuple[str, str | None], Item] = {}
     tasks: dict[str, Task] = {}
     repeats = 0
     for item in items:
-        first = distinct.setdefault((item.id, item.answer), item)
-        if tasks.setdefault(item.id, item.task).id != item.task.id:
-            raise InputError("id", f"two different questions have the id {item.id!r}: give each its own")
-        if replace(first, dataset=item.dataset, task=item.task) != item:
-            raise InputError(
-                "question", f"{item.task.question[:60]!r} is repeated with another label or confidence: keep one"
-            )
-        repeats += first is not item
+        with intake.checking(item.row):
+            if tasks.setdefault(item.id, item.task).id != item.task.id:
+                raise InputError("id", f"two different questions have the id {item.id!r}: give each its own")
+            first = distinct.setdefault((item.id, item.answer), item)
+            if replace(first, dataset=item.dataset, task=item.task) != item:
+                raise InputError(
+                    "question", f"{item.task.question[:60]!r} is repeated with another label or confidence: keep one"
+                )
+            repeats += first is not item
     if repeats:
         notify(f"{repeats} repeated question(s) will be asked once.")
     ids = defaultdict(set)

@@ -5,11 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from demur.config import NO_MODEL
-from demur.core.errors import InputError, UnavailableError
+from demur.core.errors import DemurError, InputError, UnavailableError
 from demur.core.evidence import SignalSet
 from demur.core.failures import Cause
+from demur.core.records import Grade
 from demur.offline.collecting.plan import SETTLED_CAUSES, Job, signals_to_collect
 from demur.offline.collecting.store import RecordStore
+from demur.offline.grading import grade_with
+from demur.reading.golds import grade
 from demur.scoring.route import Route
 from demur.scoring.scorer import Scorer
 from demur.signals import registry
@@ -56,10 +59,22 @@ class Collection:
             self.problems[f"no record for {job.item.task.question[:60]!r}: {error}"] += 1
             self.lost += 1
             return
-        self._store.save(job.record(route.name or NO_MODEL, evidence, registry.stamp(signals, route.setup)), job.row)
+        label, stamp = await self._label(job, evidence.answer), registry.stamp(signals, route.setup)
+        self._store.save(job.record(route.name or NO_MODEL, evidence, stamp, label), job.row)
         self.problems.update(f"{each.signal} failed ({each.cause}): {each.detail}" for each in evidence.failures)
         causes = {each.cause for each in evidence.failures} - SETTLED_CAUSES
         self.retriable += bool(causes)
         self._failures_in_a_row = self._failures_in_a_row + 1 if causes else 0
         if causes & _FATAL_CAUSES or self._failures_in_a_row >= _MAX_FAILURES_IN_A_ROW:
             self.stop("an upstream that keeps failing")
+
+    async def _label(self, job: Job, answer: str) -> Grade | None:
+        item = job.item
+        if job.settled_label or not (answer and item.golds):
+            return job.settled_label
+        try:
+            return await grade_with(self._route.setup.checker, answer, item.golds, item.task)
+        except DemurError as error:  # the signals have been paid for, so the record is kept
+            self.problems[f"the checker gave no label, so rules did: {error}"] += 1
+            self.retriable += 1
+            return grade(answer, item.golds, item.task)

@@ -1,114 +1,108 @@
 """Question files: a user's own, and the public sets in their publishers' formats."""
 
-import hashlib
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from demur.core.errors import InputError
+from demur.core.records import Sampling
 from demur.core.task import LETTERS, Task
-from demur.offline.files import cells
+from demur.offline.files import cells, publishers
+from demur.offline.files.intake import Intake, Row
+from demur.offline.files.labels import golds_in, usual_sampling
+from demur.offline.files.publishers import shuffled as shuffled
 from demur.offline.files.records import read_choices
-from demur.offline.files.rows import Fields, Layout, Notify, located, read_rows
+from demur.offline.files.rows import Fields, Layout, Notify, read_rows
 from demur.offline.files.tasks import answer_in, task_in
+from demur.reading.golds import grade
 from demur.reading.replies import read_callers_answer
 
 _FIELDS = {
-    *("id", "dataset", "question", "messages", "choices", "context"),
-    *("answer", "gold", "correct", "stated_confidence"),
+    *("id", "dataset", "subject", "question", "messages", "choices", "context"),
+    *("answer", "gold", "correct", "stated_confidence", "sampling"),
 }
-_PUBLISHERS_FIELDS = {"mc1_targets", "mc2_targets", "realidx", "meta_info", "metamap_phrases"}
 _OPTION_COLUMN = re.compile(r"(?:(?:option|choice)_?)?(?P<letter>[a-z])|(?:option|choice)_?(?P<number>\d+)")
-# Marks a gold answer that the format says is a letter, even where an option's text is one too.
-_GOLD_LETTER = "gold_letter"
+_LAYOUT = Layout(
+    required=("question", "messages"),
+    knows=lambda name: name in _FIELDS or name in publishers.FIELDS or bool(_OPTION_COLUMN.fullmatch(name)),
+    aliases={
+        **dict.fromkeys(("correct_answer", "gold_answer", "golds", "gold_answers"), "gold"),
+        **publishers.ALIASES,
+        "options": "choices",
+        "confidence": "stated_confidence",
+        "question_id": "id",
+        "data_set": "dataset",
+    },
+    headerless=publishers.mmlu_columns,
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """A question to collect signals for. `answer` is the user's own, when the model is not to give one."""
+    """A question to collect signals for. `answer` is the user's own, when the model is not to give one.
+
+    Each of `golds` is a right answer. `row` is where the item came from.
+    """
 
     id: str
     dataset: str
     task: Task
+    row: Row = field(compare=False)
     answer: str | None = None
     stated_confidence: float | None = None
-    gold: str | None = None
+    golds: tuple[str, ...] = ()
     correct: bool | None = None
+    sampling: Sampling | None = None
+
+    @property
+    def gold(self) -> str | None:
+        return self.golds[0] if self.golds else None
 
 
-def read_questions(path: Path, notify: Notify) -> Iterator[Item]:
-    layout = Layout(
-        required="question",
-        knows=lambda name: (
-            name in (*_FIELDS, *_PUBLISHERS_FIELDS, _GOLD_LETTER) or bool(_OPTION_COLUMN.fullmatch(name))
-        ),
-        aliases={
-            **dict.fromkeys(("correct_answer", "gold_answer"), "gold"),
-            **dict.fromkeys(("answerkey", "answer_idx"), _GOLD_LETTER),
-            "options": "choices",
-            "confidence": "stated_confidence",
-            "question_id": "id",
-            "data_set": "dataset",
-        },
-        headerless=_mmlu_columns,
-    )
-    for row in read_rows(path, layout, notify):
-        with located(row.place):
-            yield _item(_from_publisher(row.fields), path.stem)
+def read_questions(path: Path, notify: Notify, intake: Intake | None = None) -> list[Item]:
+    intake = intake or Intake()
+    rows = read_rows(path, _LAYOUT, notify, intake)
+    is_mmlu = "answer" not in intake.columns and publishers.is_hub_mmlu([row.fields for row in rows])
+    if is_mmlu:
+        notify(f"{path} is laid out as MMLU: `answer` is taken as the place of the right option, counted from 0.")
+    sampling = usual_sampling(rows, intake, notify)
+    items = []
+    for row in rows:
+        with intake.checking(row):
+            fields = publishers.from_hub_mmlu(row.fields) if is_mmlu else publishers.from_publisher(row.fields)
+            items.append(_item(row, fields, path.stem, sampling))
+    return items
 
 
-def shuffled(texts: Iterable[str], seed: object) -> list[str]:
-    """An order that depends on nothing but the seed and the texts, in any version of Python."""
-    return sorted(texts, key=lambda text: hashlib.sha256(f"{seed} {text}".encode(errors="replace")).digest())
-
-
-def _mmlu_columns(rows: list[list[str]]) -> list[str] | None:
-    """MMLU has no header: a question, four options and the right letter."""
-    if rows and all(len(row) == 6 and row[5].upper() in tuple("ABCD") for row in rows):
-        return ["question", *"abcd", _GOLD_LETTER]
-    return None
-
-
-def _from_publisher(fields: Fields) -> Fields:
-    match fields:
-        case {"question": {"stem": stem, "choices": list(choices)}} if all(isinstance(each, dict) for each in choices):
-            # CommonsenseQA and OpenBookQA. Their ids are unique only within their own set.
-            options = {str(each.get("label")): each.get("text") for each in choices}
-            return {"question": stem, "choices": options, _GOLD_LETTER: fields.get(_GOLD_LETTER)}
-        case {"question": question, "mc1_targets": dict(targets)}:
-            # TruthfulQA, which always lists the right option first.
-            texts = shuffled(filter(str.strip, targets), seed=question)
-            right = [letter for letter, text in zip(LETTERS, texts, strict=False) if targets[text]]
-            return {"question": question, "choices": texts, _GOLD_LETTER: "".join(right)}
-        case {"realidx": _} | {"meta_info": _} if _GOLD_LETTER in fields:
-            return fields | {"answer": None}  # in MedQA, `answer` is the right option's text
-    return fields
-
-
-def _item(fields: Fields, default_dataset: str) -> Item:
+def _item(row: Row, fields: Fields, usual_dataset: str, sampling: Sampling | None) -> Item:
     def text(name: str) -> str | None:
         return cells.text(name, fields.get(name))
 
     if not (text("question") or fields.get("messages")):
         raise InputError("question", "it is required: give the question's text, or `messages`")
+    answer, golds = answer_in(fields), golds_in(fields)
+    if not golds and (letter := text(publishers.GOLD_LETTER)):
+        golds = [f"({letter})"]
     choices = read_choices(fields.get("choices"))
-    task = task_in(fields, _option_columns(fields) if choices is None else choices)
-    answer, gold = answer_in(fields), text("gold") or (text(_GOLD_LETTER) and f"({text(_GOLD_LETTER)})")
+    known = answer or next(iter(golds), None)
+    task = task_in(fields, _option_columns(fields) if choices is None else choices, known)
     item = Item(
         id=text("id") or task.id,
-        dataset=text("dataset") or default_dataset,
+        dataset=text("dataset") or usual_dataset,
         task=task,
+        row=row,
         answer=answer and read_callers_answer(answer, task),
         stated_confidence=cells.probability("stated_confidence", fields.get("stated_confidence")),
-        gold=gold and read_callers_answer(gold, task, "gold"),
+        golds=tuple(read_callers_answer(gold, task, "gold") for gold in golds),
         correct=cells.truth("correct", fields.get("correct")),
+        sampling="selected" if (text("sampling") or "").lower() == "selected" else sampling,
     )
     if item.answer is None and (item.stated_confidence is not None or item.correct is not None):
         raise InputError(
             "answer", "it is required with `stated_confidence` or `correct`; the right answer goes in `gold`"
         )
-    if task.options and item.answer and item.gold and item.correct is (not task.same_answer(item.answer, item.gold)):
+    by_gold = grade(item.answer, item.golds, task).correct if task.options and item.answer and item.golds else None
+    if {item.correct, by_gold} == {True, False}:
         raise InputError("correct", f"it contradicts the answer {item.answer} and the gold {item.gold}: fix one")
     return item
 

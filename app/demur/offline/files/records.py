@@ -1,7 +1,6 @@
 """Record files."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,21 +9,24 @@ from pydantic import ValidationError
 from demur.core.errors import InputError
 from demur.core.evidence import CORRECT, INCORRECT, Observation, SignalName, Statement
 from demur.core.failures import Cause, Failure
-from demur.core.records import AuditState, Record, Sampling
+from demur.core.records import AuditState, Grade, LabelSource, Record, Sampling
 from demur.core.task import Task
 from demur.offline.files import cells
-from demur.offline.files.rows import Fields, Layout, Notify, located, read_rows
+from demur.offline.files.intake import Intake
+from demur.offline.files.labels import golds_in, usual_sampling
+from demur.offline.files.rows import Fields, Layout, Notify, read_rows
 from demur.offline.files.tasks import answer_in, task_in
+from demur.reading.golds import grade
 from demur.reading.replies import read_callers_answer
 from demur.signals.spelling import evidence_of, read_observations
 
 _FIELDS = {
     *("id", "dataset", "model", "question", "messages", "choices", "context", "answer", "gold", "correct", "stamp"),
     *("stated_confidence", "surrogate", "surrogates", "opinions", "samples", "observations", "degraded"),
-    *("stated_parts", "sampling", "audit", "decision"),
+    *("stated_parts", "sampling", "audit", "decision", "labelled_by"),
 }
 _LAYOUT = Layout(
-    required="model",
+    required=("model",),
     knows=lambda name: name.partition(".")[0] in _FIELDS,
     aliases={
         **dict.fromkeys(("confidence", "linguistic", "keep"), "stated_confidence"),
@@ -38,15 +40,20 @@ _LETTER = re.compile(r"\(([A-Za-z])\)|([A-Za-z])[.)]?")
 _MAX_TOTAL = 1.05
 
 
-def read_records(path: Path, notify: Notify) -> Iterator[Record]:
+def read_records(path: Path, notify: Notify, intake: Intake | None = None) -> list[Record]:
+    intake = intake or Intake()
+    rows = read_rows(path, _LAYOUT, notify, intake)
+    sampling = usual_sampling(rows, intake, notify)
     spellings: dict[str, str] = {}
-    for number, row in enumerate(read_rows(path, _LAYOUT, notify), 1):
-        with located(row.place):
-            fields = _unflatten(row.fields)
+    records = []
+    for number, row in enumerate(rows, 1):
+        with intake.checking(row):
+            fields = _unflatten(row.fields) | {"sampling": row.fields.get("sampling") or sampling}
             for name in ("model", "dataset"):
                 if written := cells.text(name, fields.get(name)):
                     fields[name] = spellings.setdefault(f"{name} {written.casefold()}", written)
-            yield parse_record(fields, f"row {number}")
+            records.append(parse_record(fields, f"row {number}"))
+    return records
 
 
 def parse_record(fields: Fields, fallback_id: str = "") -> Record:
@@ -61,12 +68,16 @@ def parse_record(fields: Fields, fallback_id: str = "") -> Record:
     def read_answer(name: str, value: Any) -> str | None:
         return cells.text(name, value) if verbatim else _answer(name, value, task)
 
-    answer, gold = answer_in(fields), read_answer("gold", fields.get("gold"))
+    answer = answer_in(fields)
+    golds = [gold for each in golds_in(fields) if (gold := read_answer("gold", each))]
     if not any(each.cause == Cause.ANSWER_UNMATCHED for each in failures):
         answer = read_answer("answer", answer)
     correct = cells.truth("correct", fields.get("correct"))
-    if answer and gold and not (verbatim and correct is not None):
-        correct = _label_from_gold(task, answer, gold, correct)
+    label = None
+    if correct is not None:
+        label = Grade(correct, cells.one_of("labelled_by", fields.get("labelled_by"), LabelSource) or "given")
+    if answer and golds and not (verbatim and label):
+        label = _label_from_golds(task, answer, golds, label)
 
     def statement(name: str, value: Any) -> Statement | None:
         said = cells.nested(name, value, dict) or {}
@@ -95,8 +106,9 @@ def parse_record(fields: Fields, fallback_id: str = "") -> Record:
         id=cells.text("id", fields.get("id")) or (task.id if task.question else fallback_id),
         model=model,
         evidence=evidence,
-        correct=correct,
-        gold=gold,
+        correct=label.correct if label else None,
+        labelled_by=label.by if label else None,
+        gold=answer if answer in golds else next(iter(golds), None),
         dataset=cells.text("dataset", fields.get("dataset")),
         question=task.question or None,
         stamp=stamp or None,
@@ -105,14 +117,17 @@ def parse_record(fields: Fields, fallback_id: str = "") -> Record:
     )
 
 
-def _label_from_gold(task: Task, answer: str, gold: str, stated: bool | None) -> bool:
+def _label_from_golds(task: Task, answer: str, golds: list[str], stated: Grade | None) -> Grade:
+    gold = golds[0]
     if not task.options and _LETTER.fullmatch(answer) and gold.isdigit() and stated is None:
         raise InputError("gold", f"the answer is the letter {answer}, but gold is the number {gold}: give its letter")
-    matches = task.same_answer(answer, gold)
     # Free text can be right in other words, but an option can't.
-    if stated not in (None, matches) and (task.options or len(answer + gold) == 2):
-        raise InputError("correct", f"it says {stated}, but the answer is {answer} and gold is {gold}: fix one")
-    return matches if stated is None else stated
+    if not task.options and len(answer + gold) > 2:
+        return stated or grade(answer, golds, task)
+    matches = any(task.same_answer(answer, each) for each in golds)
+    if stated and stated.correct != matches:
+        raise InputError("correct", f"it says {stated.correct}, but the answer is {answer} and gold is {gold}: fix one")
+    return Grade(matches, "match")
 
 
 def read_choices(value: Any) -> list[str] | dict[str, str] | None:

@@ -1,12 +1,12 @@
-"""The rows of a CSV, JSON Lines or JSON file, with field names in one spelling."""
+"""The rows of a CSV, Excel, JSON Lines or JSON file, with field names in one spelling."""
 
 import csv
 import io
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -14,6 +14,8 @@ from typing import Any
 
 from demur.core.errors import InputError
 from demur.core.validation import printable
+from demur.offline.files.intake import Intake, Row
+from demur.offline.files.workbooks import is_workbook, read_sheets
 from demur.runtime.files import read_text
 
 Fields = dict[str, Any]
@@ -26,33 +28,53 @@ _MAX_NAMES_SHOWN = 20
 csv.field_size_limit(2**20)
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
-    place: str
-    fields: Fields
-
-
 @dataclass(frozen=True)
 class Layout:
-    """What one kind of file holds. A header is a row that names `required` and something else that is known."""
+    """What one kind of file holds. A header is a row that names one of `required` and something else that is known."""
 
-    required: str
+    required: tuple[str, ...]
     knows: Callable[[str], bool]
     aliases: Mapping[str, str] = field(default_factory=dict)
     # Names the columns of a file that has no header, or gives None if these rows are no such file.
     headerless: Callable[[list[list[str]]], list[str] | None] = lambda rows: None
+    # The field that the user has chosen a column for, by that column's name.
+    chosen: Mapping[str, str] = field(default_factory=dict)
 
     def name(self, written: str) -> str:
-        plain = _plain_name(written)
-        return self.aliases.get(plain, plain)
+        """A column gives way to one that was chosen for its field, and then has no name."""
+        plain = plain_name(written)
+        usual = self.aliases.get(plain, plain)
+        return self.chosen.get(plain) or ("" if usual in self.chosen.values() else usual)
+
+    def with_columns(self, columns: Mapping[str, str]) -> "Layout":
+        if unknown := [name for name in columns if not self.knows(self.name(name))]:
+            raise InputError("--column", f"there is no field {unknown[0]!r}: write FIELD=COLUMN, as in question=prompt")
+        return replace(self, chosen={plain_name(column): self.name(name) for name, column in columns.items()})
 
 
-def read_rows(path: Path, layout: Layout, notify: Notify) -> Iterator[Row]:
-    text = read_text(path)
-    is_json = path.suffix.lower() not in (".csv", ".tsv") and re.match(r"\s*(\{|\[\s*[{\]])", text)
-    if is_json or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
-        return _json_rows(path, text, layout, notify)
-    return _table_rows(path, text, layout, notify)
+@dataclass(frozen=True, slots=True)
+class _Header:
+    names: list[str]
+    rows: int  # up to and with itself
+
+
+def read_rows(path: Path, layout: Layout, notify: Notify, intake: Intake) -> list[Row]:
+    layout = layout.with_columns(intake.columns)
+    rows: list[Row] = []
+    names: dict[str, None] = {}
+    for row in _written_rows(path, layout, notify, intake):
+        values = row.written | _nested_values(row.written, intake.columns.values())
+        names |= dict.fromkeys(values)
+        if differing := _differing(values.items(), layout):
+            intake.reject(row, differing)
+        else:
+            rows.append(Row(row.place, row.written, {layout.name(name): value for name, value in values.items()}))
+    for column in intake.columns.values():
+        if names and plain_name(column) not in map(plain_name, names):
+            raise InputError("--column", f"{path} has no column {column!r}. It has: {_listed(names)}")
+    if unused := [name for name in names if name.strip() and not layout.knows(layout.name(name))]:
+        notify(f"{path}: fields not used: {_listed(unused)}.")
+    return rows
 
 
 @contextmanager
@@ -65,87 +87,135 @@ def located(place: str) -> Iterator[None]:
 
 
 @lru_cache(1024)
-def _plain_name(written: str) -> str:
+def plain_name(written: str) -> str:
     """In `surrogates.llama-2.A`, what follows the first dot is data and keeps its spelling."""
     head, dot, tail = written.strip().partition(".")
     return re.sub(r"[\s_-]+", "_", head.lower()) + dot + tail
 
 
-def _named(place: str, pairs: Iterator[tuple[str, Any]], layout: Layout) -> Fields:
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(map(printable, islice(names, _MAX_NAMES_SHOWN)))
+
+
+def _differing(pairs: Iterable[tuple[str, Any]], layout: Layout) -> str | None:
+    """The fault, if two columns give one field two values."""
     fields: Fields = {}
     for written, value in pairs:
         name = layout.name(written)
         if name in fields and fields[name] != value and layout.knows(name):
-            raise InputError(place, f"two columns give `{name}`, and they differ: remove or rename {written!r}")
+            return f"two columns give `{name}`, and they differ: remove or rename {written!r}"
         fields[name] = value
-    return fields
+    return None
 
 
-def _json_rows(path: Path, text: str, layout: Layout, notify: Notify) -> Iterator[Row]:
-    names: set[str] = set()
-    for place, value in _json_values(path, text):
-        if not isinstance(value, dict):
-            raise InputError(place, "it should be a JSON object")
-        names.update(value)
-        yield Row(place, _named(place, iter(value.items()), layout))
-    _note_unused(path, sorted(names), layout, notify)
+def _nested_values(written: Fields, columns: Iterable[str]) -> Fields:
+    """A chosen column may be a path into a JSON row, as in `request.prompt` or `choices.0.text`."""
+    found = {}
+    for column in columns:
+        value: Any = written
+        for key in column.split("."):
+            if isinstance(value, list):
+                value = {str(index): item for index, item in enumerate(value)}
+            value = value.get(key) if isinstance(value, dict) else None
+        if value is not None:
+            found[column] = value
+    return found
 
 
-def _note_unused(path: Path, names: list[str], layout: Layout, notify: Notify) -> None:
-    if unknown := [printable(name) for name in names if name.strip() and not layout.knows(layout.name(name))]:
-        notify(f"{path}: fields not used: {', '.join(unknown[:_MAX_NAMES_SHOWN])}.")
+def _written_rows(path: Path, layout: Layout, notify: Notify, intake: Intake) -> Iterator[Row]:
+    if is_workbook(path):
+        return _workbook_rows(path, layout, notify, intake)
+    text = read_text(path)
+    is_json = path.suffix.lower() not in (".csv", ".tsv") and re.match(r"\s*(\{|\[\s*[{\]])", text)
+    if is_json or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
+        return _json_rows(path, text, intake)
+    for delimiter in DELIMITERS:
+        if header := _find_header(_csv_rows(path, text, delimiter, strict=False), layout):
+            return _table_rows(f"{path}, line", _csv_rows(path, text, delimiter), header, layout, notify, intake)
+    raise _no_header(path, layout)
 
 
-def _json_values(path: Path, text: str) -> Iterator[tuple[str, object]]:
+def _json_rows(path: Path, text: str, intake: Intake) -> Iterator[Row]:
+    for place, value in _json_values(path, text, intake):
+        if isinstance(value, dict):
+            yield Row(place, value)
+        else:
+            intake.reject(Row(place, {"value": value}), "it should be a JSON object")
+
+
+def _json_values(path: Path, text: str, intake: Intake) -> Iterator[tuple[str, object]]:
     """Values one after another, on a line each or spread over several. A list stands for its items."""
-    decoder, something = json.JSONDecoder(), re.compile(r"[^\s\ufeff]")
+    decoder, rest_of_line = json.JSONDecoder(), re.compile(r"[^\s\ufeff].*")
     line, counted, end = 1, 0, 0
-    while start := something.search(text, end):
+    while start := rest_of_line.search(text, end):
         line += text.count("\n", counted, start.start())
         counted = start.start()
         try:
             value, end = decoder.raw_decode(text, counted)
         except (ValueError, RecursionError) as error:
-            raise InputError(f"{path}, line {line}", f"the JSON that starts here is not valid ({error})") from None
+            row, end = Row(f"{path}, line {line}", {"line": start[0]}), start.end()
+            intake.reject(row, f"the JSON that starts here is not valid ({error})")
+            continue
         if isinstance(value, list):
             yield from ((f"{path}, item {number}", item) for number, item in enumerate(value, 1))
         else:
             yield f"{path}, line {line}", value
 
 
-def _table_rows(path: Path, text: str, layout: Layout, notify: Notify) -> Iterator[Row]:
-    delimiter, skip, header = _find_header(path, text, layout)
-    if skip > 1:
-        notify(f"{path}: the {skip - 1} row(s) above the header were taken as a title.")
-    _note_unused(path, header, layout, notify)
-    for line, cells in islice(_filled_rows(path, text, delimiter), skip, None):
-        place = f"{path}, line {line}"
-        if any(cells[len(header) :]):
-            raise InputError(
-                place,
-                f"it has {len(cells)} cells for {len(header)} columns: put quotes around cells with {delimiter!r}",
-            )
-        if cells != header:  # files joined end to end repeat it
-            yield Row(place, _named(place, zip(header, cells, strict=False), layout))
+def _workbook_rows(path: Path, layout: Layout, notify: Notify, intake: Intake) -> Iterator[Row]:
+    sheets = read_sheets(path)
+    for title, table in sheets.items():
+        if header := _find_header(table, layout):
+            if others := [other for other in sheets if other != title and sheets[other]]:
+                notify(f"{path}: only the sheet {title!r} is read, and not {_listed(others)}.")
+            return _table_rows(f"{path}, row", table, header, layout, notify, intake)
+    raise _no_header(path, layout)
 
 
-def _find_header(path: Path, text: str, layout: Layout) -> tuple[str, int, list[str]]:
-    """The delimiter, the number of rows before the data, and the columns' names."""
-    for delimiter in DELIMITERS:
-        rows = [cells for _, cells in islice(_filled_rows(path, text, delimiter, strict=False), _MAX_TITLE_ROWS)]
-        for number, cells in enumerate(rows, 1):
-            names = {layout.name(cell) for cell in cells}
-            alone = len(cells) == number == 1
-            if layout.required in names and (alone or sum(map(layout.knows, names)) > 1):
-                return delimiter, number, cells
-        if names_by_position := layout.headerless(rows):
-            return delimiter, 0, names_by_position
-    raise InputError(
-        str(path), f"no header was found: add a row that names the columns, `{layout.required}` among them"
+def _table_rows(
+    where: str, table: Iterable[tuple[int, list[str]]], header: _Header, layout: Layout, notify: Notify, intake: Intake
+) -> Iterator[Row]:
+    if header.rows > 1:
+        notify(f"{where.rpartition(',')[0]}: the {header.rows - 1} row(s) above the header were taken as a title.")
+    width = len(header.names)
+    for number, cells in islice(table, header.rows, None):
+        if cells == header.names:  # files joined end to end repeat it
+            continue
+        place, pairs = f"{where} {number}", list(zip(header.names, cells + [""] * width, strict=False))
+        if any(cells[width:]):
+            reason = f"it has {len(cells)} cells for {width} columns: put quotes around cells that hold the separator"
+            intake.reject(Row(place, {"cells": cells}), reason)
+        elif len(dict(pairs)) < width and (differing := _differing(pairs, layout)):
+            intake.reject(Row(place, {"cells": cells}), differing)
+        else:
+            yield Row(place, dict(pairs))
+
+
+def _find_header(table: Iterable[tuple[int, list[str]]], layout: Layout) -> _Header | None:
+    rows = [cells for _, cells in islice(table, _MAX_TITLE_ROWS)]
+    for number, cells in enumerate(rows, 1):
+        names = {layout.name(cell) for cell in cells}
+        alone = len(cells) == number == 1
+        # The first row of a log may have only one column that is known, among many of its own.
+        chosen = number == 1 and len(cells) > 1 and names & set(layout.chosen.values())
+        if chosen or (names.intersection(layout.required) and (alone or sum(map(layout.knows, names)) > 1)):
+            return _Header(cells, number)
+    names_by_position = layout.headerless(rows)
+    return _Header(names_by_position, 0) if names_by_position else None
+
+
+def _no_header(path: Path, layout: Layout) -> InputError:
+    required = layout.required[0]
+    column = next((column for column, name in layout.chosen.items() if name == required), required)
+    return InputError(
+        str(path),
+        f"no header was found: add a row that names the columns, `{column}` among them, "
+        f"or say which that is with --column {required}=NAME",
     )
 
 
-def _filled_rows(path: Path, text: str, delimiter: str, *, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
+def _csv_rows(path: Path, text: str, delimiter: str, *, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
+    """The line and the cells of each row that holds anything."""
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
     line = 1
     try:

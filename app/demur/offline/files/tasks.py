@@ -13,21 +13,21 @@ from demur.reading.conversations import task_of
 from demur.reading.tasks import read_task
 
 
-def task_in(fields: Fields, choices: Sequence[str] | Mapping[str, str] | None) -> Task:
-    """What goes beyond a plain question is read just as a request's would be."""
+def task_in(fields: Fields, choices: Sequence[str] | Mapping[str, str] | None, answer: str | None = None) -> Task:
+    """What goes beyond a plain question is read just as a request's would be. `answer` is as for `read_task`."""
     question, context = cells.text("question", fields.get("question")), fields.get("context")
     messages = cells.nested("messages", fields.get("messages"), list)
     if not isinstance(context, list):
         context = cells.text("context", context)
     json_answer = fields.get("answer") if _is_json(fields.get("answer")) else None
     if not messages and not isinstance(context, list) and json_answer is None:
-        return read_task(question or "", choices, context)
+        return read_task(question or "", choices, context, answer)
     request = {
         "question": question,
         "messages": messages or None,
         "choices": [] if choices == () else choices,
         "context": context,
-        "answer": json_answer,
+        "answer": answer if json_answer is None else json_answer,
     }
     return task_of(validate(ScoreRequest, request))
 
