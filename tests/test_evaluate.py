@@ -5,13 +5,11 @@ import json
 import re
 import shlex
 import tomllib
-from dataclasses import dataclass
 
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from demur.core.evidence import Observation
 from demur.core.records import by_model
 from demur.offline import tuning
 from demur.offline.evaluation import Evaluation, Options
@@ -20,8 +18,8 @@ from demur.offline.metrics import measure
 from demur.offline.sample import Sample
 from demur.scoring.policies import read_policy
 from demur.signals import registry
-from demur.signals.base import Prior, Signal
 from tests.recordings import make_records, read_lines, write_lines
+from tests.toy_signal import BrevitySignal
 
 approx = pytest.approx
 
@@ -284,34 +282,27 @@ def test_the_reports_command_makes_the_policy_that_it_measured(evaluate, demur, 
     assert f"you gave: At the threshold {half['threshold']:.4g} it accepts 50" in report_parts(tmp_path / "r.html")[0]
 
 
-@dataclass(frozen=True)
-class Strength(Observation):
-    value: float
-
-
-class Hunch(Signal[Strength]):
-    name = "hunch"
-    observation = Strength
-    priors = {"hunch": Prior(1.0, 1.0)}
-
-    def confidence(self, found, answer, reading):
-        return found.value
+def test_the_command_reads_the_records_as_they_were_read(demur, tmp_path):
+    records = [{"was right": each["gold"] == "A", "surrogates": each["surrogates"]} for each in make_records()]
+    write_lines(tmp_path / "log.jsonl", [*records, {"was right": "perhaps"}])
+    printed = demur("evaluate", "log.jsonl", "--column", "correct=was right", "--skip-bad-rows").out
+    assert "Wrote" in demur(*shlex.split(printed.partition("To make the policy: demur")[2])).out
 
 
 def test_a_further_signal_is_measured_even_when_it_is_the_only_one(evaluate, demur, tmp_path, monkeypatch):
-    monkeypatch.setitem(registry.KINDS, "hunch", Hunch())
+    monkeypatch.setitem(registry.KINDS, "brevity", BrevitySignal())
     records = [
         {
             "model": "main",
             "correct": each["gold"] == "A",
-            "observations": {"hunch": {"value": each["surrogates"]["llama"]["A"]}},
+            "observations": {"brevity": {"characters": round(300 * each["surrogates"]["llama"]["B"])}},
         }
         for each in make_records()
     ]
     summary = evaluate(records, "--html", "report.html")["main"]
-    assert list(summary["methods"]) == ["hunch", "stacked"]
-    assert summary["verdict"]["signals"] == ["hunch"]
+    assert list(summary["methods"]) == ["brevity", "stacked"]
+    assert summary["verdict"]["signals"] == ["brevity"]
     report, (command, _), chart = report_parts(tmp_path / "report.html")
-    assert "<th>hunch</th>" in report
-    assert "hunch" in chart
+    assert "<th>brevity</th>" in report
+    assert "brevity" in chart
     assert command in demur("evaluate", tmp_path / "records.jsonl").out

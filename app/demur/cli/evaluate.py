@@ -9,16 +9,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from demur.cli.common import (
+    ColumnOption,
     JsonOption,
     ModelOption,
     OpinionShareOption,
     ReadingOption,
     RecordsArgument,
+    RejectsOption,
+    SkipOption,
     check_opinion_share,
     notify,
     print_json,
     print_table,
     replacing,
+    taking_in,
 )
 from demur.core.errors import ConfigError, InputError
 from demur.core.records import Record, by_model
@@ -54,9 +58,13 @@ def evaluate(
         list[Path] | None, typer.Option(help="Questions' text for the report, if the records lack it.")
     ] = None,
     scores: Annotated[Path | None, typer.Option(help="Write each record's confidences here.")] = None,
+    column: ColumnOption = None,
+    skip_bad_rows: SkipOption = False,
+    rejects: RejectsOption = None,
 ) -> None:
     """Measure how well each method tells right answers from wrong ones."""
     from demur.offline.evaluation import Evaluation, Options
+    from demur.offline.files.labels import machine_judged
     from demur.offline.files.records import read_records
     from demur.offline.sample import Sample
     from demur.offline.selection import labelled_by_model, with_sources
@@ -71,12 +79,18 @@ def evaluate(
     if policy:
         file = read_policy(policy)
         model, served = model or file.model, file.build()
-    on_file = list(read_records(records, notify))
+    with taking_in([records], column, skip_bad_rows, rejects) as intake:
+        on_file = read_records(records, notify, intake)
+    if warning := machine_judged(on_file):
+        notify(warning)
     everything = with_sources(on_file, surrogates, opinions, reading)
     strictest = "answer" if served and served.method.reading == "answer" else reading
     labelled = labelled_by_model(everything, model, strictest, notify, keep_bare=served is not None)
     evaluations = {name: Evaluation(Sample(own), options, served) for name, own in labelled.items()}
-    commands = _fit_commands(records, on_file, evaluations)
+    source = [str(records), *(f"--column={each}" for each in column or ())]
+    if intake.skips_bad_rows:
+        source.append("--skip-bad-rows")
+    commands = _fit_commands(source, on_file, evaluations)
     if as_json:
         print_json({"models": {name: each.summary for name, each in evaluations.items()}})
     else:
@@ -92,7 +106,7 @@ def evaluate(
             output.write(report)
 
 
-def _fit_commands(path: Path, on_file: list[Record], evaluations: Mapping[str, "Evaluation"]) -> dict[str, str]:
+def _fit_commands(source: list[str], on_file: list[Record], evaluations: Mapping[str, "Evaluation"]) -> dict[str, str]:
     """For each model whose verdict is worth deploying, and can be."""
     from demur.offline.sample import Sample
     from demur.offline.wording import beats_chance, fit_command
@@ -106,7 +120,7 @@ def _fit_commands(path: Path, on_file: list[Record], evaluations: Mapping[str, "
                 f"{model}: there is no policy to fit, as {', '.join(sorted(lacking))} is not a surrogate of its own."
             )
         else:
-            commands[model] = fit_command(path, model, evaluation.options)
+            commands[model] = fit_command(source, model, evaluation.options)
     return commands
 
 
@@ -172,7 +186,8 @@ def _score_lines(evaluations: Mapping[str, "Evaluation"]) -> Iterator[str]:
 def _report(evaluations: Mapping[str, "Evaluation"], commands: Mapping[str, str], question_files: list[Path]) -> str:
     from demur.models.embedded import require_extra
     from demur.offline import report
-    from demur.offline.files.questions import read_questions, shuffled
+    from demur.offline.files.publishers import shuffled
+    from demur.offline.files.questions import read_questions
 
     on_file = {item.id: item.task.question for path in question_files for item in read_questions(path, notify)}
     records = [record for each in evaluations.values() for record in each.sample.records]

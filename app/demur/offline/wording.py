@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -54,9 +53,9 @@ def policy_name(model: str) -> str:
     return f"policy-{safe}.json"
 
 
-def fit_command(records: Path, model: str, options: "Options") -> str:
-    """The command that makes the recommended policy."""
-    words = ["demur", "fit", str(records), "--model", model, "--out", policy_name(model)]
+def fit_command(source: list[str], model: str, options: "Options") -> str:
+    """The command that makes the recommended policy. `source` is the records' path, and how to read them."""
+    words = ["demur", "fit", *source, "--model", model, "--out", policy_name(model)]
     for surrogate in options.surrogates:
         words += ["--surrogate", surrogate]
     for opinion in options.opinions:
