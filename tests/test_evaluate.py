@@ -283,7 +283,7 @@ def test_the_reports_command_makes_the_policy_that_it_measured(evaluate, demur, 
 
 
 def test_the_command_reads_the_records_as_they_were_read(demur, tmp_path):
-    records = [{"was right": each["gold"] == "A", "surrogates": each["surrogates"]} for each in make_records()]
+    records = [each | {"was right": each["gold"] == "A", "gold": None} for each in make_records()]
     write_lines(tmp_path / "log.jsonl", [*records, {"was right": "perhaps"}])
     printed = demur("evaluate", "log.jsonl", "--column", "correct=was right", "--skip-bad-rows").out
     assert "Wrote" in demur(*shlex.split(printed.partition("To make the policy: demur")[2])).out
