@@ -1,69 +1,79 @@
 """What the gateway costs beside a bare endpoint that makes the same two calls, and how it takes overload.
 
-    python -m bench.gateway [throughput] [latency] [overload] [bodies]
+    python -m bench.gateway [throughput] [latency] [overload] [bodies] [proxy] [streams]
 
 One worker, with the SQLite ledger, metrics and logs on. Needs wrk, and Linux for the memory figures.
+Set BASELINE to another checkout to measure its /score in the same run.
 """
 
 import argparse
-import json
+import os
 import resource
-import subprocess
 import time
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import ExitStack, contextmanager
+from statistics import median
 
 import httpx
 
+from bench.load import ROUNDS, SECONDS, rates, wrk
+from bench.proxying import proxy, streams
 from bench.servers import STAND_INS, Server, demur, memory_mb, stand_in
 
-BENCH = Path(__file__).parent
-SECONDS = 10
 MEMORY_CAP = 2**29
 
 
 @contextmanager
-def gateway_and_floor(delay_s: float) -> Iterator[tuple[Server, Server]]:
+def gateway_alone(delay_s: float) -> Iterator[Server]:
     with (
         stand_in("upstreams", UPSTREAM_DELAY_S=str(delay_s)) as upstreams,
         demur(STAND_INS.format(url=upstreams.url)) as gateway,
-        stand_in("floor", UPSTREAM_URL=upstreams.url) as floor,
     ):
-        yield gateway, floor
+        yield gateway
 
 
-def wrk(server: Server, connections: int, seconds: int = SECONDS) -> dict[str, float]:
-    options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "60s", "-s", str(BENCH / "score.lua")]
-    printed = subprocess.run(["wrk", *options, server.url], capture_output=True, text=True, check=True).stdout
-    time.sleep(1)  # lets the requests that wrk left behind finish
-    return dict(json.loads(printed.splitlines()[-1]))
+@contextmanager
+def contenders(delay_s: float) -> Iterator[dict[str, Server]]:
+    with ExitStack() as stack:
+        upstreams = stack.enter_context(stand_in("upstreams", UPSTREAM_DELAY_S=str(delay_s)))
+        config = STAND_INS.format(url=upstreams.url)
+        servers = {
+            "gateway": stack.enter_context(demur(config)),
+            "floor": stack.enter_context(stand_in("floor", UPSTREAM_URL=upstreams.url)),
+        }
+        if other := os.environ.get("BASELINE"):
+            servers["baseline"] = stack.enter_context(demur(config, PYTHONPATH=f"{other}/app"))
+        yield servers
 
 
 def throughput() -> None:
-    with gateway_and_floor(0) as (gateway, floor):
-        print(f"start-up: {gateway.start_up_s:.1f} s")
-        rates = []
+    with contenders(0) as servers:
+        print(f"start-up: {servers['gateway'].start_up_s:.1f} s")
         for connections in (64, 256):
-            ours, bare = (wrk(each, connections)["rate"] for each in (gateway, floor))
-            rates.append(ours)
-            print(f"{connections} connections: {ours:.0f} a second, floor {bare:.0f}: {ours / bare:.0%}")
-        print(f"its rate at 256 is {rates[1] / rates[0]:.0%} of its rate at 64")
+            measured = rates(servers, connections)
+            floor = measured["floor"]
+            for name, rate in measured.items():
+                shares = f"{rate.per_second / floor.per_second:.0%}, or {floor.processor_ms / rate.processor_ms:.0%}"
+                print(f"{name}, {connections} connections: {rate}; of the floor {shares} by processor time")
 
 
 def latency() -> None:
-    with gateway_and_floor(0.2) as (gateway, floor):
-        wrk(gateway, 2, seconds=1)
-        for name, process in (("gateway", gateway), ("floor", floor)):
-            result = wrk(process, 1, seconds=3 * SECONDS)
-            median, p99 = result["median_ms"] - 200, result["p99_ms"] - 200
-            print(f"{name}, upstreams of 200 ms: adds {median:.1f} ms at the median, {p99:.1f} at p99")
+    with contenders(0.2) as servers:
+        rounds: dict[str, list[dict[str, float]]] = {name: [] for name in servers}
+        for server in servers.values():
+            wrk(server, 2, seconds=1)
+        for _ in range(ROUNDS):
+            for name, server in servers.items():
+                rounds[name].append(wrk(server, 1, seconds=6))
+        for name, results in rounds.items():
+            usual, p99 = (median(each[figure] for each in results) - 200 for figure in ("median_ms", "p99_ms"))
+            print(f"{name}, upstreams of 200 ms: adds {usual:.1f} ms at the median, {p99:.1f} at p99")
 
 
 def overload() -> None:
-    with gateway_and_floor(2) as (gateway, _), ThreadPoolExecutor() as threads, httpx.Client(timeout=60) as client:
+    with gateway_alone(2) as gateway, ThreadPoolExecutor() as threads, httpx.Client(timeout=60) as client:
         held = wrk(gateway, 1000)
         print(
             f"1,000 in flight, upstreams of 2 s: {held['rate']:.0f} a second, peak {memory_mb(gateway, 'VmHWM'):.0f} MB"
@@ -86,7 +96,7 @@ def bodies() -> None:
         "deeply nested": b"[" * 2**20,
         "costly to parse": b'{"question": "?", "metadata": {"a": [' + b"{}," * 340_000 + b"{}]}}",
     }
-    with gateway_and_floor(0) as (gateway, _), ThreadPoolExecutor(50) as threads, httpx.Client(timeout=60) as client:
+    with gateway_alone(0) as gateway, ThreadPoolExecutor(50) as threads, httpx.Client(timeout=60) as client:
         resource.prlimit(gateway.pid, resource.RLIMIT_DATA, (MEMORY_CAP,) * 2)
         for name, body in kinds.items():
             started = time.perf_counter()
@@ -97,7 +107,7 @@ def bodies() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (throughput, latency, overload, bodies)}
+    parts = {part.__name__: part for part in (throughput, latency, overload, bodies, proxy, streams)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)

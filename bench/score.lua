@@ -1,11 +1,16 @@
 -- For wrk: a different question each time, so that the cache never helps, and a line of JSON at the end.
 local run, sent = os.time(), 0
+local headers = { ["Content-Type"] = "application/json", ["Authorization"] = "Bearer sk-of-the-benchmark" }
+local bodies = {
+  ["/score"] = '{"question": "Which gas do plants take in? (%d-%d)", "answer": "C", "model": "main", ' ..
+    '"choices": ["Oxygen", "Nitrogen", "Carbon dioxide", "Helium"]}',
+  ["/v1/chat/completions"] = '{"model": "main", ' ..
+    '"messages": [{"role": "user", "content": "Which gas do plants take in? (%d-%d)"}]}',
+}
 
 function request()
   sent = sent + 1
-  local body = '{"question": "Which gas do plants take in? (%d-%d)", "answer": "C", "model": "main", ' ..
-    '"choices": ["Oxygen", "Nitrogen", "Carbon dioxide", "Helium"]}'
-  return wrk.format("POST", "/score", { ["Content-Type"] = "application/json" }, body:format(run, sent))
+  return wrk.format("POST", wrk.path, headers, bodies[wrk.path]:format(run, sent))
 end
 
 function done(summary, latency)

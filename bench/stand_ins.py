@@ -10,15 +10,19 @@ from typing import Any
 
 import aiohttp
 from fastapi import FastAPI, Request
+from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 DELAY_S = float(os.environ.get("UPSTREAM_DELAY_S", "0"))
+TOKEN_DELAY_S = float(os.environ.get("TOKEN_DELAY_S", "0.002"))
 KEEPS_TRANSCRIPT = "UPSTREAM_TRANSCRIPT" in os.environ
 
 # The shortest reply that each kind of prompt allows, by a phrase that marks the prompt.
 _REPLIES = {"Proposed answer:": "Confidence: 0.9", "Confidence:": "Answer: (C)\nConfidence: 0.9"}
 _REPLIES |= {"True or False:": "True", "Proposed Answer:": "Correct", "": "C"}
 _LETTERS = {f"token_id:{ord(letter)}": math.log(0.7 if letter == "C" else 0.1) for letter in "ABCD"}
+_STREAMED = "Plants take in carbon dioxide through their leaves, and use it with water and light to make sugar."
+_ENVELOPE = {"id": "chatcmpl-1", "created": 1, "model": "main"}
 _transcript: list[tuple[str, str]] = []
 
 
@@ -27,10 +31,27 @@ def _chat(body: dict[str, Any]) -> object:
     reply = next(reply for phrase, reply in _REPLIES.items() if phrase in prompt)
     if KEEPS_TRANSCRIPT:
         _transcript.append((prompt, reply))
-    choice = {"message": {"role": "assistant", "content": reply}, "finish_reason": "stop"}
-    if body.get("logprobs"):
-        choice["logprobs"] = {"content": [{"token": reply, "logprob": -0.1, "top_logprobs": []}]}
-    return {"choices": [choice]}
+    choice = {"index": 0, "message": {"role": "assistant", "content": reply}, "finish_reason": "stop"}
+    return _ENVELOPE | {"choices": [choice | _logprobs(reply, body)]}
+
+
+def _logprobs(token: str, body: dict[str, Any]) -> dict[str, Any]:
+    entry = {"token": token, "logprob": -0.1, "top_logprobs": []}
+    return {"logprobs": {"content": [entry]}} if body.get("logprobs") else {}
+
+
+async def _stream(body: dict[str, Any], send: Send) -> None:
+    def event(choice: dict[str, Any]) -> bytes:
+        chunk = _ENVELOPE | {"object": "chat.completion.chunk", "choices": [{"index": 0, **choice}]}
+        return f"data: {json.dumps(chunk)}\n\n".encode()
+
+    await send({"type": "http.response.start", "status": 200, "headers": [(b"content-type", b"text/event-stream")]})
+    for word in _STREAMED.split():
+        token = event({"delta": {"content": f"{word} "}, **_logprobs(word, body)})
+        await send({"type": "http.response.body", "body": token, "more_body": True})
+        await asyncio.sleep(TOKEN_DELAY_S)
+    ending = event({"delta": {}, "finish_reason": "stop"}) + b"data: [DONE]\n\n"
+    await send({"type": "http.response.body", "body": ending})
 
 
 def _reply(path: str, body: dict[str, Any]) -> object:
@@ -54,7 +75,11 @@ async def upstreams(scope: Scope, receive: Receive, send: Send) -> None:
         content, more = content + message.get("body", b""), message.get("more_body", False)
     if DELAY_S and scope["path"].endswith("completions"):
         await asyncio.sleep(DELAY_S)
-    reply = json.dumps(_reply(scope["path"], json.loads(content or "null"))).encode()
+    body = json.loads(content or "{}")
+    if body.get("stream"):
+        await _stream(body, send)
+        return
+    reply = json.dumps(_reply(scope["path"], body)).encode()
     headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(reply))]
     await send({"type": "http.response.start", "status": 200, "headers": headers})
     await send({"type": "http.response.body", "body": reply})
@@ -87,3 +112,12 @@ async def score(request: Request) -> dict[str, float]:
         call("/v1/completions", {"prompt": question}),
     )
     return {"confidence": 0.82}
+
+
+@floor.post("/v1/chat/completions")
+async def relay(request: Request) -> Response:
+    headers = {"content-type": "application/json"}
+    reply = await floor.state.session.post(request.url.path, data=await request.body(), headers=headers)
+    if reply.content_type == "text/event-stream":
+        return StreamingResponse(reply.content.iter_any(), media_type=reply.content_type)
+    return Response(await reply.read(), media_type=reply.content_type)

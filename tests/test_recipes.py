@@ -17,7 +17,14 @@ from tests.gguf_model import write_gguf
 from tests.servers import free_port, running
 
 PAGE = (Path(__file__).parents[1] / "docs" / "recipes.md").read_text()
-QUESTION = [{"role": "user", "content": "What is the weather in Paris?"}]
+# The model is too small to think of a call without an example.
+CALL = {"id": "1", "type": "function", "function": {"name": "weather", "arguments": '{"city": "Rome"}'}}
+CONVERSATION = [
+    {"role": "user", "content": "What is the weather in Rome?"},
+    {"role": "assistant", "tool_calls": [CALL]},
+    {"role": "tool", "tool_call_id": "1", "content": "Sunny."},
+    {"role": "user", "content": "What is the weather in Paris?"},
+]
 CITY = {"type": "object", "properties": {"city": {"enum": ["Paris", "Rome"]}}, "required": ["city"]}
 WEATHER = {"type": "function", "function": {"name": "weather", "description": "The weather.", "parameters": CITY}}
 # LiteLLM would otherwise fetch its list of prices.
@@ -73,8 +80,8 @@ def test_each_recipe_gets_scored_answers(in_front, heading):
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_tool_call_is_scored_and_its_abstention_waits_for_review(in_front, stream):
     chats = openai.OpenAI(base_url=str(in_front.base_url.join("/v1")), api_key="unused").chat.completions
-    asked = {"model": "main", "messages": QUESTION, "tools": [WEATHER], "tool_choice": "required", "temperature": 0}
-    asked |= {"max_tokens": 60, "parallel_tool_calls": False, "extra_body": {"demur": {"threshold": 1}}}
+    asked = {"model": "main", "messages": CONVERSATION, "tools": [WEATHER], "tool_choice": "required", "temperature": 0}
+    asked |= {"max_tokens": 40, "parallel_tool_calls": False, "extra_body": {"demur": {"threshold": 1}}}
     if stream:
         *chunks, last = chats.create(**asked, stream=True)
         calls = [call for each in chunks for call in each.choices[0].delta.tool_calls or ()]
