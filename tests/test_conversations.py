@@ -90,6 +90,10 @@ def test_a_json_answer_is_scored_field_by_field(gateway, chat):
     assert [part["start"] for part in decision["parts"]] == [None, None]
 
 
+def test_json_in_a_code_block_has_fields_too():
+    assert [part.pointer for part in parts_of('```json\n{"city": "Bern"}\n```\n')] == ["/city"]
+
+
 def test_the_client_a_batch_and_the_ledger_take_them(gateway, chat):
     chat.reply = "Confidence: 0.9"
     with Client(str(gateway.base_url)) as demur:

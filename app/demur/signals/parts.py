@@ -1,6 +1,7 @@
 """An answer's parts, and what a signal can find about one of them."""
 
 import json
+import re
 import textwrap
 from dataclasses import dataclass
 
@@ -10,6 +11,8 @@ from demur.core.validation import Probability
 from demur.reading.parts import split_answer
 
 _MAX_QUOTED_CHARS = 240
+# Models often put a JSON answer in a Markdown code block.
+_FENCED = re.compile(r"```(?:json)?(?P<content>.*)```", re.DOTALL | re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +26,9 @@ class PartFinding(Observation):
 
 def parts_of(answer: str) -> tuple[Part, ...]:
     """Raises InputError for an answer with more parts than can be judged."""
-    return split_answer(answer, is_json=_is_json(answer))
+    fenced = _FENCED.fullmatch(answer.strip())
+    content = fenced["content"] if fenced else answer
+    return split_answer(content, is_json=True) if _is_json(content) else split_answer(answer, is_json=False)
 
 
 def cite(part: Part) -> str:
