@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import aiohttp
+import httpx
 
 from bench.servers import STAND_INS, Server, demur, stand_in
 
@@ -80,6 +81,12 @@ async def ask_quietly(gateway: Server, seconds: int) -> Quiet:
     return Quiet(waits[int(0.95 * len(waits))], waits.count(float("inf")), len(waits))
 
 
+def wait_behind_new_connections(server: Server) -> float:
+    """A connection has no key until it is read, so one that opens just after a flood's must wait for them all."""
+    time.sleep(0.5)
+    return httpx.get(f"{server.url}/healthz", timeout=600).elapsed.total_seconds()
+
+
 def processor_s(server: Server) -> float:
     user, system = Path(f"/proc/{server.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
@@ -94,7 +101,7 @@ def measure(name: str, flood: Flood, seconds: int) -> None:
             command = ["wrk", *load, gateway.url, "--", flood.key, str(flood.batch), flood.questions]
             with subprocess.Popen(command, stdout=subprocess.DEVNULL) as wrk:
                 try:
-                    time.sleep(3)  # until all its connections are open
+                    onset_s = wait_behind_new_connections(gateway)
                     started, spent = time.perf_counter(), processor_s(gateway)
                     flooded = asyncio.run(ask_quietly(gateway, seconds))
                     busy = (processor_s(gateway) - spent) / (time.perf_counter() - started)
@@ -104,7 +111,7 @@ def measure(name: str, flood: Flood, seconds: int) -> None:
     print(
         f"{name}: p95 {1000 * idle.p95_s:.0f} ms idle, {1000 * flooded.p95_s:.0f} ms flooded "
         f"({flooded.p95_s / idle.p95_s:.2f} times); {flooded.failed} of {flooded.sent} failed; "
-        f"the gateway used {busy:.0%} of a core",
+        f"the gateway used {busy:.0%} of a core; a new connection waited {onset_s:.1f} s as the flood began",
         flush=True,
     )
 

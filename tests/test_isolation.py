@@ -174,6 +174,15 @@ def test_a_flood_of_refusals_is_slowed_and_others_are_not(start, monkeypatch):
     gateway.score(headers=SHOP)
 
 
+def test_a_refusal_is_not_held_for_a_client_that_has_gone(start, monkeypatch):
+    monkeypatch.setattr("demur.runtime.fairness.Brake.delay_s", lambda *_: 600)
+    gateway = start(KEYS)
+    with leaving(gateway, "/score", {}):
+        time.sleep(0.2)
+        assert not metric(gateway, "demur_http_responses_total", status="401")
+    assert wait_until(lambda: metric(gateway, "demur_http_responses_total", status="401"), 30)
+
+
 def test_refused_prompts_do_not_stay_in_memory(gateway, chat, vllm, monkeypatch):
     monkeypatch.setattr("demur.api.edge.COLLECT_AFTER_BYTES", 2**20)
     vllm.fail(400, {"error": {"message": "This model's maximum context length is 2048 tokens."}}, times=99)

@@ -5,6 +5,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from starlette.requests import ClientDisconnect, Request
+from starlette.types import Receive
+
+
+async def departure(receive: Receive) -> None:
+    """Wait until the client has gone. What is left of its body is dropped."""
+    while (await receive())["type"] != "http.disconnect":
+        pass
 
 
 @asynccontextmanager
@@ -12,8 +19,7 @@ async def while_connected(request: Request) -> AsyncIterator[None]:
     """Cancel the block if the client goes, and raise `ClientDisconnect` for the edge. Read the body first."""
 
     async def watch(cut_off: asyncio.Timeout) -> None:
-        while (await request.receive())["type"] != "http.disconnect":
-            pass
+        await departure(request.receive)
         cut_off.reschedule(0)
 
     try:

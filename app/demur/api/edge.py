@@ -6,6 +6,7 @@ import logging
 import re
 import secrets
 import time
+from contextlib import suppress
 
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
@@ -13,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from demur.api import problems
 from demur.api.admission import SMALL_BODY_BYTES, Place
+from demur.api.departure import departure
 from demur.core.errors import UnavailableError
 from demur.runtime import logs
 from demur.runtime.fairness import Brake, current_caller
@@ -32,7 +34,7 @@ class Edge:
     def __init__(self, app: ASGIApp, telemetry: Telemetry) -> None:
         self._app = app
         self._telemetry = telemetry
-        self._refusals = Brake(REFUSALS_PER_SECOND, longest_s=10)
+        self._refusals = Brake(REFUSALS_PER_SECOND, longest_s=20)
         self._uncollected_bytes = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -50,7 +52,7 @@ class Edge:
                 status = message["status"]
                 message["headers"] = [*message["headers"], (b"x-request-id", request_id.encode())]
                 if _is_refusal(status) and scope["path"] not in _PROBES:
-                    await self._slow_a_flood(waited_s=time.perf_counter() - started)
+                    await self._slow_a_flood(receive, waited_s=time.perf_counter() - started)
             await send(message)
 
         try:
@@ -89,10 +91,11 @@ class Edge:
             if received > SMALL_BODY_BYTES:
                 self._collect_garbage_after(received)
 
-    async def _slow_a_flood(self, waited_s: float) -> None:
+    async def _slow_a_flood(self, receive: Receive, waited_s: float) -> None:
         """A client that ignores `Retry-After` would otherwise keep the processor busy with refusing it."""
         if (delay_s := self._refusals.delay_s(current_caller.get(), time.monotonic()) - waited_s) > 0:
-            await asyncio.sleep(delay_s)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(departure(receive), delay_s)
 
     def _collect_garbage_after(self, size: int) -> None:
         """An error and its traceback can form a cycle that holds the whole request. Python's collector counts

@@ -15,7 +15,7 @@ current_caller: ContextVar[str] = ContextVar("current_caller", default="")
 # caller gets more of it when no other has been seen for a while.
 _UNPACED, _UNPACED_ALONE = 32, 256
 _ALONE_AFTER_S = 60
-_TURNS_PER_START = 8
+_TURNS_PER_START = 16
 
 
 class Shares:
