@@ -82,13 +82,14 @@ class VllmSurrogate:
         await self._learn_letters()
 
     async def score_letters(self, prompt: Prompt, letters: Sequence[str]) -> LetterScores:
-        known = await self._learn_letters()
+        known = self._letter_ids or await self._learn_letters()
         ids = tuple(known[letter] for letter in letters)
         text = await self._as_plain_text(prompt.text)
         first = await self._batcher(ids).submit(text) if isinstance(text, str) else await self._read_one(text, ids)
         # A server before 0.26 ignores logprob_token_ids. Made to sample a letter, it reports that one.
         missing = [each for each in ids if first.of(each) is None]
-        forced = await asyncio.gather(*(self._read_one(text, ids, allowed_token_ids=[each]) for each in missing))
+        forcing = [self._read_one(text, ids, allowed_token_ids=[each]) for each in missing]
+        forced = await asyncio.gather(*forcing) if forcing else []
         result_for, scores = dict(zip(missing, forced, strict=True)), {}
         for letter, token_id in zip(letters, ids, strict=True):
             if (value := result_for.get(token_id, first).of(token_id)) is None:
@@ -101,11 +102,12 @@ class VllmSurrogate:
         """Prompts that want the same letters can share a request."""
 
         async def read_together(texts: list[str]) -> Sequence[_PromptResult | BaseException]:
-            if len(texts) > 1:
-                try:
-                    return await self._read(texts, len(texts), ids)
-                except (PromptTooLongError, UpstreamError) as error:
-                    _raise_if_not_about_a_prompt(error)
+            if len(texts) == 1:
+                return [await self._read_one(texts[0], ids)]
+            try:
+                return await self._read(texts, len(texts), ids)
+            except (PromptTooLongError, UpstreamError) as error:
+                _raise_if_not_about_a_prompt(error)
             # Asked one by one, only the prompt at fault fails, and a message that quotes it goes to its own caller.
             return await asyncio.gather(*(self._read_one(text, ids) for text in texts), return_exceptions=True)
 

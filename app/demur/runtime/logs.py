@@ -29,6 +29,9 @@ class _JsonFormatter(logging.Formatter):
 def configure(*, structured: bool) -> None:
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_JsonFormatter() if structured else logging.Formatter("%(levelname)s: %(message)s"))
+    # No line shows its place in the code, its thread or its process, and finding those is half of the cost of one.
+    logging._srcfile = None
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     logging.basicConfig(handlers=[handler])
     for name in ("demur", "demur_workers", "uvicorn"):
         logging.getLogger(name).setLevel(logging.INFO)
