@@ -24,7 +24,7 @@ from demur.signals.grounding import weights
 from demur.signals.grounding.judging import Judge, UnknownLanguageError, examine, ground
 
 # Answers from data have the most sentences, and planted errors must not outnumber those that models made.
-_MOST_FITTED_ON = {"data2txt": 90} | dict.fromkeys(PLANTED, 25)
+_MOST_FITTED_ON = {"data2txt": 90} | dict.fromkeys(PLANTED, 40)
 _CREDITS = [
     "RAGTruth (Niu et al. 2024, MIT), labelled by its authors' annotators",
     "MT-RAG (Katsis et al. 2025, Apache-2.0), rated by its annotators",

@@ -10,7 +10,7 @@ from demur.reading.parts import split_answer
 
 PLANTED = ("number", "name", "negation")
 
-_NUMBER = re.compile(r"(?<![Pp]assage)(?<= )\$?([1-9]\d*)(?=[ %.,]\D)")
+_NUMBER = re.compile(r"(?<![Pp]assage )(?<![Ss]tep )(?<= )\$?([1-9]\d*)(?=[ %.,]\D)")
 _NAME = re.compile(r"(?<=[a-z] )([A-Z][a-z]{3,})(?=[.,]| [a-z])")
 _AUXILIARY = re.compile(r"^[^,:]*?\b(?:is|are|was|were|will|can|should)( not | )(?!not\b|also\b)")
 _OTHER_NAMES = ("Lindqvist", "Okafor", "Marlowe", "Tanaka", "Portugal", "Denver")

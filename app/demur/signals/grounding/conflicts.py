@@ -15,7 +15,7 @@ from demur.signals.grounding.words import NEGATION, content_of, figures_of, name
 
 # The share of a claim's words that a sentence must hold to be about the same thing.
 _SAME_TOPIC = 0.3
-_SAME_STATEMENT = 0.5
+_CLAUSE_END = re.compile(r"[.;:!?](?:\s|$)|^,")
 _CLAUSE_BREAK = re.compile(
     r"\b(?:but|however|while|although|though|whereas)\b|;"
     r"|, (?:and )?(?=it|the|there|is|has|does|with)| (?=with no|and (?:does|is|has|there))",
@@ -56,7 +56,7 @@ def find_conflicts(claim: Claim, evidence: Evidence) -> Conflicts:
     return Conflicts(
         number=bool(figures_of(claim.asserted) - shown and numbers_of(closest.text) - said),
         name=bool(names_of(claim.asserted) - shown and names_of(closest.text) - said),
-        negation=shared >= _SAME_STATEMENT and _is_negated(claim.statement) != _is_negated(closest.text),
+        negation=_denies(claim.asserted, closest.text, evidence.premise) or _denies(closest.text, claim.asserted, claim.asserted),
     )
 
 
@@ -87,6 +87,17 @@ class Flags:
                 else:
                     against = max(against, clarity)
         return FlagMentions(agreeing, against, unknown)
+
+
+def _denies(text: str, other: str, around_other: str) -> bool:
+    """Whether the text negates a word that the other text has, and that nothing around the other negates."""
+    return bool((_negated_words(text) - _negated_words(around_other, reach=None)) & set(content_of(other)))
+
+
+def _negated_words(text: str, reach: int | None = 1) -> set[str]:
+    """The words after each negation: the first, or with a reach of None all up to the end of the clause."""
+    rests = [_CLAUSE_END.split(text[found.end() :], maxsplit=1)[0] for found in NEGATION.finditer(text)]
+    return {word for rest in rests for word in content_of(rest)[:reach]}
 
 
 def _is_negated(text: str) -> bool:

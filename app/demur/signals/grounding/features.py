@@ -57,12 +57,15 @@ def word_features(claim: Claim, evidence: Evidence, vocabulary: Vocabulary) -> F
     }
 
 
-def checker_features(supports: float, conflicts: Conflicts) -> Features:
+def checker_features(supports: float, conflicts: Conflicts, *, is_short: bool) -> Features:
     """A difference in wording counts as far as the checker doubts the claim too, since "not open" may mean "closed"."""
     bounded = min(max(supports, _SMALLEST_PROBABILITY), 1 - _SMALLEST_PROBABILITY)
+    log_odds = math.log(bounded / (1 - bounded))
     doubt = 1 - supports
     return {
-        "supports": math.log(bounded / (1 - bounded)) / 4,
+        "supports": log_odds,
+        # A word or two give the other features little to go on.
+        "supports_short": log_odds if is_short else 0.0,
         "changed_number": doubt if conflicts.number else 0.0,
         "changed_name": doubt if conflicts.name else 0.0,
         "changed_negation": doubt if conflicts.negation else 0.0,

@@ -1,7 +1,6 @@
 """Judge each part of an answer by the passages: find its evidence, ask the checker, and weigh what came of both."""
 
 import asyncio
-import math
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 
@@ -38,6 +37,10 @@ THRESHOLD = 0.6
 MAX_PASSAGES = 200
 MAX_PASSAGE_CHARS = 400_000
 
+# The weights follow people's labels, which forgive much in a long answer. They must not forgive a changed fact.
+_REFUTED_BELOW = 0.1
+_MOST_IF_REFUTED = 0.4
+
 _QUOTED = Entailment(supports=0.995, contradicts=0.0)
 _NO_EVIDENCE = Entailment(supports=0.0, contradicts=0.0)
 
@@ -61,10 +64,15 @@ class Grounded:
 
 @dataclass(frozen=True)
 class Finding:
-    """All that was measured of one claim, before it is weighed. `is_opposed` says that the evidence is against it."""
+    """All that was measured of one claim, before it is weighed.
+
+    `is_opposed` says that the evidence seems to be against it. `is_refuted` says more: it differs from the evidence in
+    a number, a name or a negation, and the checker is sure that it is unsupported.
+    """
 
     features: Features
     is_opposed: bool
+    is_refuted: bool
     evidence: tuple[Span, ...]
 
 
@@ -122,7 +130,7 @@ def _prepare(
     units = read_units(passages)
     index, vocabulary = Index(units), Vocabulary(units, question)
     # An answer's errors are shared out among its claims, so each of many is likelier to be right than one of few.
-    setting = {"claims": math.log(sum(claim is not None for claim in claims)), "data": float(index.is_data)}
+    setting = {"share_of_answer": 1 / sum(claim is not None for claim in claims), "data": float(index.is_data)}
     cases = [_case(claim, index.find(claim, question), vocabulary, setting) if claim else None for claim in claims]
     # Only the evidence reaches the checker, so a foreign passage that bears on nothing does no harm.
     read = dict.fromkeys(unit.text for case in cases if case for unit in case.evidence.units)
@@ -142,15 +150,21 @@ def _case(claim: Claim, evidence: Evidence, vocabulary: Vocabulary, setting: Fea
 
 def _finding(case: _Case, verdict: Entailment) -> Finding:
     conflicts = case.conflicts
-    differs = conflicts.number or conflicts.name or conflicts.negation or case.words["against_flag"] > 0
-    is_opposed = verdict.contradicts > 0.5 or (differs and verdict.supports < 0.5)
-    return Finding(case.words | checker_features(verdict.supports, conflicts), is_opposed, case.evidence.spans)
+    is_changed = conflicts.number or conflicts.name or conflicts.negation
+    return Finding(
+        features=case.words | checker_features(verdict.supports, conflicts, is_short=case.claim.is_short),
+        is_opposed=verdict.contradicts > 0.5 or (verdict.supports < 0.5 and (is_changed or case.words["against_flag"] > 0)),
+        is_refuted=is_changed and verdict.supports < _REFUTED_BELOW,
+        evidence=case.evidence.spans,
+    )
 
 
 def _weigh(finding: Finding | None) -> PartSupport:
     if finding is None:
         return PartSupport(None, contradicted=False, evidence=())
     confidence = WEIGHTS.part_confidence(finding.features)
+    if finding.is_refuted:
+        confidence = min(confidence, _MOST_IF_REFUTED)
     # Evidence that is merely about something else can look opposed, so the rest must speak against the claim too.
     contradicted = finding.is_opposed and confidence < 0.5 and bool(finding.evidence)
     return PartSupport(confidence, contradicted, finding.evidence)

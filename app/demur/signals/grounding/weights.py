@@ -13,12 +13,14 @@ _METHOD = 1
 
 @dataclass(frozen=True)
 class Weights:
-    """`part` holds a logistic regression's weight for each feature. The rest calibrate a whole answer."""
+    """`part` holds a logistic regression's weight for each feature.
+
+    Errors come in company, so a long answer is right more often than the product of its parts' chances would say.
+    `per_claim` makes up for that.
+    """
 
     intercept: float
     part: Mapping[str, float]
-    slope: float
-    shift: float
     per_claim: float
 
     def part_confidence(self, features: Mapping[str, float]) -> float:
@@ -26,12 +28,12 @@ class Weights:
 
     def answer_confidence(self, confidences: Sequence[float]) -> float:
         """An answer is right if all its parts are, and never deserves more trust than the weakest of them."""
-        log_odds = self.shift + self.slope * _joint_log_odds(confidences) + self.per_claim * math.log(len(confidences))
+        log_odds = _joint_log_odds(confidences) + self.per_claim * math.log(len(confidences))
         return min(_logistic(log_odds), *confidences)
 
 
 def _joint_log_odds(confidences: Sequence[float]) -> float:
-    """The log-odds that all are right, if they were independent. They are not, which the calibration makes up for."""
+    """The log-odds that all are right, if they were independent."""
     joint = min(max(math.prod(confidences), 1e-100), 1 - 1e-9)
     return math.log(joint / (1 - joint))
 
