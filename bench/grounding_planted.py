@@ -38,7 +38,9 @@ def planted(examples: Sequence[Example]) -> Iterator[Example]:
 def _places(example: Example, pattern: re.Pattern[str]) -> Iterator[tuple[int, int]]:
     for part in split_answer(example.answer, is_json=False):
         if part.claim and part.start is not None:
-            yield from ((part.start + found.start(1), part.start + found.end(1)) for found in pattern.finditer(part.text))
+            yield from (
+                (part.start + found.start(1), part.start + found.end(1)) for found in pattern.finditer(part.text)
+            )
 
 
 def _changed(kind: str, old: str, chance: random.Random) -> str:

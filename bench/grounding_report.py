@@ -35,7 +35,9 @@ class Scored:
     def sentences(self) -> list[tuple[float, bool]]:
         """Each part's confidence and label. A wrong part that was taken to claim nothing counts as missed."""
         supports = self.grounded.parts if self.grounded else ()
-        labelled = [(support, bool(self.example.is_right(part))) for part, support in zip(self.parts, supports, strict=False)]
+        labelled = [
+            (support, bool(self.example.is_right(part))) for part, support in zip(self.parts, supports, strict=False)
+        ]
         return [
             (1.0 if support.confidence is None else support.confidence, is_right)
             for support, is_right in labelled
@@ -55,7 +57,9 @@ def report(answers: Sequence[Scored]) -> None:
 
     print()
     for names in (RAGTRUTH, *((name,) for name in RAGTRUTH)):
-        scores, correct = map(np.array, zip(*(each for answer in of(*names) for each in answer.sentences()), strict=True))
+        scores, correct = map(
+            np.array, zip(*(each for answer in of(*names) for each in answer.sentences()), strict=True)
+        )
         print(f"Sentences of {', '.join(names)}: AUROC {measure(scores, correct, 'auroc'):.3f} on {len(scores)}")
     for name in PLANTED:
         stopped = [answer for answer in of(name) if answer.confidence < THRESHOLD]
@@ -64,7 +68,9 @@ def report(answers: Sequence[Scored]) -> None:
     for max_error in (0.1, 0.2):
         print(_certified(of(*PUBLIC_SETS), max_error))
     unjudged = [answer for answer in answers if answer.grounded is None or answer.grounded.confidence is None]
-    print(f"{len(unjudged)} answers had no confidence, {sum(not each.grounded for each in unjudged)} for their language")
+    print(
+        f"{len(unjudged)} answers had no confidence, {sum(not each.grounded for each in unjudged)} for their language"
+    )
 
 
 def _arrays(answers: Sequence[Scored]) -> tuple[Floats, Bools]:

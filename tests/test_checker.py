@@ -1,4 +1,4 @@
-"""The embedded checker: the default model, and tiny ones of other kinds."""
+"""The embedded checker, with tiny models of random weights. tests/test_grounding.py runs the real one."""
 
 import asyncio
 import os
@@ -11,6 +11,7 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 
 from demur.core.errors import ConfigError, PromptTooLongError, UpstreamError
 from demur.models.checker import DEFAULT_CHECKER, Pair
+from demur.models.embedded import int8
 from demur.models.embedded.checker import EmbeddedChecker
 from demur.models.embedded.classifier import Classifier
 
@@ -28,14 +29,13 @@ def tokenizer():
 
 @pytest.fixture(scope="module")
 def save_tiny_model(tmp_path_factory, tokenizer):
-    def save(labels):
+    def save(labels, config=None):
         torch.manual_seed(0)
-        sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
-        config = AutoConfig.for_model(
-            "bert", vocab_size=len(tokenizer), id2label=dict(enumerate(labels)), initializer_range=0.5, **sizes
-        )
+        config = config or AutoConfig.for_model("bert", vocab_size=len(tokenizer))
+        sizes = {"hidden_size": 16, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2}
+        config.update(sizes | {"id2label": dict(enumerate(labels)), "label2id": None, "initializer_range": 0.3})
         folder = tmp_path_factory.mktemp("model")
-        AutoModelForSequenceClassification.from_config(config).save_pretrained(folder)
+        AutoModelForSequenceClassification.from_config(config).half().save_pretrained(folder)
         tokenizer.save_pretrained(folder)
         return str(folder)
 
@@ -74,15 +74,27 @@ def plain_probabilities(name, tokenizer, pairs):
     return torch.cat(logits).softmax(-1)
 
 
-def test_the_default_agrees_with_plain_transformers_whatever_its_batch(tokenizer):
+def test_the_lean_deberta_agrees_with_plain_transformers_whatever_its_batch(save_tiny_model, tokenizer):
+    name = save_tiny_model(NLI_LABELS, AutoConfig.from_pretrained(DEFAULT_CHECKER, pooler_hidden_size=16))
     pairs = [RIGHT, LONG, WRONG]
-    expected = plain_probabilities(DEFAULT_CHECKER, tokenizer, pairs)[:, 0].logit().tolist()
-    for exact, tolerance in ((True, 0.01), (False, 1.0)):
-        classifier = Classifier(DEFAULT_CHECKER, exact=exact)
-        together = [each.supports for each in classifier.classify(classifier.encode(pairs))]
-        (alone,) = classifier.classify(classifier.encode([RIGHT]))
-        assert torch.tensor(together).logit().tolist() == pytest.approx(expected, abs=tolerance)
-        assert alone.supports == pytest.approx(together[0], abs=1e-4)
+    expected = plain_probabilities(name, tokenizer, pairs)[:, 2].tolist()
+    assert max(expected) - min(expected) > 0.01
+
+    exact = Classifier(name, exact=True)
+    assert [each.supports for each in exact.classify(exact.encode(pairs))] == pytest.approx(expected, abs=1e-4)
+
+    fastest = Classifier(name)
+    together, (alone,) = fastest.classify(fastest.encode(pairs)), fastest.classify(fastest.encode([WRONG]))
+    assert alone.supports == pytest.approx(together[2].supports, abs=1e-5)
+
+
+def test_int8_keeps_small_weights_beside_a_huge_one():
+    if not int8.is_supported():
+        pytest.skip("needs an x86 processor with AVX2")
+    torch.manual_seed(0)
+    linear, inputs = torch.nn.Linear(200, 64).requires_grad_(False), torch.randn(21, 200)
+    linear.weight[:, 7] = 20
+    assert (int8.Int8Linear(linear)(inputs) - linear(inputs)).abs().max() < 0.05
 
 
 async def test_another_architecture_is_read_in_its_own_order_of_labels(tiny, tiny_model, tokenizer):

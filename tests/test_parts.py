@@ -11,11 +11,32 @@ from demur.reading.json_fields import read_fields
 from demur.reading.parts import MAX_ANSWER_CHARS, MAX_PARTS, split_answer
 from demur.reading.prose import MAX_SENTENCE_TOKENS, count_tokens, read_sentences
 
-PIECES = ["Dr. ", "word", "Word", " ", ". ", "? ", "\n", "\r\n", "- ", "1. ", "# ", "**", "|", "```", '"', "😀", "é", "。"]
+PIECES = [
+    "Dr. ",
+    "word",
+    "Word",
+    " ",
+    ". ",
+    "? ",
+    "\n",
+    "\r\n",
+    "- ",
+    "1. ",
+    "# ",
+    "**",
+    "|",
+    "```",
+    '"',
+    "😀",
+    "é",
+    "。",
+]
 TEXTS = st.one_of(st.text(st.characters()), st.lists(st.sampled_from([*PIECES, "\ud83d"]), max_size=60).map("".join))
 SCALARS = st.one_of(st.none(), st.booleans(), st.integers(), st.floats(allow_nan=False), st.text(max_size=20))
 DOCUMENTS = st.recursive(
-    SCALARS, lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text(max_size=6), inner, max_size=4), max_leaves=12
+    SCALARS,
+    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text(max_size=6), inner, max_size=4),
+    max_leaves=12,
 )
 
 

@@ -23,7 +23,7 @@ _MARKER = re.compile(
 )
 # In a list that is written on one line, the splitter ends a sentence after the number of the next item.
 _NEXT_ITEM = re.compile(r"(?:^|(?<=[.?!]\s))\d{1,2}\.\s*$|(?<=:\s)1\.\s*$")
-_FIRST_ITEM = re.compile(r"[.?!:]\s1\.\s.*\s2\.\s")
+_FIRST_ITEM = re.compile(r"[.?!:]\s1\.\s.{1,400}?\s2\.\s")
 # A text of one line that opens with "30." is giving a number, not going on with a list.
 _LONE_NUMBER = re.compile(r"(?:[2-9]|\d\d)\. ")
 _LINK = re.compile(r"!?\[([^\[\]]{1,200})\]\([^()\s]{1,500}\)")

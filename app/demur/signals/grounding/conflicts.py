@@ -56,7 +56,8 @@ def find_conflicts(claim: Claim, evidence: Evidence) -> Conflicts:
     return Conflicts(
         number=bool(figures_of(claim.asserted) - shown and numbers_of(closest.text) - said),
         name=bool(names_of(claim.asserted) - shown and names_of(closest.text) - said),
-        negation=_denies(claim.asserted, closest.text, evidence.premise) or _denies(closest.text, claim.asserted, claim.asserted),
+        negation=_denies(claim.asserted, closest.text, evidence.premise)
+        or _denies(closest.text, claim.asserted, claim.asserted),
     )
 
 

@@ -50,7 +50,6 @@ def word_features(claim: Claim, evidence: Evidence, vocabulary: Vocabulary) -> F
         "new_number": float(any(map(vocabulary.lacks, figures))),
         "new_name": float(any(map(vocabulary.lacks_name, names_of(claim.asserted)))),
         "numbers": math.log1p(len(figures)),
-        "short": float(claim.is_short),
         "agreeing_flag": flags.agreeing,
         "against_flag": flags.against,
         "unknown_flag": flags.unknown,

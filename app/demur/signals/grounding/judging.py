@@ -128,10 +128,10 @@ def _prepare(
         return [None] * len(parts)
     require_known("the answer", " ".join(claim.asserted for claim in claims if claim), languages)
     units = read_units(passages)
-    index, vocabulary = Index(units), Vocabulary(units, question)
+    index, vocabulary = Index(units, question), Vocabulary(units, question)
     # An answer's errors are shared out among its claims, so each of many is likelier to be right than one of few.
     setting = {"share_of_answer": 1 / sum(claim is not None for claim in claims), "data": float(index.is_data)}
-    cases = [_case(claim, index.find(claim, question), vocabulary, setting) if claim else None for claim in claims]
+    cases = [_case(claim, index.find(claim), vocabulary, setting) if claim else None for claim in claims]
     # Only the evidence reaches the checker, so a foreign passage that bears on nothing does no harm.
     read = dict.fromkeys(unit.text for case in cases if case for unit in case.evidence.units)
     require_known("the evidence in the passages", " ".join(read), languages)
@@ -153,7 +153,8 @@ def _finding(case: _Case, verdict: Entailment) -> Finding:
     is_changed = conflicts.number or conflicts.name or conflicts.negation
     return Finding(
         features=case.words | checker_features(verdict.supports, conflicts, is_short=case.claim.is_short),
-        is_opposed=verdict.contradicts > 0.5 or (verdict.supports < 0.5 and (is_changed or case.words["against_flag"] > 0)),
+        is_opposed=verdict.contradicts > 0.5
+        or (verdict.supports < 0.5 and (is_changed or case.words["against_flag"] > 0)),
         is_refuted=is_changed and verdict.supports < _REFUTED_BELOW,
         evidence=case.evidence.spans,
     )

@@ -44,7 +44,7 @@ class Evidence:
 
 
 class Index:
-    def __init__(self, units: Sequence[Unit]) -> None:
+    def __init__(self, units: Sequence[Unit], question: str) -> None:
         self.units = units
         self.is_data = sum(unit.is_data for unit in units) > _DATA_SHARE * len(units)
         self._tokens = [count_tokens(unit.text) for unit in units]
@@ -56,13 +56,10 @@ class Index:
                 self._holders[term][place] = _HEADING_WEIGHT
             for term in unit.terms:
                 self._holders[term][place] = 1.0
+        self._question_weights = self._weights(question, _BACKGROUND_WEIGHT / 2)
 
-    def __contains__(self, term: str) -> bool:
-        return term in self._holders
-
-    def find(self, claim: Claim, question: str) -> Evidence:
-        weights = self._weights(question, _BACKGROUND_WEIGHT / 2)
-        weights |= self._weights(claim.background, _BACKGROUND_WEIGHT)
+    def find(self, claim: Claim) -> Evidence:
+        weights = self._question_weights | self._weights(claim.background, _BACKGROUND_WEIGHT)
         weights |= self._weights(claim.statement, 1.0)
         room = self._room_for(claim)
         gains = self._pick(weights, room)
@@ -86,7 +83,7 @@ class Index:
         return {
             term: scale * math.log(1 + len(self.units) / len(self._holders[term]))
             for term in sorted(terms_of(text))
-            if term in self
+            if term in self._holders
         }
 
     def _pick(self, weights: Mapping[str, float], room: int) -> dict[int, float]:

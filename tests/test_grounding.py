@@ -1,0 +1,171 @@
+"""Grounding from an answer's text to its confidence, with the default checker and the weights that ship."""
+
+import json
+
+import pytest
+
+from demur.core.errors import InputError
+from demur.models.checker import Entailment
+from demur.models.embedded.checker import EmbeddedChecker
+from demur.reading.parts import split_answer
+from demur.signals.grounding.judging import MAX_PASSAGE_CHARS, MAX_PASSAGES, THRESHOLD, UnknownLanguageError, ground
+
+SHOP = ["Returns are accepted within 30 days of delivery.", "Refunds go to the original card."]
+CURIE = ["Marie Curie was born in Warsaw in 1867. She moved to Paris in 1891 to study physics."]
+HOTEL = [json.dumps({"name": "Hotel Marlowe", "city": "Leeds", "pool": True, "parking": False, "gym": None})]
+FILLER = " ".join(f"Aisle {number} of the warehouse holds lamps and chairs." for number in range(100, 600))
+
+
+@pytest.fixture(scope="module")
+def judge():
+    checker = EmbeddedChecker()
+    yield checker.judge
+    checker.close()
+
+
+class Recorder:
+    """A checker that gives one verdict to all, and keeps what it was asked."""
+
+    def __init__(self, supports=0.99, contradicts=0.0):
+        self.verdict = Entailment(supports, contradicts)
+        self.pairs = []
+
+    async def __call__(self, pairs):
+        self.pairs += pairs
+        return [self.verdict] * len(pairs)
+
+
+async def grounded(answer, passages, judge, question="", **options):
+    return await ground(question, split_answer(answer, is_json=answer.startswith("{")), passages, judge, **options)
+
+
+def strongest_evidence(support, passages):
+    span = support.evidence[0]
+    return passages[span.passage][span.start : span.end]
+
+
+async def test_the_wrong_sentence_is_blamed_and_its_passage_shown(judge):
+    result = await grounded("Refunds go to your card. You have 90 days.", SHOP, judge, "How do returns work?")
+    right, wrong = result.parts
+    assert result.confidence < 0.2
+    assert right.confidence > 0.9
+    assert not right.contradicted
+    assert strongest_evidence(right, SHOP) == SHOP[1]
+    assert wrong.confidence < 0.2
+    assert wrong.contradicted
+    assert strongest_evidence(wrong, SHOP) == SHOP[0]
+
+
+@pytest.mark.parametrize(
+    ("passages", "question", "right", "wrong"),
+    [
+        (SHOP, "How do returns work?", "Refunds go to your card. You have 30 days.", "Refunds are paid in cash."),
+        (SHOP, "How long do I have to return it?", "30 days", "90 days"),
+        (SHOP, "Are returns accepted?", "Yes.", "No."),
+        (SHOP, "", "Hi!\n\n## Returns\n- You have **30 days** [1].\n\nHope that helps!", "- You have **3 days**."),
+        (SHOP, "", '{"return_days": 30, "note": null}', '{"return_days": 60}'),
+        (CURIE, "", "Curie is from Warsaw. She went to Paris in 1891.", "Curie is from Krakow."),
+        (HOTEL, "", "It has a pool, but no parking.", "It has a pool and parking."),
+        (HOTEL, "", "The hotel is in Leeds.", "The hotel has a gym."),
+    ],
+)
+async def test_right_answers_are_accepted_and_wrong_ones_are_not(judge, passages, question, right, wrong):
+    assert (await grounded(right, passages, judge, question)).confidence >= THRESHOLD
+    assert (await grounded(wrong, passages, judge, question)).confidence < THRESHOLD
+
+
+@pytest.mark.parametrize(
+    "changed",
+    ["Marie Curie was born in Warsaw in 1876.", "Marie Curie was born in Vienna.", "Curie was not born in Warsaw."],
+)
+async def test_one_changed_fact_sinks_a_long_answer(judge, changed):
+    quoted = " ".join(FILLER.split(". ")[number] + "." for number in range(12))
+    result = await grounded(f"{quoted} {changed}", [quoted, *CURIE], judge)
+    assert result.confidence < THRESHOLD
+    assert [part.contradicted for part in result.parts] == [False] * 12 + [True]
+
+
+async def test_what_the_passages_leave_out_is_unsupported_but_not_contradicted(judge):
+    (part,) = (await grounded("Gift wrapping is free.", SHOP, judge)).parts
+    assert part.confidence < THRESHOLD
+    assert not part.contradicted
+
+
+async def test_a_checker_with_three_labels_may_declare_a_contradiction():
+    (part,) = (await grounded("Refunds are paid in cash.", SHOP, Recorder(0.001, contradicts=0.99))).parts
+    assert part.contradicted
+
+
+async def test_evidence_is_found_at_the_end_of_a_long_context_and_the_checker_reads_little():
+    checker, passages = Recorder(), [FILLER, f"😀 {FILLER} {SHOP[0]}"]
+    (part,) = (await grounded("You can return it within 30 days.", passages, checker)).parts
+    assert strongest_evidence(part, passages) == SHOP[0]
+    assert SHOP[0] in checker.pairs[0].premise
+    assert len(checker.pairs[0].premise) < 1000
+
+
+async def test_evidence_in_json_points_into_the_text_as_sent():
+    passages = [json.dumps({"review": 'Café "Blue".\nThe soup was cold. ' + "We waited and waited. " * 8})]
+    (part,) = (await grounded("A guest got cold soup.", passages, Recorder())).parts
+    assert strongest_evidence(part, passages) == "The soup was cold."
+
+
+async def test_a_sentence_that_leans_on_the_one_before_gets_that_subjects_evidence():
+    passages = ["## Basic plan\nSupport is by email.", FILLER, "## Pro plan\nSupport is by phone."]
+    result = await grounded("Take the Pro plan. It has support.", passages, Recorder())
+    assert result.parts[1].evidence[0].passage == 2
+
+
+@pytest.mark.parametrize(
+    ("passage", "is_asked"),
+    [
+        ("Refunds go to the original card.", False),
+        ("Refunds go to the original card only if you ask.", True),
+        ("It is false that refunds go to the original card.", True),
+    ],
+)
+async def test_only_a_plain_quotation_skips_the_checker(passage, is_asked):
+    checker = Recorder()
+    await grounded("Refunds go to the original card.", [passage], checker)
+    assert bool(checker.pairs) == is_asked
+
+
+async def test_an_answer_that_claims_nothing_has_no_confidence():
+    result = await grounded("Hello! I don't know.", SHOP, Recorder())
+    assert result.confidence is None
+    assert [part.confidence for part in result.parts] == [None, None]
+
+
+async def test_empty_passages_support_nothing():
+    assert (await grounded("You have a month.", ["", " "], Recorder())).confidence < 0.2
+
+
+@pytest.mark.parametrize(
+    ("answer", "passage"),
+    [
+        ("Vous avez 90 jours.", "Les retours sont acceptés sous 30 jours."),
+        ("Sie haben 30 Tage.", "Die Rückgabe ist innerhalb von 30 Tagen möglich."),
+        ("Tienes 30 días para devolver el producto.", SHOP[0]),
+        ("30", "配達から30日以内であれば返品できます。"),
+        ("У вас 30 дней.", SHOP[0]),
+    ],
+)
+async def test_an_unknown_language_is_refused(answer, passage):
+    with pytest.raises(UnknownLanguageError):
+        await grounded(answer, [passage], Recorder())
+
+
+async def test_a_language_that_the_checker_knows_is_judged():
+    french = "Les retours sont acceptés sous 30 jours."
+    assert (await grounded(french, [french], Recorder(), languages=("en", "fr"))).confidence >= THRESHOLD
+
+
+async def test_foreign_names_are_no_foreign_language():
+    menu = "Trattoria Della Nonna serves Spaghetti Alla Carbonara."
+    assert (await grounded(menu, [menu], Recorder())).confidence >= THRESHOLD
+
+
+@pytest.mark.parametrize("passages", [["a"] * (MAX_PASSAGES + 1), ["a" * MAX_PASSAGE_CHARS, "b"]], ids=["many", "long"])
+async def test_a_context_past_the_limits_is_refused(passages):
+    with pytest.raises(InputError, match="can be searched"):
+        await grounded("You have 30 days.", passages, Recorder())
