@@ -21,8 +21,10 @@ from demur.signals.spelling import evidence_of
 TARGET = Target(max_error=0.05, delta=0.05)
 _SURROGATE = np.linspace(0.05, 0.95, 19).tolist()
 
+World = list[tuple[float, float, float]]
+
 # Each world is a list of equally likely cases: (stated confidence, surrogate's probability, true error rate).
-WORLDS = {
+WORLDS: dict[str, World] = {
     # Accepting the first two groups is just over the limit, at 5.2%.
     "heavy ties": [(1.0, 0.9, 0.02)] * 3 + [(0.9, 0.9, 0.084)] * 3 + [(0.8, 0.5, 0.3)] * 2,
     "overconfident top scores": [
@@ -36,11 +38,15 @@ WORLDS = {
 }
 
 
-def simulate(world: list[tuple[float, float, float]], runs: int, labels: int = 1500) -> tuple[float, float]:
-    """The shares of runs that certify a threshold, and that certify one whose true error is over the limit."""
-    cases = [
+def cases_of(world: World) -> list[Record]:
+    return [
         Record("", "model", evidence_of("A", stated, {"s": {CORRECT: p, INCORRECT: 1 - p}})) for stated, p, _ in world
     ]
+
+
+def simulate(world: World, runs: int, labels: int = 1500) -> tuple[float, float]:
+    """The shares of runs that certify a threshold, and that certify one whose true error is over the limit."""
+    cases = cases_of(world)
     errors = np.array([error for _, _, error in world])
     chance, certified, broken = np.random.default_rng(0), 0, 0
     for run in range(runs):

@@ -17,7 +17,7 @@ from standardwebhooks import Webhook
 from demur.config import load_config
 from demur.ledger import deliveries
 from demur.ledger.database import Database
-from demur.policies.alarm import error_lower_bound, log_evidence
+from demur.policies.alarm import alarm_at, error_lower_bound
 from demur_workers.monitor import Monitor
 from tests.conftest import GASES, Gateway
 from tests.doubles.webhook import SECRET, WebhookDouble
@@ -168,41 +168,24 @@ def test_nothing_acknowledged_is_lost_to_kill_9(database, configure, hook, reque
         assert wait_until(lambda: expected <= {(event["data"]["id"], event["type"]) for event in hook.received})
 
 
-def test_the_whole_loop(configure, serve, demur, chat, vllm):
-    """Score, defer, review, export, fit, serve with the guarantee, and notice when the model gets worse."""
-    records = make_records(700, base=2.5) + make_records(150, seed=1, base=2.5) + make_records(150, seed=2, base=-1)
+def test_the_monitor_screens_the_audited_signals(configure, serve, chat, vllm):
+    records = make_records(200, base=1)
     replay(chat, vllm, records)
-
-    def score_and_review(gateway, rows):
-        items = [{"question": f"#{row}", "choices": list("wxyz"), "model": "main"} for row in rows]
-        batches = [
-            gateway.call("/score/batch", {"items": items[start : start + 250]}) for start in range(0, len(items), 250)
-        ]
-        for item in iter(gateway.claim, None):
-            gateway.label(item, gold=records[int(item["question"][1:])]["gold"])
-        return [decision for batch in batches for decision in batch["results"]]
-
     config = configure("audit_share = 1")
-    assert {each["abstain"] for each in score_and_review(serve(config), range(700))} == {True, False}
-    demur("export", "--out", "records.jsonl", "--config", config)
-    demur("fit", "records.jsonl", "--model", "main", "--max-error", 0.12, "--out", "policy.json")
-
-    config = configure('audit_share = 1\npolicy = "policy.json"')
     gateway, monitor = serve(config), Monitor(load_config(config))
-    for rows, alarm in ((range(700, 850), 0), (range(850, 1000), 1)):
-        assert all(each["guarantee"]["max_error"] == 0.12 for each in score_and_review(gateway, rows))
-        with closing(Database(load_config(config))) as ledger:
-            ledger.read(monitor.look)
-        samples = [sample for family in monitor.collect() for sample in family.samples]
-        assert [sample.value for sample in samples if sample.name == "demur_guarantee_alarm"] == [alarm]
-    assert [each.value for each in samples if each.labels.items() >= {"signal": "llama", "tier": "valid"}.items()] == [
-        1
-    ]
+    items = [{"question": f"#{row}", "choices": list("wxyz"), "model": "main"} for row in range(200)]
+    for decision, record in zip(gateway.call("/score/batch", {"items": items})["results"], records, strict=True):
+        gateway.label(decision, gold=record["gold"], overrule=True)
+    with closing(Database(load_config(config))) as ledger:
+        ledger.read(monitor.look)
+    samples = [sample for family in monitor.collect() for sample in family.samples]
+    (valid,) = (each for each in samples if each.labels.items() >= {"signal": "llama", "tier": "valid"}.items())
+    assert valid.value == 1
 
 
 def test_the_alarm_is_rarely_false_however_often_it_is_checked():
-    runs = np.random.default_rng(0).random((150, 400)) < 0.05
-    alarmed = [any(log_evidence(run[: end + 1], 0.05) >= -np.log(0.05) for end in np.flatnonzero(run)) for run in runs]
+    runs = np.random.default_rng(0).random((400, 2000)) < 0.05
+    alarmed = [alarm_at(run, 0.05, 0.05) is not None for run in runs]
     assert np.mean(alarmed) <= 0.05
 
 

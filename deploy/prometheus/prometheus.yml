@@ -12,3 +12,5 @@ scrape_configs:
     dns_sd_configs: [{names: [worker], type: A, port: 9464}]
   - job_name: vllm
     dns_sd_configs: [{names: [vllm], type: A, port: 8000}]
+  - job_name: checker
+    dns_sd_configs: [{names: [checker], type: A, port: 8001}]

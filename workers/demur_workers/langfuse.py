@@ -6,7 +6,7 @@ from typing import Any
 
 import aiohttp
 
-from demur.core.responses import Event
+from demur.core.responses import Event, StoredDecision
 from demur.runtime.waits import retry_after_s
 from demur_workers.sending import RefusedError
 
@@ -40,7 +40,7 @@ class LangfuseDestination:
 def score_of(event: Event) -> dict[str, Any] | None:
     """None for a request that came with no trace. A repeat has the same id and time, and so replaces the first."""
     decision = event.data
-    if decision.trace_id is None:
+    if not isinstance(decision, StoredDecision) or decision.trace_id is None:
         return None
     if decision.label is None:
         name, value, data_type = "demur.confidence", decision.confidence, "NUMERIC"

@@ -1,20 +1,20 @@
 """Metrics from the ledger: audited error against the guarantee, validity tiers, and what is waiting."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 import sqlalchemy as sa
 from prometheus_client.core import GaugeMetricFamily, Metric
 
 from demur.config import NO_MODEL, Config
-from demur.core.decision import Guarantee
-from demur.ledger import deliveries, export, reviews
-from demur.offline.files.records import parse_record
+from demur.core.oversight import PolicyState, PromiseState
+from demur.core.segments import ALL_TRAFFIC
+from demur.ledger import audits, deliveries, reviews, standing
+from demur.ledger.course import Course
 from demur.offline.screen import Tier, screen_records
 from demur.policies.alarm import error_lower_bound
-from demur.scoring.policies import read_files
 
 SCREENED_AUDITS = 2000
 DEFAULT_DELTA = 0.05
@@ -28,49 +28,58 @@ _MEANINGS = {
     "audited_error": "Share of audited, accepted answers that were wrong.",
     "audited_error_lower_bound": "An error rate that has been exceeded, by a bound that is valid at all times.",
     "guaranteed_error": "The error rate that the model's policy promises.",
-    "guarantee_alarm": "1 when the audits show the guarantee to be broken.",
+    "guarantee_alarm": "1 from when audits show a guarantee to be broken, until another is live.",
+    "guarantee_state": "How many of a model's promises are in each state. It has one, or one for each segment.",
+    "audits_answered": "Answered audits that count towards the next look, in the segment that has most.",
+    "audits_at_next_look": "How many of them the next attempt to certify waits for.",
+    "policies": "Policies in the ledger.",
     "signal_tier": "1 for the validity tier that a signal is in.",
 }
 
 Measurement = tuple[str, dict[str, str], float]
 
 
-class Audits:
-    """One model's audits, taken in the order drawn, up to the first that is unanswered."""
+def _promises(course: Course) -> Iterator[Measurement]:
+    """A segment's name comes from callers, so it is never a label."""
+    labels = {"model": course.model}
+    promises = [standing.promise(course, segment) for segment in course.segments]
+    states = Counter(each.state for each in promises)
+    for state in get_args(PromiseState):
+        yield "guarantee_state", labels | {"state": state}, states[state]
+    for state in get_args(PolicyState):
+        yield "policies", labels | {"state": state}, sum(each.state == state for each in course.policies)
+    if promises and promises[0].next_look_at:
+        yield "audits_answered", labels, promises[0].audits_answered
+        yield "audits_at_next_look", labels, promises[0].next_look_at
+    if states.keys() - {"none"}:
+        yield "guarantee_alarm", labels, states["alarm"] > 0
 
-    def __init__(self, guarantee: Guarantee | None) -> None:
-        self._guarantee = guarantee
-        self._wrong_by_question: dict[str, bool] = {}
-        self._latest: deque[dict[str, Any]] = deque(maxlen=SCREENED_AUDITS)
-        self._unanswered = 0
 
-    def add(self, audit: dict[str, Any]) -> None:
-        self._unanswered += audit.get("audit") == "pending"
-        if self._unanswered:
-            return
-        if "audit" not in audit:
-            self._latest.append(audit)
-        decision = audit["decision"]
-        if not decision["abstain"] and decision["policy"] == (self._guarantee and self._guarantee.policy):
-            # A skipped or erased audit counts as wrong.
-            self._wrong_by_question.setdefault(audit["id"], "audit" in audit or not audit["correct"])
+def _errors(course: Course) -> Iterator[Measurement]:
+    """Of the answers accepted under a promise, or of all that were accepted where there is none."""
+    labels = {"model": course.model}
+    deciding = [each for each in map(course.deciding, course.segments) if each and each.file.guarantee]
+    watched = [course.watched(each) for each in deciding]
+    if not deciding:
+        watched = [audits.answered(each for each in course.audits_of(ALL_TRAFFIC) if not each.abstain)]
+    promises = [each.file.guarantee for each in deciding if each.file.guarantee]
+    delta = max((1 - each.probability for each in promises), default=DEFAULT_DELTA)
+    errors = [np.array([audit.wrong for audit in each], bool) for each in watched if each]
+    yield "audits_counted", labels, sum(map(len, errors))
+    yield "audits_unanswered", labels, sum(each.wrong is None for each in course.audits)
+    if errors:
+        yield "audited_error", labels, float(np.concatenate(errors).mean())
+        yield "audited_error_lower_bound", labels, max(error_lower_bound(each, delta) for each in errors)
+    if promises:
+        yield "guaranteed_error", labels, max(each.max_error for each in promises)
 
-    def measurements(self, model: str) -> Iterator[Measurement]:
-        labels, promise = {"model": model}, self._guarantee
-        wrong = np.array(list(self._wrong_by_question.values()), bool)
-        bound = error_lower_bound(wrong, 1 - promise.probability if promise else DEFAULT_DELTA)
-        yield "audits_counted", labels, len(wrong)
-        yield "audits_unanswered", labels, self._unanswered
-        if len(wrong):
-            yield "audited_error", labels, float(wrong.mean())
-            yield "audited_error_lower_bound", labels, bound
-        if promise:
-            yield "guaranteed_error", labels, promise.max_error
-            yield "guarantee_alarm", labels, bound > promise.max_error
-        distinct = {audit["id"]: parse_record(audit) for audit in self._latest}
-        for signal, screening in screen_records(list(distinct.values())).items():
-            for tier in get_args(Tier):
-                yield "signal_tier", labels | {"signal": signal, "tier": tier}, tier == screening.tier
+
+def _tiers(connection: sa.Connection, course: Course) -> Iterator[Measurement]:
+    latest = [each for each in audits.answered(course.audits) if each.judged][-SCREENED_AUDITS:]
+    distinct = {record.id: record for record in audits.records(connection, latest)}
+    for signal, screening in screen_records(list(distinct.values())).items():
+        for tier in get_args(Tier):
+            yield "signal_tier", {"model": course.model, "signal": signal, "tier": tier}, tier == screening.tier
 
 
 class Monitor:
@@ -78,7 +87,6 @@ class Monitor:
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._guarantees = {name: file.build().guarantee for name, file in read_files(config).items()}
         self._measurements: list[Measurement] = []
 
     def look(self, connection: sa.Connection) -> None:
@@ -97,17 +105,22 @@ class Monitor:
         for part in reviews.backlog(connection):
             parts_of[self._config.label_of(part.model)].append(part)
         for model, parts in parts_of.items():
-            for kind, outage in (("judgement", False), ("outage", True)):
-                depth = sum(each.depth for each in parts if each.outage == outage)
+            waiting = reviews.summary(parts)
+            depths = {
+                "judgement": waiting.depth - waiting.outages,
+                "outage": waiting.outages,
+                "without_text": waiting.without_text,
+            }
+            for kind, depth in depths.items():
                 yield "review_queue_depth", {"model": model, "kind": kind}, depth
-            yield "review_oldest_age_seconds", {"model": model}, max((each.oldest_age_s for each in parts), default=0)
+            yield "review_oldest_age_seconds", {"model": model}, waiting.oldest_age_s or 0
         none_yet = {(name, dead): 0 for name in self._config.destinations for dead in (False, True)}
         for (name, dead), count in (none_yet | deliveries.counts(connection)).items():
             yield "deliveries", {"destination": name, "state": "dead" if dead else "pending"}, count
 
     def _audited(self, connection: sa.Connection) -> Iterator[Measurement]:
         for model in (*self._config.models, NO_MODEL):
-            audits = Audits(self._guarantees.get(model))
-            for audit in export.records(connection, model, audits_only=True):
-                audits.add(audit)
-            yield from audits.measurements(model)
+            course = Course.read(connection, model, self._config.guarantee_of(model))
+            yield from _promises(course)
+            yield from _errors(course)
+            yield from _tiers(connection, course)

@@ -11,7 +11,7 @@ from demur.api import openapi, pages, problems, traces
 from demur.api.access import Access
 from demur.api.edge import Edge
 from demur.api.litellm import routes as litellm_routes
-from demur.api.native import decisions, reviews, scores, status
+from demur.api.native import decisions, policies, reviews, scores, status
 from demur.api.openai import routes as openai_routes
 from demur.config import Config
 from demur.ledger.asynchronous import Ledger
@@ -56,7 +56,7 @@ def create_app(config: Config) -> FastAPI:
         # FastAPI's own would export query strings and the messages of exceptions, which hold users' text.
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    for routes in (scores, decisions, reviews):
+    for routes in (scores, decisions, reviews, policies):
         app.include_router(
             routes.router(service, access), responses=openapi.problems(401, 403, 408, 413, 422, 429, 503)
         )

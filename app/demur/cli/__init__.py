@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from demur.cli import collect, doctor, evaluate, export, fit, score, screen, serve
+from demur.cli import collect, doctor, evaluate, export, fit, policies, score, screen, serve
 from demur.cli.common import reporting_errors
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ for command in (
     doctor.doctor,
 ):
     app.command()(command)
+app.add_typer(policies.app, name="policies")
 
 
 def main() -> None:

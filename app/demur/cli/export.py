@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,6 +20,7 @@ def export(
     out: Annotated[Path, typer.Option(help="The records to write, as JSON Lines.")],
     model: ModelOption = None,
     config: ConfigOption = None,
+    since: Annotated[str | None, typer.Option(help="Only decisions from this date or time on, in ISO 8601.")] = None,
 ) -> None:
     """Write the ledger's labelled decisions and its audits as records, for `demur fit`."""
     from demur.ledger import export
@@ -26,11 +28,12 @@ def export(
 
     if out.suffix.lower() in (".csv", ".tsv"):
         raise InputError("--out", "records are written as JSON Lines: name a .jsonl file")
+    start = None if since is None else _read_time(since)
     database, counts = Database(load_config(config), must_exist=True), Counter[str]()
 
     def write(connection: "Connection") -> None:
         with replacing(out, never_over=[Path(database.engine.url.database or ""), config]) as file:
-            for record in export.records(connection, model):
+            for record in export.records(connection, model, since=start):
                 file.write(json.dumps(record, ensure_ascii=False) + "\n")
                 counts.update([record["sampling"], record.get("audit", "")])
 
@@ -43,3 +46,11 @@ def export(
         )
     if not counts["audit"]:
         notify("Only audits can certify a threshold: set `audit_share` to draw some.")
+
+
+def _read_time(written: str) -> datetime:
+    try:
+        time = datetime.fromisoformat(written)
+    except ValueError:
+        raise InputError("--since", "give a date or a time, as in 2026-01-31 or 2026-01-31T09:00 (UTC)") from None
+    return time.replace(tzinfo=time.tzinfo or UTC)

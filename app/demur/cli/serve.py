@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 import tempfile
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from demur.cli.common import ConfigOption
-from demur.config import CONFIG_VARIABLE, load_config
+from demur.config import CONFIG_VARIABLE, Config, load_config
 from demur.core.errors import ConfigError
 from demur.runtime import logs
 
@@ -46,12 +47,24 @@ def serve(
     # On SIGTERM, uvicorn lets requests under way finish. Each is bounded by its own deadline.
     run = partial(uvicorn.run, host=host, port=port, http=BoundedHeaders, log_config=None, access_log=False)
     if workers == 1:
-        run(_settled(create_app(settings)))
+        app = _settled(create_app(settings))
+        with _workers_jobs(settings):
+            run(app)
         return
-    with tempfile.TemporaryDirectory(prefix="demur-metrics-") as shared:
+    with tempfile.TemporaryDirectory(prefix="demur-metrics-") as shared, _workers_jobs(settings):
         os.environ |= {MULTIPROCESS_VARIABLE: shared, CONFIG_VARIABLE: str(config or "")}
         # The health check is patient, as importing PyTorch keeps a worker from answering it.
         run(f"{__name__}:{worker_app.__name__}", factory=True, workers=workers, timeout_worker_healthcheck=20)
+
+
+def _workers_jobs(config: Config) -> AbstractContextManager[None]:
+    """SQLite means one host, so one command does it all there."""
+    has_jobs = any(model.guarantee or model.policy or model.destinations for model in config.models.values())
+    if not (has_jobs and config.database_url.startswith("sqlite")):
+        return nullcontext()
+    from demur_workers.worker import beside_a_gateway
+
+    return beside_a_gateway(config)
 
 
 def worker_app() -> "FastAPI":

@@ -15,7 +15,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 from demur.config.destinations import DestinationConfig
 from demur.config.fields import DatabaseUrl, Name, Positive, RedisUrl, Section, Variable
 from demur.config.models import EMBEDDED, CheckerConfig, ModelConfig, SurrogateConfig
-from demur.config.reviews import GUARANTEE_AUDIT_SHARE, LedgerConfig, ReviewConfig
+from demur.config.reviews import GUARANTEE_AUDIT_SHARE, GuaranteeConfig, LedgerConfig, ReviewConfig
 from demur.core.callers import Role
 
 NO_MODEL = "none"
@@ -104,6 +104,13 @@ class Config(BaseSettings):
         if model and model.audit_share is not None:
             return model.audit_share
         return self.review.audit_share or (GUARANTEE_AUDIT_SHARE if model and model.guarantee else 0)
+
+    def guarantee_of(self, name: str | None) -> GuaranteeConfig | None:
+        return self.models[name].guarantee if name in self.models else None
+
+    def listeners_of(self, name: str | None) -> list[str]:
+        """The destinations that hear of a model's policies. Langfuse takes only scores."""
+        return [each for each in self.destinations_of(name) if self.destinations[each].kind != "langfuse"]
 
     def destinations_of(self, name: str | None) -> tuple[str, ...]:
         return self.models[name].destinations if name in self.models else ()

@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, BaseModel, Field
 from demur.core.decision import Guarantee
 
 PolicyState = Literal["shadow", "live", "retired", "withdrawn"]
+PromiseState = Literal["none", "earning", "awaiting_promotion", "holding", "alarm", "withdrawn"]
 
 
 class CurvePoint(BaseModel):
@@ -78,7 +79,7 @@ class Promise(BaseModel):
     """Where the guarantee stands for a model, or for one segment of its traffic."""
 
     segment: str | None
-    state: Literal["none", "earning", "awaiting_promotion", "holding", "alarm", "withdrawn"]
+    state: PromiseState
     summary: str = Field(description="The same in plain words.")
     policy: str | None = Field(description="The policy that decides. Null for the one that the configuration gives.")
     threshold: float | None

@@ -29,6 +29,7 @@ class Record:
     sampling: Sampling | None = None
     audit: AuditState | None = None  # why an audit has no reviewer's verdict
     labelled_by: LabelSource | None = None
+    form_suffixes: tuple[str, ...] = ()  # what its task has beyond a question, as far as the record shows
 
     @property
     def is_unanswered_audit(self) -> bool:

@@ -6,7 +6,7 @@ from pydantic import AwareDatetime, BaseModel, Field
 
 from demur.core.decision import Decision, Guarantee
 from demur.core.failures import Failure
-from demur.core.oversight import Waiting
+from demur.core.oversight import PolicyInfo, Waiting
 from demur.core.task import Message, Passage
 
 
@@ -87,7 +87,7 @@ class Event(BaseModel):
     id: str
     type: str
     timestamp: AwareDatetime
-    data: StoredDecision
+    data: StoredDecision | PolicyInfo = Field(description="A policy if the type is `withdrawn`, or else a decision.")
 
 
 class FieldError(BaseModel):

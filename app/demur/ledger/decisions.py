@@ -1,7 +1,7 @@
 """Finding, erasing and expiring decisions."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -60,11 +60,11 @@ def by_seq(connection: sa.Connection, seqs: Sequence[int]) -> dict[int, Row]:
 
 def labels_of(connection: sa.Connection, seq: int) -> list[Label]:
     given = connection.execute(sa.select(verdicts).where(verdicts.c.decision == seq).order_by(verdicts.c.number))
-    return list(map(label_of, given))
+    return [label_of(each._asdict()) for each in given]
 
 
-def label_of(verdict: Row) -> Label:
-    stored = {name: value for name, value in verdict._asdict().items() if value is not None}
+def label_of(verdict: Mapping[str, Any]) -> Label:
+    stored = {name: value for name, value in verdict.items() if value is not None}
     return Label.model_validate({"gold": None, "correction": None, **stored})
 
 

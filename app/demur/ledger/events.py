@@ -7,17 +7,21 @@ import sqlalchemy as sa
 
 from demur.core.callers import SERVICE
 from demur.core.responses import Event
-from demur.ledger import decisions, deliveries, schema
+from demur.ledger import decisions, deliveries, schema, standing
 from demur.ledger.closing import CLOSED
 from demur.ledger.deliveries import DEFERRED, RESCORED, Delivery
 from demur.ledger.documents import Document
+from demur.ledger.policies import WITHDRAWN
 
 
 def read(connection: sa.Connection, taken: Sequence[Delivery], *, with_text: bool) -> dict[Delivery, Event]:
     """The event of each delivery, unless its decision has been erased meanwhile."""
     rows, events = decisions.by_seq(connection, [each.decision for each in taken]), {}
     for delivery in taken:
-        if (row := rows.get(delivery.decision)) is None or row.erased:
+        row = rows.get(delivery.decision)
+        if row is not None and delivery.event == WITHDRAWN:
+            events[delivery] = _withdrawal(connection, row, with_text)
+        if row is None or row.erased:
             continue
         kind, _, number = delivery.event.partition("_")
         labels = decisions.labels_of(connection, row.seq)[: int(number)] if number else []
@@ -31,6 +35,12 @@ def read(connection: sa.Connection, taken: Sequence[Delivery], *, with_text: boo
     return events
 
 
+def _withdrawal(connection: sa.Connection, mark: decisions.Row, with_text: bool) -> Event:
+    policy = standing.withdrawn_policy(connection, mark.numbers[WITHDRAWN], with_text=with_text)
+    happened = datetime.fromtimestamp(mark.created_at, UTC)
+    return Event(id=event_id(mark.id, WITHDRAWN), type=WITHDRAWN, timestamp=happened, data=policy)
+
+
 def event_id(decision_id: str, event: str) -> str:
     return f"{decision_id}_{event}"
 
@@ -38,6 +48,9 @@ def event_id(decision_id: str, event: str) -> str:
 def replay(connection: sa.Connection, wanted: str, destinations_of: Callable[[str | None], Sequence[str]]) -> int:
     """Queue an event again by its id, or all of a decision's by the decision's."""
     decision_id, _, only = wanted.partition("_")
+    if only == WITHDRAWN:  # it is about no decision, and can be queued again only while it is dead
+        mark = connection.scalar(sa.select(schema.decisions.c.seq).where(schema.decisions.c.id == decision_id))
+        return 0 if mark is None else deliveries.revive(connection, mark)
     row = decisions.find(connection, decision_id, SERVICE)
     numbers = Document.of_row(row).numbers
     happened = {

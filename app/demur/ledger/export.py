@@ -1,36 +1,41 @@
 """Labelled decisions and audits as records, in the order in which they were made."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic import TypeAdapter
 
 from demur.config import NO_MODEL
 from demur.core.decision import Decision
 from demur.core.records import task_fields
-from demur.ledger.decisions import Row
+from demur.ledger.decisions import Row, label_of, of_model
 from demur.ledger.documents import Document, ErasedAudit
 from demur.ledger.schema import decisions, reviews, verdicts
 from demur.signals import spelling
 
+_TIME = TypeAdapter(datetime)
+_VERDICT = [each for each in verdicts.c if each.name not in ("decision", "number", "created_at")]
+
 
 def records(
-    connection: sa.Connection, model: str | None = None, *, audits_only: bool = False
+    connection: sa.Connection, model: str | None = None, *, since: datetime | None = None
 ) -> Iterator[dict[str, Any]]:
     """Audits without a verdict are included, since certifying has to know where they stand."""
     later = verdicts.alias()
     is_latest = ~sa.exists().where(later.c.decision == verdicts.c.decision, later.c.number > verdicts.c.number)
+    stands = verdicts.c.retracted.is_not(True)
     query = (
-        sa.select(decisions, reviews.c.state, *verdicts.c["correct", "gold", "role"])
+        sa.select(decisions, reviews.c.state, verdicts.c.created_at.label("labelled_at"), *_VERDICT)
         .select_from(
-            decisions.outerjoin(reviews).outerjoin(verdicts, (verdicts.c.decision == decisions.c.seq) & is_latest)
+            decisions.outerjoin(reviews).outerjoin(verdicts, (verdicts.c.decision == decisions.c.seq) & is_latest & stands)
         )
-        .where(decisions.c.audit == sa.true() if audits_only else decisions.c.audit | verdicts.c.correct.is_not(None))
-        .where(
-            sa.true() if model is None else decisions.c.model.is_not_distinct_from(None if model == NO_MODEL else model)
-        )
+        .where(decisions.c.audit | verdicts.c.correct.is_not(None), of_model(decisions, model))
         .order_by(decisions.c.seq)
     )
+    if since:  # stored times are finer than those shown, so one that was shown must still be found
+        query = query.where(decisions.c.created_at >= since.timestamp() - 1e-6)
     return map(_record, connection.execute(query.execution_options(yield_per=1000)))
 
 
@@ -52,9 +57,10 @@ def _whole(row: Row) -> dict[str, Any]:
     return {
         "id": numbers.task_id,
         **task_fields(account.task),
+        **{"surrogates": {}, "opinions": {}, "samples": [], "degraded": []},
         **spelling.to_fields(account.evidence),
         "stamp": numbers.stamp,
-        "decision": _outcome(row, account.decision),
+        "decision": _outcome(row, account.decision) | _details(row, account.decision),
     }
 
 
@@ -65,6 +71,19 @@ def _erased(row: Row) -> dict[str, Any]:
 
 def _outcome(row: Row, decision: Decision | ErasedAudit) -> dict[str, Any]:
     return {"id": row.id, "abstain": decision.abstain, "policy": decision.guarantee and decision.guarantee.policy}
+
+
+def _details(row: Row, decision: Decision) -> dict[str, Any]:
+    details: dict[str, Any] = {
+        "created_at": _TIME.dump_python(datetime.fromtimestamp(row.created_at, UTC), mode="json"),
+        "decided_by": decision.policy,
+        "metadata": decision.metadata,
+        "label": None,
+    }
+    if row.correct is not None:
+        verdict = {each.name: getattr(row, each.name) for each in _VERDICT} | {"created_at": row.labelled_at}
+        details["label"] = label_of(verdict).model_dump(mode="json")
+    return details
 
 
 def _missing_verdict(row: Row) -> str | None:

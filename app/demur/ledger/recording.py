@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from demur.config.reviews import ReviewConfig
 from demur.core.decision import Decision
-from demur.core.stamps import FORM, fingerprint
+from demur.core.stamps import setup_of
 from demur.ledger import deliveries, idempotency, reviews, schema, verdicts
 from demur.ledger.documents import Document
 
@@ -127,7 +127,7 @@ def _decision_row(entry: Entry, state: str | None, now: float) -> dict[str, Any]
         "abstain": decision.abstain,
         "promised": decision.guarantee is not None and not decision.abstain,
         "segment": entry.segment,
-        "setup": fingerprint({key: stamp[key] for key in stamp if key != FORM}) if entry.audit else None,
+        "setup": setup_of(stamp) if entry.audit else None,
         **entry.document.columns(),
     }
 

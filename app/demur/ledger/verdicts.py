@@ -117,7 +117,7 @@ def recall(connection: sa.Connection, item: str, since: float) -> Remembered | N
     if found is None:
         return None
     marks = {"repeat_of": found.id, "remembered": True}
-    return Remembered(found.decision, decisions.label_of(found).model_copy(update=marks))
+    return Remembered(found.decision, decisions.label_of(found._asdict()).model_copy(update=marks))
 
 
 def repeat(connection: sa.Connection, seq: int, remembered: Remembered, *, with_text: bool) -> None:

@@ -8,7 +8,7 @@ from demur.core import stamps
 from demur.core.evidence import SignalName, SignalSet
 from demur.core.records import Record
 from demur.offline.fitting import Fit, Request, scores_under
-from demur.offline.split import FITTING_SHARE
+from demur.offline.split import FITTING_SHARE, form_of_record
 from demur.policies.document import GuaranteeSection, PolicyFile
 from demur.policies.guarantee import Curve, Target, certify, fewest_accepted, labels_needed
 from demur.signals import registry
@@ -23,7 +23,7 @@ _RETRY_WARNING = (
 )
 
 
-def policy_file(model: str, fit: Fit, target: Target | None) -> PolicyFile:
+def policy_file(model: str, fit: Fit, target: Target | None, origin: str | None = None) -> PolicyFile:
     policy, records = fit.policy, [*fit.parts.fitting, *fit.parts.certifying]
     made_with = {key: value for record in records for key, value in (record.stamp or {}).items()}
     guarantee = target and GuaranteeSection(
@@ -31,6 +31,7 @@ def policy_file(model: str, fit: Fit, target: Target | None) -> PolicyFile:
         probability=round(1 - target.delta, 12),
         labels=len(fit.parts.certifying),
         forms=_forms(fit.parts.certifying),
+        stricter_thresholds=fit.stricter_thresholds,
     )
     return PolicyFile.model_validate(
         {
@@ -40,6 +41,7 @@ def policy_file(model: str, fit: Fit, target: Target | None) -> PolicyFile:
             "method": policy.method,
             "second_look": policy.second_look,
             "stamp": stamps.part_behind(made_with, policy.signals) or None,
+            "origin": origin,
         }
     )
 
@@ -98,18 +100,20 @@ def _refusal(curve: Curve, target: Target) -> Iterator[str]:
 
 
 def _forms(records: Sequence[Record]) -> list[str]:
-    """An imported record shows only whether it had lettered options. The rest is taken on the user's word."""
+    """An imported record shows only some of its form. The rest is taken on the user's word."""
     forms = set()
     for record in records:
-        if record.stamp and stamps.FORM in record.stamp:
-            forms.add(record.stamp[stamps.FORM])
+        if form := form_of_record(record):
+            forms.add(form)
         elif record.evidence.observations:
             lettered = any(not each.is_judgement for each in SURROGATE.by_source(record.evidence).values())
             answer = record.evidence.answer
             kinds = (
                 ["options"] if lettered or len(answer) == 1 else ["classes", "free_text"] if answer else stamps.KINDS
             )
-            forms.update(f"{source}, {kind}" for source in stamps.SOURCES for kind in kinds)
+            forms.update(
+                ", ".join([source, kind, *record.form_suffixes]) for source in stamps.SOURCES for kind in kinds
+            )
     return sorted(forms)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from demur.core.arrays import Bools, Floats
 from demur.core.errors import NotCertifiedError
-from demur.core.evidence import SignalName, SignalSet
+from demur.core.evidence import Evidence, SignalName, SignalSet
 from demur.core.methods import MethodName, Reading
 from demur.core.records import Record
 from demur.offline import tuning
@@ -18,7 +18,7 @@ from demur.offline.sample import Sample
 from demur.offline.screen import classify, count_cells, screen
 from demur.offline.split import FITTING_SHARE, Split, split
 from demur.policies import defaults
-from demur.policies.guarantee import Curve, Target, certify, thresholds_at
+from demur.policies.guarantee import Curve, Grid, Target, passes, thresholds_at
 from demur.policies.mixture import TIEBREAK_ALPHA, Mixture
 from demur.policies.policy import Policy, SecondLook
 from demur.signals import registry
@@ -44,21 +44,45 @@ class Request:
     target: Target | None = None
     coverage: float | None = None
     seed: int = 0
+    aims_delta: bool = False  # let the fitting records say where in the curve δ is best spent
 
 
 @dataclass(frozen=True)
 class Fit:
-    """`losses` are the candidates' cross-validated log losses. `passed` is the certified place in `curve`, if any."""
+    """`losses` are the candidates' cross-validated log losses. `passes` marks the certified places in `curve`."""
 
     policy: Policy
     parts: Split
     losses: dict[str, float]
     curve: Curve | None = None
-    passed: int | None = None
+    passes: Bools | None = None
+
+    @property
+    def passed(self) -> int | None:
+        """The place of the policy's own threshold, if any was certified."""
+        return None if self.curve is None or self.passes is None else self.curve.grid.most_lenient(self.passes)
+
+    @property
+    def stricter_thresholds(self) -> list[float]:
+        """The round ones that were certified too."""
+        if self.curve is None or self.passes is None:
+            return []
+        certified = self.curve.thresholds[self.passes & self.curve.grid.is_round]
+        return sorted(certified[certified > self.policy.threshold].tolist())
+
+    def keeping(self, places: Bools) -> "Fit":
+        """With only these of its passes, and the most lenient of them as the threshold."""
+        kept = replace(self, passes=places if self.passes is None else self.passes & places)
+        if kept.curve is None or kept.passed is None:
+            return kept
+        return replace(kept, policy=replace(self.policy, threshold=float(kept.curve.thresholds[kept.passed])))
 
 
 def fit(records: Sequence[Record], request: Request, notify: Notify) -> Fit:
-    parts = split(records, FITTING_SHARE if request.target else 1.0, request.seed, notify)
+    return fit_parts(split(records, FITTING_SHARE if request.target else 1.0, request.seed, notify), request, notify)
+
+
+def fit_parts(parts: Split, request: Request, notify: Notify) -> Fit:
     if not parts.fitting:
         raise NotCertifiedError("There are too few labelled records to fit a policy.")
     sample = Sample(parts.fitting)
@@ -71,13 +95,15 @@ def fit(records: Sequence[Record], request: Request, notify: Notify) -> Fit:
         return Fit(policy, parts, losses)
 
     # The policy and the grid are frozen here, before any certifying record is looked at.
-    thresholds = thresholds_at(scores_under(policy, typical))
-    correct = np.array([record.correct for record in parts.certifying], bool)
-    curve = Curve.of(thresholds, scores_under(policy, parts.certifying), correct)
-    passed = certify(curve, request.target)
-    return Fit(
-        policy if passed is None else replace(policy, threshold=float(thresholds[passed])), parts, losses, curve, passed
-    )
+    grid = Grid.of(scores_under(policy, typical))
+    preview = curve_of(policy, typical, grid) if request.aims_delta else None
+    curve = curve_of(policy, parts.certifying, grid)
+    return Fit(policy, parts, losses, curve).keeping(passes(curve, request.target, preview))
+
+
+def curve_of(policy: Policy, records: Sequence[Record], grid: Grid) -> Curve:
+    correct = np.array([record.correct for record in records], bool)
+    return Curve.of(grid, scores_under(policy, records), correct)
 
 
 def scores_under(policy: Policy, records: Sequence[Record]) -> Floats:
@@ -86,11 +112,14 @@ def scores_under(policy: Policy, records: Sequence[Record]) -> Floats:
     An erased audit has no signals left to say whether it would be accepted, so it is taken to be.
     """
 
-    def confidence(record: Record) -> float:
-        score = policy.score(record.evidence)
-        return 1.0 if record.audit == "erased" else score.confidence if score and score.complete else np.nan
+    def confidence(evidence: Evidence) -> float:
+        score = policy.score(evidence)
+        return score.confidence if score and score.complete else np.nan
 
-    return np.array(list(map(confidence, records)), float)
+    # Simulations give thousands of records the same few objects, which are scored once.
+    distinct = {id(record.evidence): record.evidence for record in records}
+    scores = {key: confidence(evidence) for key, evidence in distinct.items()}
+    return np.array([1.0 if record.audit == "erased" else scores[id(record.evidence)] for record in records], float)
 
 
 def _trusted_signals(sample: Sample, request: Request, notify: Notify) -> SignalSet:

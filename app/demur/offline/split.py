@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from demur.core.records import Record
-from demur.core.stamps import FORM, differences
+from demur.core.stamps import FORM, differences, with_suffixes
 from demur.offline.files.rows import Notify
 from demur.offline.sample import position
 
 FITTING_SHARE = 0.2
-_FEWEST_OF_A_FORM = 100
+FEWEST_OF_A_FORM = 100
 
 
 @dataclass(frozen=True)
@@ -25,16 +25,22 @@ class Split:
 def split(records: Sequence[Record], fitting_share: float, seed: int, notify: Notify) -> Split:
     records = _of_latest_set_up(records, notify)
     uniform = _uniform_sample(records, notify)
-    distinct = _one_of_each(uniform)
+    distinct = one_of_each(uniform)
     if repeats := len(uniform) - len(distinct):
         notify(f"{repeats} records repeat a question, and one of each is used.")
     certifying = [record for record in distinct if position(record.id, seed) >= fitting_share]
     held_out = {record.id for record in certifying}
     typical = [record for record in distinct if record.id not in held_out and record.audit is None]
     taken = held_out | {record.id for record in typical}
-    others = _one_of_each([record for record in records if record.correct is not None and record.id not in taken])
+    others = one_of_each([record for record in records if record.correct is not None and record.id not in taken])
     fitting = [record for record in [*typical, *others] if record.evidence.observations]
     return Split(fitting, typical, _of_common_forms(certifying, notify))
+
+
+def form_of_record(record: Record) -> str | None:
+    """None for an imported record."""
+    form = (record.stamp or {}).get(FORM)
+    return form and with_suffixes(form, record.form_suffixes)
 
 
 def _of_latest_set_up(records: Sequence[Record], notify: Notify) -> list[Record]:
@@ -65,21 +71,24 @@ def _uniform_sample(records: Sequence[Record], notify: Notify) -> list[Record]:
     return counted + [record for record in unmarked if record.correct is not None]
 
 
-def _one_of_each(records: Sequence[Record]) -> list[Record]:
+def one_of_each(records: Sequence[Record]) -> list[Record]:
     """One record a question, drawn by a hash. The file's order may go with the labels, so it must not decide."""
     repeats = defaultdict(list)
     for record in records:
         repeats[record.id].append(record)
-    return [each[int(position(f"repeat {question}") * len(each))] for question, each in repeats.items()]
+    return [
+        each[int(position(f"repeat {question}") * len(each))] if len(each) > 1 else each[0]
+        for question, each in repeats.items()
+    ]
 
 
 def _of_common_forms(records: list[Record], notify: Notify) -> list[Record]:
     """A handful of requests of one form would bring that whole form under the promise."""
-    forms = Counter(form for record in records if (form := (record.stamp or {}).get(FORM)))
-    rare = {form for form, count in forms.most_common()[1:] if count < _FEWEST_OF_A_FORM}
+    forms = Counter(form for record in records if (form := form_of_record(record)))
+    rare = {form for form, count in forms.most_common()[1:] if count < FEWEST_OF_A_FORM}
     for form in sorted(rare):
         notify(f"Only {forms[form]} records held back are of the form '{form}', which is left without a guarantee.")
     if len(common := forms.keys() - rare) > 1:
         mix = "; ".join(f"{forms[each]} {each}" for each in sorted(common))
         notify(f"The promise is about these forms together, in this mix: {mix}.")
-    return [record for record in records if (record.stamp or {}).get(FORM) not in rare]
+    return [record for record in records if form_of_record(record) not in rare]

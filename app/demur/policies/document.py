@@ -103,6 +103,7 @@ class GuaranteeSection(_Section):
     probability: Probability
     labels: int
     forms: list[str]
+    stricter_thresholds: list[Probability] = Field(default=[], exclude_if=lambda thresholds: not thresholds)
 
 
 class PolicyFile(_Section):
@@ -116,6 +117,8 @@ class PolicyFile(_Section):
     method: Annotated[MixtureSection | StackSection, Field(discriminator="name")]
     second_look: SecondLookSection | None
     stamp: dict[str, str] | None
+    # The look that earned it. Two looks can come to the same policy, and each must have its own id and history.
+    origin: str | None = Field(default=None, exclude_if=lambda origin: origin is None)
 
     @classmethod
     def loads(cls, text: str, place: str) -> "PolicyFile":
@@ -136,6 +139,11 @@ class PolicyFile(_Section):
             raise InputError(place, 'it was edited after it was certified: fit it again, or set "guarantee" to null')
         return policy
 
+    @property
+    def name(self) -> str:
+        """What decisions call it. A file without a guarantee may have been edited since its `id` was written."""
+        return self.id if self.guarantee and self.id else _fingerprint(self.model_dump(mode="json"))
+
     def dumps(self) -> str:
         document = self.model_dump(mode="json")
         return json.dumps(document | {"id": _fingerprint(document)}, indent=2, ensure_ascii=False) + "\n"
@@ -147,8 +155,10 @@ class PolicyFile(_Section):
             self.threshold,
             fallback_threshold,
             SecondLook(look.method.build(), look.below) if look else None,
-            Guarantee(promise.max_error, promise.probability, promise.labels, self.id) if promise else None,
+            Guarantee(promise.max_error, promise.probability, promise.labels, self.name) if promise else None,
             frozenset(promise.forms if promise else ()),
+            stricter_thresholds=frozenset(promise.stricter_thresholds if promise else ()),
+            id=self.name,
         )
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from demur.core.decision import Guarantee, Reason
+from demur.core.decision import Guarantee, NoGuarantee, Reason
 from demur.core.evidence import Evidence, SignalSet
 from demur.core.failures import Cause
 from demur.policies.blends import Blend, Grounded
@@ -31,11 +31,13 @@ class Ruling:
     threshold: float
     reason: Reason | None
     guarantee: Guarantee | None = None
+    no_guarantee: NoGuarantee | None = None
+    policy: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Policy:
-    """`guarantee` holds for requests of the `forms` that it was certified on.
+    """`guarantee` holds for requests of the `forms` that it was certified on, at its own or the `stricter_thresholds`.
 
     `judgement_threshold` replaces `threshold` where a surrogate judged the answer, for want of lettered options.
     """
@@ -47,6 +49,8 @@ class Policy:
     guarantee: Guarantee | None = None
     forms: frozenset[str] = frozenset()
     judgement_threshold: float | None = None
+    stricter_thresholds: frozenset[float] = frozenset()
+    id: str | None = None
 
     @property
     def signals(self) -> SignalSet:
@@ -69,6 +73,22 @@ class Policy:
 
     def decide(self, evidence: Evidence, threshold: float | None = None, form: str | None = None) -> Ruling | None:
         """Rule on an answer, or give None when it has no signal at all. `threshold` is the caller's own."""
+        if (ruling := self._rule(evidence, threshold)) is None:
+            return None
+        why_not = self._why_no_guarantee(ruling.score, threshold, form)
+        guarantee = None if why_not else self.guarantee
+        return Ruling(ruling.score, ruling.threshold, ruling.reason, guarantee, why_not, self.id)
+
+    def _why_no_guarantee(self, score: Score, threshold: float | None, form: str | None) -> NoGuarantee | None:
+        if self.guarantee is None:
+            return "uncertified"
+        if form not in self.forms:
+            return "other_form"
+        if threshold not in (None, self.threshold) and threshold not in self.stricter_thresholds:
+            return "own_threshold"
+        return None if score.complete else "signal_failed"
+
+    def _rule(self, evidence: Evidence, threshold: float | None) -> Ruling | None:
         score = self.score(evidence)
         bar = self._own_threshold(evidence) if threshold is None else threshold
         if evidence.failed_for(Cause.ANSWER_UNMATCHED):
@@ -79,8 +99,7 @@ class Policy:
         if score is None:
             return None
         if score.complete:
-            guarantee = self.guarantee if threshold is None and form in self.forms else None
-            return Ruling(score, bar, None if score.confidence >= bar else "low_confidence", guarantee)
+            return Ruling(score, bar, None if score.confidence >= bar else "low_confidence")
         if evidence.disputed:
             return Ruling(score, bar, "answer_disputed")
         if self.fallback_threshold is None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import fields, replace
 from functools import lru_cache
 
 from demur.config import (
@@ -26,6 +27,7 @@ from demur.models.connections import USUAL_KEY_VARIABLES, Connections, KeylessMo
 from demur.models.guard import Guard
 from demur.models.upstream import Upstream
 from demur.policies.mixture import Mixture
+from demur.policies.policy import Policy
 from demur.runtime.fairness import FairSlots
 from demur.runtime.telemetry import Telemetry
 from demur.scoring import policies, unfitted
@@ -52,7 +54,7 @@ class Catalogue:
         check_requirements(config)
         self.config = config
         self.timeout_s = config.timeout_s or (EMBEDDED_TIMEOUT_S if config.uses_embedded else TIMEOUT_S)
-        self._policy_files = policies.read_files(config)
+        self.policy_files = policies.read_files(config)
         self._telemetry = telemetry
         self._connections = Connections(load_lazily=bool(config.checkers))
         self.surrogates = {name: self._surrogate(name, each) for name, each in config.surrogates.items()}
@@ -61,7 +63,7 @@ class Catalogue:
         self._hosted_route = lru_cache(_REMEMBERED_HOSTED_MODELS)(self._find_hosted)
         self._surrogate_alone = self._modelless_route(confidence_stated=False)
         self._stated_only = self._modelless_route(confidence_stated=True)
-        for name, file in self._policy_files.items():
+        for name, file in self.policy_files.items():
             policies.check_stamp(name, file, self.routes[name].stamp)
 
     async def aclose(self) -> None:
@@ -72,10 +74,10 @@ class Catalogue:
             return self._stated_only if confidence_stated else self._surrogate_alone
         return self.routes.get(name) or self._hosted_route(name)
 
-    def describe(self, name: str) -> ModelInfo:
+    def describe(self, name: str, policy: Policy) -> ModelInfo:
         route, config = self.route(name), self.config.model_named(name)
         assert config is not None
-        policy, method = route.policy, route.policy.method
+        method = policy.method
         return ModelInfo(
             name=name,
             provider=config.provider,
@@ -98,7 +100,7 @@ class Catalogue:
         label = self.config.label_of(name)
         self._telemetry.expect(label)
         main = self._chat_model(name, config)
-        file = self._policy_files.get(name)
+        file = self.policy_files.get(name)
         fitted = file.build(config.fallback_threshold) if file else None
         fitted_with = fitted.signals.sources(SURROGATE.name) if fitted else ()
         setup = self._setup(main, config, config.surrogate or fitted_with or (self.config.first_surrogate,))
@@ -106,7 +108,7 @@ class Catalogue:
             name,
             label,
             setup,
-            unfitted.of_model(self.config, config, main.upstream.model, setup.own_surrogates),
+            _named(unfitted.of_model(self.config, config, main.upstream.model, setup.own_surrogates)),
             configured=signal_set(linguistic=True, surrogates=setup.own_surrogates, opinions=config.opinions),
             listed=self._listed_signals(name, config.signals, setup),
             fitted=fitted,
@@ -116,7 +118,7 @@ class Catalogue:
     def _modelless_route(self, *, confidence_stated: bool) -> Route:
         self._telemetry.expect(NO_MODEL)
         setup = self._setup(None, None, (self.config.first_surrogate,))
-        policies = unfitted.without_model(self.config, confidence_stated=confidence_stated)
+        policies = _named(unfitted.without_model(self.config, confidence_stated=confidence_stated))
         configured = signal_set(surrogates=setup.own_surrogates)
         return Route(None, NO_MODEL, setup, policies, configured, self._listed_signals(NO_MODEL, (), setup))
 
@@ -178,3 +180,9 @@ class Catalogue:
     def _embedded_model(self) -> str:
         """An embedded main model with no name of its own shares the embedded surrogate's weights."""
         return next((each.model for each in self.config.surrogates.values() if each.kind == EMBEDDED), DEFAULT_MODEL)
+
+
+def _named(defaults: unfitted.Unfitted) -> unfitted.Unfitted:
+    """An id that changes with the policy, so that decisions made under other settings can be told apart."""
+    each_kind = (getattr(defaults, field.name) for field in fields(defaults))
+    return unfitted.Unfitted(*(replace(policy, id=f"default-{fingerprint(repr(policy))}") for policy in each_kind))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from demur.config import Config
 from demur.core.errors import ConfigError, InputError
+from demur.core.evidence import SignalSet
 from demur.core.stamps import Stamp, differences
 from demur.policies.document import PolicyFile
 from demur.runtime.files import read_text
@@ -34,17 +35,21 @@ def read_files(config: Config) -> dict[str, PolicyFile]:
             files[name] = read_policy(config.folder / model.policy)
         except InputError as error:
             raise ConfigError(f"models.{name}.policy: {error}") from None
-        signals = files[name].build().signals
-        surrogates = {each for kind in (SURROGATE, JUDGEMENT, RIVALS) for each in signals.sources(kind.name)}
-        missing = [f'[surrogates."{each}"]' for each in sorted(surrogates) if each not in config.surrogates]
-        missing += (f'[models."{each}"]' for each in signals.sources(OPINION.name) if not config.model_named(each))
-        if not config.checkers and any(each in signals for each in (GROUNDING.named(), CONSISTENCY.named())):
-            missing.append("[checkers.NAME]")
-        if missing:
+        if missing := unconfigured(files[name].build().signals, config):
             raise ConfigError(f"models.{name}.policy: it uses {' and '.join(missing)}: configure that, or fit again")
         if ignored := [key for key in _REPLACED_BY_A_FILE if key in model.model_fields_set]:
             logger.warning("models.%s: the policy replaces %s.", name, ", ".join(ignored))
     return files
+
+
+def unconfigured(signals: SignalSet, config: Config) -> list[str]:
+    """The tables that these signals need, and that the configuration lacks."""
+    surrogates = {each for kind in (SURROGATE, JUDGEMENT, RIVALS) for each in signals.sources(kind.name)}
+    missing = [f'[surrogates."{each}"]' for each in sorted(surrogates) if each not in config.surrogates]
+    missing += (f'[models."{each}"]' for each in signals.sources(OPINION.name) if not config.model_named(each))
+    if not config.checkers and any(each in signals for each in (GROUNDING.named(), CONSISTENCY.named())):
+        missing.append("[checkers.NAME]")
+    return missing
 
 
 def check_stamp(name: str, file: PolicyFile, configured: Stamp) -> None:

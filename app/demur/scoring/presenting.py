@@ -40,6 +40,8 @@ def present(
         explanation=explain(evidence, ruling, Subject(task, evidence.answer, parts, ruling.threshold)),
         degraded=[] if score.complete else list(evidence.failures),
         guarantee=ruling.guarantee,
+        no_guarantee=ruling.no_guarantee,
+        policy=ruling.policy,
         metadata=metadata,
     )
 

@@ -37,7 +37,7 @@ class Route:
 
     def policy_for(self, task: Task) -> Policy:
         """A policy that was fitted on answers from passages, say, has nothing to go on for a task without any."""
-        if self.fitted and self._all_apply(self.fitted.signals, task):
+        if self.fitted and self.can_apply(self.fitted, task):
             return self.fitted
         return self.unfitted.for_task(task)
 
@@ -59,5 +59,5 @@ class Route:
         rivals = SignalSet.of(map(RIVALS.named, self.setup.own_surrogates))
         return registry.stamp(self.policy.signals | self.configured | self.listed | unfitted | rivals, self.setup)
 
-    def _all_apply(self, signals: SignalSet, task: Task) -> bool:
-        return all(registry.KINDS[name.kind].applies(task, self.setup) for name in spelling.further(signals))
+    def can_apply(self, policy: Policy, task: Task) -> bool:
+        return all(registry.KINDS[name.kind].applies(task, self.setup) for name in spelling.further(policy.signals))

@@ -12,6 +12,7 @@ from demur.core.evidence import Evidence
 from demur.core.requests import ScoreRequest
 from demur.core.stamps import FORM, Stamp, form_of
 from demur.core.task import Task
+from demur.policies.policy import Policy
 from demur.reading.conversations import answer_as_text, task_of
 from demur.reading.replies import read_callers_answer
 from demur.runtime.telemetry import Telemetry
@@ -29,7 +30,10 @@ from demur.signals.spelling import evidence_of
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    """A request that has been understood. `given` is the evidence that comes with it."""
+    """A request that has been understood. `given` is the evidence that comes with it.
+
+    `policy` decides it, in place of its route's own.
+    """
 
     route: Route
     task: Task
@@ -37,6 +41,7 @@ class Case:
     form: str
     threshold: float | None = None
     metadata: dict[str, JsonValue] | None = None
+    policy: Policy | None = None
 
     @property
     def stamp(self) -> Stamp:
@@ -79,7 +84,11 @@ class Scorer:
         return Gatherer(task, route, deadline or self.deadline(), self.cache, self.telemetry)
 
     async def assess(self, case: Case, deadline: float | None = None, *, audit: bool = False) -> Assessment:
-        route, policy, has_options = case.route, case.route.policy_for(case.task), bool(case.task.options)
+        route, policy, has_options = (
+            case.route,
+            case.policy or case.route.policy_for(case.task),
+            bool(case.task.options),
+        )
         gatherer = self.gatherer(route, case.task, deadline)
         wanted = policy.needs(case.given, has_options=has_options) | route.always_for(case.task)
         evidence = await gatherer.gather(case.given, wanted)

@@ -15,7 +15,7 @@ from demur.core.errors import ConflictError, InputError, NotFoundError, Unavaila
 from demur.core.evidence import NOT_STORED
 from demur.core.requests import MAX_BATCH_ITEMS, ScoreRequest
 from demur.core.responses import RescoreResult
-from demur.core.stamps import FORM, STATED, differences, form_of
+from demur.core.stamps import FORM, STATED, differences, form_of, suffixes_of, with_suffixes
 from demur.ledger import decisions, reviews, verdicts
 from demur.ledger.asynchronous import Ledger
 from demur.ledger.decisions import Row
@@ -24,7 +24,8 @@ from demur.ledger.idempotency import Reservation
 from demur.ledger.recording import Entry
 from demur.runtime import tracing
 from demur.runtime.concurrency import for_each
-from demur.runtime.fairness import current_caller
+from demur.runtime.fairness import Turnstile, current_caller
+from demur.scoring.following import Follower
 from demur.scoring.scorer import Assessment, Case, Scorer
 from demur.signals.spelling import stated_confidence
 
@@ -51,6 +52,8 @@ class Service:
         self.scorer = scorer
         self.ledger = ledger
         self.config = scorer.catalogue.config
+        self.follower = Follower(scorer.catalogue, ledger)
+        self._turnstile = Turnstile(is_shared=len(self.config.keys) > 1)
 
     async def score(self, items: Sequence[Item], caller: Caller, key: IdempotencyKey | None = None) -> list[Outcome]:
         """Score the items of one request, within one deadline. One that fails has its error in its place."""
@@ -84,7 +87,8 @@ class Service:
             try:
                 if place in already_decided:
                     return self._repeat(already_decided[place], request)
-                return await self._score(request, caller, deadline, reservation, place)
+                async with self._turnstile.through(caller.name):
+                    return await self._score(request, caller, deadline, reservation, place)
             except (ConflictError, InputError, UnavailableError) as error:
                 return error
 
@@ -117,7 +121,7 @@ class Service:
         case = self.scorer.understand(request)
         audit = random.random() < self.config.audit_share_of(case.route.name)
         try:
-            assessment = await self.scorer.assess(case, self._for_upstreams(deadline), audit=audit)
+            assessment = await self._assess(case, deadline, audit=audit)
             async with _ledger_replies_by(deadline):
                 decision = await self._record(case, assessment, caller, reservation, place, audit=audit)
         except UnavailableError as error:
@@ -125,6 +129,13 @@ class Service:
             raise
         telemetry.decided(case.route.label, decision.confidence, decision.reason, time.perf_counter() - started)
         return decision
+
+    async def _assess(self, case: Case, deadline: float, *, audit: bool = False) -> Assessment:
+        async with _ledger_replies_by(deadline):
+            case = await self.follower.assign(case)
+        assessment = await self.scorer.assess(case, self._for_upstreams(deadline), audit=audit)
+        async with _ledger_replies_by(deadline):
+            return replace(assessment, decision=await self.follower.vouch(case, assessment.decision))
 
     async def _record(
         self,
@@ -152,6 +163,7 @@ class Service:
             audit=audit,
             review_item=item,
             queue=config.review,
+            segment=self.follower.segment(case) if audit else None,
             destinations=destinations,
             tracers=[name for name in destinations if config.destinations[name].kind == "langfuse"],
             reservation=reservation,
@@ -189,7 +201,7 @@ class Service:
     async def _rescore(self, row: Row, deadline: float) -> str:
         try:
             case = self._reopen(row)
-            assessment = await self.scorer.assess(case, self._for_upstreams(deadline))
+            assessment = await self._assess(case, deadline)
             decision = assessment.decision.model_copy(update={"id": row.id})
             if reviews.is_outage(decision):
                 return "failed"
@@ -209,7 +221,7 @@ class Service:
         route = self.scorer.catalogue.route(row.model, confidence_stated=stamp[FORM].startswith(STATED))
         if route.name != row.model or differences(stamp, route.stamp):
             raise InputError("model", "its set-up has changed")
-        given, form = replace(account.evidence, failures=()), stamp[FORM]
+        given, form = replace(account.evidence, failures=()), with_suffixes(stamp[FORM], suffixes_of(account.task))
         if stated_confidence(given) is None:  # one that is asked for only now is a follow-up, whoever gave the answer
             form = form_of(account.task, answer_given=True, confidence_given=False)
         return Case(route, account.task, given, form, document.numbers.threshold, account.decision.metadata)

@@ -24,7 +24,10 @@ def router(service: Service, access: Access) -> APIRouter:
     async def models(request: Request) -> ModelList:
         """The names that `model` takes, and how each is scored."""
         await access.admit(request)
-        described = [catalogue.describe(name) for name in catalogue.config.model_names()]
+        described = [
+            catalogue.describe(name, await service.follower.describing(catalogue.route(name)))
+            for name in catalogue.config.model_names()
+        ]
         return ModelList(default_model=catalogue.config.default_model, models=described)
 
     @routes.get("/healthz")

@@ -10,6 +10,7 @@ from demur.core.errors import InputError
 from demur.core.evidence import CORRECT, INCORRECT, Observation, SignalName, Statement
 from demur.core.failures import Cause, Failure
 from demur.core.records import AuditState, Grade, LabelSource, Record, Sampling
+from demur.core.stamps import suffixes_of
 from demur.core.task import Task
 from demur.offline.files import cells
 from demur.offline.files.intake import Intake
@@ -114,6 +115,7 @@ def parse_record(fields: Fields, fallback_id: str = "") -> Record:
         stamp=stamp or None,
         sampling=cells.one_of("sampling", fields.get("sampling"), Sampling),
         audit=cells.one_of("audit", fields.get("audit"), AuditState),
+        form_suffixes=suffixes_of(task),
     )
 
 

@@ -1,0 +1,122 @@
+"""`demur policies`"""
+
+import getpass
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from demur.cli.common import ConfigOption, JsonOption, print_table
+from demur.config import load_config
+from demur.core.oversight import PolicyInfo, Promise
+from demur.core.review_requests import PolicyQuery, PolicyRequest
+from demur.core.validation import validate
+
+if TYPE_CHECKING:
+    from demur.ledger.database import Database
+    from demur.ledger.operating import Desk
+
+IdArgument = Annotated[str, typer.Argument(metavar="ID", help="A policy's id.")]
+ModelOption = Annotated[str | None, typer.Option(help="Only this model's.")]
+NoteOption = Annotated[str | None, typer.Option(help="Why, for the policy's history.")]
+
+app = typer.Typer(help="See where each guarantee stands, and promote or withdraw policies.", no_args_is_help=True)
+
+
+@app.command()
+def status(model: ModelOption = None, config: ConfigOption = None, as_json: JsonOption = False) -> None:
+    """Say what each model promises, or how far it is from a promise."""
+    with _opened(config) as (database, desk):
+        standings = database.read(desk.standings, model)
+    if as_json:
+        print(standings.model_dump_json(indent=2))
+        return
+    for each in standings.models:
+        print(each.model)
+        for promise in each.promises:
+            print(f"  {_in_words(promise)}")
+        if not each.promises:
+            print(f"  No audit has a value for {each.segment_by!r} in its metadata yet.")
+        if each.accepted_share is not None:
+            print(f"  It accepted {each.accepted_share:.0%} of the last {each.recent_decisions:,} answers.")
+        print(f"  Waiting for review: {each.waiting.depth:,}, of which audits: {each.waiting.audits:,}.")
+        if each.waiting.without_text:
+            print(f"  {each.waiting.without_text:,} more have no stored text, so only your own tools can judge them.")
+
+
+@app.command("list")
+def list_policies(model: ModelOption = None, config: ConfigOption = None, as_json: JsonOption = False) -> None:
+    """List the policies, the newest first."""
+    with _opened(config) as (database, desk):
+        found = database.read(desk.policies, validate(PolicyQuery, {"model": model}))
+    if as_json:
+        print(found.model_dump_json(indent=2))
+    elif not found.policies:
+        print("There is no policy yet. `demur policies status` says how far off one is.")
+    else:
+        headings = ["id", "model", "segment", "state", "made (UTC)", "max error", "labels", "accepts"]
+        print_table(headings, map(_row, found.policies))
+
+
+@app.command()
+def show(policy_id: IdArgument, model: ModelOption = None, config: ConfigOption = None) -> None:
+    """Print all that is known of a policy, as JSON."""
+    with _opened(config) as (database, desk):
+        print(database.read(desk.policy, policy_id, model).model_dump_json(indent=2))
+
+
+@app.command()
+def promote(
+    policy_id: IdArgument, note: NoteOption = None, model: ModelOption = None, config: ConfigOption = None
+) -> None:
+    """Make a policy live. Promoting a retired one rolls back."""
+    with _opened(config) as (database, desk):
+        database.write(desk.promote, policy_id, validate(PolicyRequest, {"model": model, "note": note}), _operator())
+    print(f"{policy_id} is live. Gateways follow within a few seconds.")
+
+
+@app.command()
+def withdraw(
+    policy_id: IdArgument, note: NoteOption = None, model: ModelOption = None, config: ConfigOption = None
+) -> None:
+    """Stop claiming a policy's promise."""
+    with _opened(config) as (database, desk):
+        database.write(desk.withdraw, policy_id, validate(PolicyRequest, {"model": model, "note": note}), _operator())
+    print(f"{policy_id} is withdrawn. Gateways stop claiming its promise within a few seconds.")
+
+
+@contextmanager
+def _opened(path: Path | None) -> Iterator[tuple["Database", "Desk"]]:
+    from demur.ledger.database import Database
+    from demur.ledger.operating import Desk
+
+    config = load_config(path)
+    with closing(Database(config, must_exist=True)) as database:
+        yield database, Desk(config)
+
+
+def _operator() -> str:
+    try:
+        return f"{getpass.getuser()} (shell)"
+    except (KeyError, OSError):  # a container's user may have no name
+        return "operator (shell)"
+
+
+def _in_words(promise: Promise) -> str:
+    return promise.summary if promise.segment is None else f"{promise.segment!r}: {promise.summary}"
+
+
+def _row(policy: PolicyInfo) -> list[object]:
+    promise, share = policy.guarantee, policy.look and policy.look.accepted_share
+    return [
+        policy.id,
+        policy.model,
+        "-" if policy.segment is None else repr(policy.segment),  # a caller's text must not steer the terminal
+        policy.state,
+        f"{policy.created_at:%Y-%m-%d %H:%M}",
+        f"{100 * promise.max_error:.4g}%" if promise else "-",
+        promise.labels if promise else "-",
+        f"{share:.0%}" if share else "-",
+    ]
