@@ -9,7 +9,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 
 _FOLDER = Path(__file__).with_name("static")
-_PAGES = {"/": "try.html", "/review": "review.html", "/docs": "docs.html"}
+_PAGES = {"/": "try.html", "/review": "review.html", "/operate": "operate.html", "/docs": "docs.html"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'",
     "Cache-Control": "no-cache",
