@@ -32,6 +32,17 @@ def test_a_write_that_fails_leaves_the_previous_file_and_nothing_else(tmp_path, 
     assert list(tmp_path.iterdir()) == [path]
 
 
+def test_an_export_that_fails_leaves_the_previous_one(gateway, configure, demur, tmp_path, monkeypatch):
+    def records(*_):
+        yield {"sampling": "selected"}
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("demur.ledger.export.records", records)
+    (tmp_path / "out.jsonl").write_text("before")
+    assert "No space left" in demur("export", "--out", "out.jsonl", "--config", configure(), status=2).err
+    assert (tmp_path / "out.jsonl").read_text() == "before"
+
+
 def test_a_link_stays_a_link_and_a_private_file_private(tmp_path):
     path, link = tmp_path / "private.jsonl", tmp_path / "latest.jsonl"
     path.touch(0o600)
