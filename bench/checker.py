@@ -49,7 +49,7 @@ class Clock:
 
 
 class PlainChecker:
-    """transformers as its documentation has it, in fp32. One pair at a time is its fastest on a CPU: nothing is padded."""
+    """transformers as its docs have it, in fp32. One pair at a time is its fastest on a CPU: nothing is padded."""
 
     def __init__(self, name: str) -> None:
         self._tokenizer = AutoTokenizer.from_pretrained(name)

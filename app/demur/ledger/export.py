@@ -29,7 +29,9 @@ def records(
     query = (
         sa.select(decisions, reviews.c.state, verdicts.c.created_at.label("labelled_at"), *_VERDICT)
         .select_from(
-            decisions.outerjoin(reviews).outerjoin(verdicts, (verdicts.c.decision == decisions.c.seq) & is_latest & stands)
+            decisions.outerjoin(reviews).outerjoin(
+                verdicts, (verdicts.c.decision == decisions.c.seq) & is_latest & stands
+            )
         )
         .where(decisions.c.audit | verdicts.c.correct.is_not(None), of_model(decisions, model))
         .order_by(decisions.c.seq)
