@@ -81,7 +81,8 @@ async def rate(examples: Sequence[Example], checker: EmbeddedChecker) -> None:
     for name, clock in clocks.items():
         auroc = measure(np.array(scores[name]), correct, "auroc")
         print(f"{name}: {clock.per(len(examples))} an answer, AUROC {auroc:.3f} on {len(examples)} answers")
-    print(f"the confidences differ by {np.abs(np.subtract(*scores.values())).mean():.3f} on average")
+    plain, ours = scores.values()
+    print(f"the confidences differ by {np.abs(np.subtract(plain, ours)).mean():.3f} on average")
 
 
 def lengthened(example: Example, others: Sequence[Example], size: int) -> list[str]:

@@ -10,7 +10,7 @@ from bench.grounding_planted import PLANTED
 from demur.core.arrays import Bools, Floats
 from demur.core.parts import Part
 from demur.offline.metrics import METRICS, bootstrap, interval, measure
-from demur.policies.guarantee import Curve, Target, certify, thresholds_at
+from demur.policies.guarantee import Curve, Grid, Target, certify
 from demur.signals.grounding.judging import THRESHOLD, Grounded
 
 _SPLITS = 200
@@ -96,7 +96,7 @@ def _certified(answers: Sequence[Scored], max_error: float) -> str:
     chance, shares = np.random.default_rng(0), []
     for _ in range(_SPLITS):
         lays = chance.random(len(scores)) < _SHARE_THAT_LAYS_THRESHOLDS
-        curve = Curve.of(thresholds_at(scores[lays]), scores[~lays], correct[~lays])
+        curve = Curve.of(Grid.of(scores[lays]), scores[~lays], correct[~lays])
         place = certify(curve, Target(max_error))
         shares.append(0.0 if place is None else curve.accepted[place] / curve.labels)
     return (

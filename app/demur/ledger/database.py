@@ -99,7 +99,8 @@ def lock(connection: sa.Connection, names: Iterable[str]) -> None:
 
 
 def read_note(connection: sa.Connection, name: str) -> str | None:
-    return connection.scalar(sa.select(notes.c.value).where(notes.c.name == name))
+    value: str | None = connection.scalar(sa.select(notes.c.value).where(notes.c.name == name))
+    return value
 
 
 def write_note(connection: sa.Connection, name: str, value: str) -> None:

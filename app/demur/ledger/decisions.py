@@ -14,7 +14,7 @@ from demur.ledger import idempotency, redaction, schema
 from demur.ledger.documents import Document, ErasedAudit
 from demur.ledger.schema import decisions, open_questions, reviews, verdicts
 
-Row = sa.Row[Any]
+Row = sa.Row[*tuple[Any, ...]]
 
 EXPIRED_AT_ONCE = 500
 _KEPT_OF_AN_ERASED_AUDIT = ("seq", "id", "created_at", "model", "policy", "abstain", "promised", "segment", "setup")

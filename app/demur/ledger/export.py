@@ -17,6 +17,8 @@ from demur.signals import spelling
 
 _TIME = TypeAdapter(datetime)
 _VERDICT = [each for each in verdicts.c if each.name not in ("decision", "number", "created_at")]
+# Version 1 of the records' format has these fields even where their signals were not asked for.
+_ALWAYS_PRESENT: dict[str, Any] = {"surrogates": {}, "opinions": {}, "samples": [], "degraded": []}
 
 
 def records(
@@ -59,7 +61,7 @@ def _whole(row: Row) -> dict[str, Any]:
     return {
         "id": numbers.task_id,
         **task_fields(account.task),
-        **{"surrogates": {}, "opinions": {}, "samples": [], "degraded": []},
+        **_ALWAYS_PRESENT,
         **spelling.to_fields(account.evidence),
         "stamp": numbers.stamp,
         "decision": _outcome(row, account.decision) | _details(row, account.decision),

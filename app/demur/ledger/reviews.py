@@ -82,7 +82,8 @@ def _next_free(connection: sa.Connection, model: str | None, now: float, without
         for outage, audit in ((False, audits_turn), (False, not audits_turn), (True, False)):
             lane = free.where(reviews.c.has_text == has_text, reviews.c.outage == outage, reviews.c.audit == audit)
             oldest = lane.order_by(reviews.c.decision).limit(1).with_for_update(of=reviews, skip_locked=True)
-            if (seq := connection.scalar(oldest)) is not None:
+            seq: int | None = connection.scalar(oldest)
+            if seq is not None:
                 return seq
     return None
 
@@ -134,10 +135,11 @@ def waiting(connection: sa.Connection, query: QueueQuery) -> ReviewList:
 def backlog(connection: sa.Connection, model: str | None = None) -> list[Backlog]:
     items = _items(model)
     groups = items.c["model", "outage", "audit", "has_text"]
-    counted = sa.select(*groups, sa.func.count(), sa.func.min(items.c.created_at)).group_by(*groups)
+    depth, oldest = sa.func.count().label("depth"), sa.func.min(items.c.created_at).label("oldest")
+    now = time.time()
     return [
-        Backlog(name, bool(outage), bool(audit), bool(has_text), depth, max(0.0, time.time() - oldest))
-        for name, outage, audit, has_text, depth, oldest in connection.execute(counted)
+        Backlog(row.model, bool(row.outage), bool(row.audit), bool(row.has_text), row.depth, max(0.0, now - row.oldest))
+        for row in connection.execute(sa.select(*groups, depth, oldest).group_by(*groups))
     ]
 
 

@@ -1,8 +1,6 @@
 """The checkers that a configuration can name: one in this process, or a `demur-worker checker`."""
 
-import asyncio
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
 from pydantic import BaseModel, Field
@@ -36,8 +34,7 @@ def connect(name: str, config: CheckerConfig, model: str, connections: Connectio
         return RemoteChecker(connections.server(config.url, key), model)
     checker = EmbeddedChecker(model)
     if load_now:
-        with ThreadPoolExecutor(1) as thread:  # this one may already be running an event loop
-            thread.submit(asyncio.run, checker.check()).result()
+        checker.load()
     return _LoadedOnDemand(checker)
 
 

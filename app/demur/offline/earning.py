@@ -60,7 +60,8 @@ def attempt(audits: Sequence[Record], request: Request, target: Target, look: Pl
 def covered(policy: Policy, audits: Sequence[Record]) -> Bools:
     """Which of these answers it would accept with its guarantee."""
     in_form = np.array([form_of_record(each) in policy.forms for each in audits], bool)
-    return in_form & (scores_under(policy, audits) >= policy.threshold)
+    accepted: Bools = in_form & (scores_under(policy, audits) >= policy.threshold)
+    return accepted
 
 
 def _split(audits: Sequence[Record]) -> Split:

@@ -77,7 +77,7 @@ async def _support_of_a_sample(query: Query, parts: Sequence[Part]) -> list[floa
     sample = await ask_for_answer(query, TEMPERATURE)
     passage = f"Question: {question}\nAnswer: {sample.answer}"
     findings = await examine(question, parts, [passage], checker.judge, languages=checker.languages)
-    return [None if each is None else each.verdict.supports for each in findings]
+    return [None if each is None else each.supports for each in findings]
 
 
 def _mean(supports: Sequence[float | None]) -> float | None:

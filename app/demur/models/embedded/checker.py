@@ -46,7 +46,7 @@ _Batch = list[tuple[_Request, int]]
 
 
 class EmbeddedChecker:
-    """Any NLI model from the Hugging Face hub or a folder. It loads at the first `check` or `judge`.
+    """Any NLI model from the Hugging Face hub or a folder. It loads at the first `load`, `check` or `judge`.
 
     Work goes to the model's thread one batch at a time. Requests take turns to fill a batch, so a large one can't
     starve the small ones, and a cancelled one stops.
@@ -61,6 +61,10 @@ class EmbeddedChecker:
 
     def close(self) -> None:
         self._thread.shutdown(wait=False)
+
+    def load(self) -> None:
+        """Load the model now, and block until it is ready."""
+        self._thread.submit(self._load).result()
 
     async def check(self) -> None:
         await self._loaded()

@@ -12,7 +12,7 @@ from demur.models.checker import Entailment, Pair
 from demur.models.embedded import deberta, int8
 from demur.models.embedded.network import hardware
 
-Encoded = Mapping[str, Sequence[int]]
+Encoded = dict[str, list[int]]
 
 _SUPPORTING = {"entailment", "entailed", "entails", "supports", "supported"}
 _CONTRADICTING = {"contradiction", "contradicted", "contradicts", "refutes", "refuted"}

@@ -122,7 +122,7 @@ class _Layer:
         return output
 
     def _by_head(self, tokens: Tensor) -> Tensor:
-        return tokens.unflatten(-1, (self._heads, -1)).transpose(0, 1)
+        return torch.unflatten(tokens, -1, (self._heads, -1)).transpose(0, 1)
 
 
 def _side_by_side(*layers: Linear) -> Linear:

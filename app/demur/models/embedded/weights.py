@@ -20,7 +20,8 @@ def load(name: str, precision: torch.dtype) -> PreTrainedModel:
         parameter.data = stored.float()
         page_out(stored)
     model.config.dtype = torch.float32
-    return model.float()
+    model.float()  # the buffers too
+    return model
 
 
 def page_out(weight: torch.Tensor) -> None:

@@ -66,11 +66,13 @@ class Grounded:
 class Finding:
     """All that was measured of one claim, before it is weighed.
 
-    `is_opposed` says that the evidence seems to be against it. `is_refuted` says more: it differs from the evidence in
-    a number, a name or a negation, and the checker is sure that it is unsupported.
+    `supports` is the checker's own probability. `is_opposed` says that the evidence seems to be against the claim.
+    `is_refuted` says more: it differs from the evidence in a number, a name or a negation, and the checker is sure that
+    it is unsupported.
     """
 
     features: Features
+    supports: float
     is_opposed: bool
     is_refuted: bool
     evidence: tuple[Span, ...]
@@ -153,6 +155,7 @@ def _finding(case: _Case, verdict: Entailment) -> Finding:
     is_changed = conflicts.number or conflicts.name or conflicts.negation
     return Finding(
         features=case.words | checker_features(verdict.supports, conflicts, is_short=case.claim.is_short),
+        supports=verdict.supports,
         is_opposed=verdict.contradicts > 0.5
         or (verdict.supports < 0.5 and (is_changed or case.words["against_flag"] > 0)),
         is_refuted=is_changed and verdict.supports < _REFUTED_BELOW,
