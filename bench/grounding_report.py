@@ -10,7 +10,8 @@ from bench.grounding_planted import PLANTED
 from demur.core.arrays import Bools, Floats
 from demur.core.parts import Part
 from demur.offline.metrics import METRICS, bootstrap, interval, measure
-from demur.policies.guarantee import Curve, Grid, Target, certify
+from demur.policies.guarantee import Curve, Grid, certify
+from demur.policies.target import Target
 from demur.signals.grounding.judging import THRESHOLD, Grounded
 
 _SPLITS = 200

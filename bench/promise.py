@@ -15,7 +15,7 @@ from demur.core.errors import NotCertifiedError
 from demur.core.evidence import CORRECT, INCORRECT
 from demur.core.records import Record
 from demur.offline import fitting
-from demur.policies.guarantee import Target
+from demur.policies.target import Target
 from demur.signals.spelling import evidence_of
 
 TARGET = Target(max_error=0.05, delta=0.05)

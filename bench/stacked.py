@@ -20,7 +20,7 @@ from demur.offline.files.records import read_records
 from demur.offline.logistic import Design
 from demur.offline.metrics import measure
 from demur.offline.sample import Sample
-from demur.policies.guarantee import Target
+from demur.policies.target import Target
 from demur.signals.spelling import signal_set
 
 TARGET = Target(max_error=0.05)

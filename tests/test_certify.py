@@ -9,8 +9,9 @@ from sklearn.linear_model import LogisticRegression
 
 from bench import life, promise
 from demur.offline.logistic import fit_logistic
-from demur.policies.guarantee import COVERAGES, Curve, Grid, Target, certify, p_value, passes, thresholds_at
+from demur.policies.guarantee import COVERAGES, Curve, Grid, certify, p_value, passes, thresholds_at
 from demur.policies.looks import plan
+from demur.policies.target import Target
 from demur.signals.base import Prior
 
 EVEN = Grid(1 - COVERAGES, COVERAGES, is_round=np.zeros(len(COVERAGES), bool))

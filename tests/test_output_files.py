@@ -33,7 +33,7 @@ def test_a_write_that_fails_leaves_the_previous_file_and_nothing_else(tmp_path, 
 
 
 def test_an_export_that_fails_leaves_the_previous_one(gateway, configure, demur, tmp_path, monkeypatch):
-    def records(*_):
+    def records(*_, **__):
         yield {"sampling": "selected"}
         raise OSError(28, "No space left on device")
 

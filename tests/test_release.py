@@ -26,6 +26,8 @@ def as_released(now, then):
     """`now` without the fields that have been added since `then`, and without a platform's own rounding."""
     if isinstance(now, dict) and isinstance(then, dict) and then:
         return {name: as_released(now[name], then[name]) for name in then if name in now}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return list(map(as_released, now, then))
     if isinstance(now, float) and now == pytest.approx(then, rel=1e-12):
         return then
     return now
@@ -75,6 +77,8 @@ def test_the_same_questions_give_the_same_records_ids_and_stamps(config, demur, 
     options = ["--model", "main", "--opinion", "second", "--samples", 2, "--concurrency", 1, "--config", config]
     demur("collect", questions, *options, "--out", "new.jsonl")
     for now, then in zip(read_lines(tmp_path / "new.jsonl"), read_lines(STORED / "collected.jsonl"), strict=True):
+        if then.get("context"):  # the release let a guarantee that was certified without one cover it
+            then["stamp"]["form"] += ", context"
         assert as_released(now, then) == then
 
 

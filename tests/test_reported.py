@@ -20,8 +20,6 @@ def assert_right(outcome, case):
 
 @pytest.mark.parametrize("case", cases(with_file=False))
 def test_a_request(gateway, chat, case):
-    if case["kind"] == "labels":
-        pytest.xfail("the label route does not use the rules yet")
     if "reply" in case:
         chat.reply = case["reply"]
     if "server" in case:

@@ -32,9 +32,15 @@ def test_the_two_signals_are_mixed(gateway, chat):
             "surrogates": {"llama": approx({"A": 0.1, "B": 0.1, "C": 0.7, "D": 0.1})},
             "opinions": {},
             "samples": [],
+            "grounding": None,
         },
+        "parts": [],
+        "explanation": decision["explanation"],
         "degraded": [],
         "guarantee": None,
+        "no_guarantee": "uncertified",
+        "policy": decision["policy"],
+        "remembered": None,
         "metadata": {"ticket": 7},
     }
     (prompt,) = chat.prompts()

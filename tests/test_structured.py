@@ -44,7 +44,6 @@ def test_a_server_that_refuses_the_schema_is_read_as_text(start, chat):
     assert start(JSON).score()["signals"]["linguistic"] == 0.7
 
 
-@pytest.mark.xfail(reason="the catalogue does not say yet which servers take schemas")
 def test_by_default_only_what_the_release_could_not_ask_is_asked_in_json(gateway, chat):
     chat.reply = "Confidence: 0.9"
     gateway.score(answer="C")

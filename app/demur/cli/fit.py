@@ -40,7 +40,7 @@ def fit(
     from demur.offline.files.labels import machine_judged
     from demur.offline.files.records import read_records
     from demur.offline.selection import choose_models, readable, require_signals
-    from demur.policies.guarantee import Target
+    from demur.policies.target import Target
 
     for option, share in (("--max-error", max_error), ("--delta", delta), ("--coverage", coverage)):
         if share is not None and not (0 < share < 1 or (option, share) == ("--coverage", 1)):

@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, BaseModel, Field
 from demur.core.decision import Decision, Guarantee
 from demur.core.failures import Failure
 from demur.core.oversight import PolicyInfo, Waiting
+from demur.core.records import LabelSource
 from demur.core.task import Message, Passage
 
 
@@ -16,6 +17,9 @@ class Label(BaseModel):
     correct: bool
     gold: str | None
     correction: str | None
+    labelled_by: LabelSource = Field(
+        default="given", description="`given` outright, or found from `gold` by a `match` or by Demur's `rules`."
+    )
     comment: str | None = None
     wrong_parts: list[int] = Field(default=[], description="Places in the decision's `parts`.")
     given_by: str

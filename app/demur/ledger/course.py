@@ -15,7 +15,7 @@ from demur.ledger import audits, looks, policies
 from demur.ledger.audits import Audit
 from demur.ledger.looks import Series
 from demur.ledger.policies import StoredPolicy
-from demur.policies.guarantee import Target
+from demur.policies.target import Target
 
 
 @dataclass(frozen=True)

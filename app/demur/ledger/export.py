@@ -49,6 +49,7 @@ def _record(row: Row) -> dict[str, Any]:
         "model": row.model or NO_MODEL,
         "correct": row.correct,
         "gold": row.gold,
+        "labelled_by": row.labelled_by,
         "sampling": "audit" if row.audit else "selected",
         "audit": _missing_verdict(row),
     }

@@ -71,6 +71,7 @@ def label_without_text(label: Label, task: Task) -> Label:
         correct=label.correct,
         gold=label.gold if task.lettered else None,
         correction=None,
+        labelled_by=label.labelled_by,
         wrong_parts=label.wrong_parts,
         given_by=label.given_by,
         role=label.role,

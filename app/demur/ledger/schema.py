@@ -77,6 +77,7 @@ verdicts = sa.Table(
     sa.Column("correct", sa.Boolean, nullable=False),
     sa.Column("gold", sa.Text),
     sa.Column("correction", sa.Text),
+    sa.Column("labelled_by", sa.Text),
     sa.Column("comment", sa.Text),
     sa.Column("wrong_parts", sa.JSON(none_as_null=True)),
     sa.Column("repeat_of", sa.Text),

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from demur.core.callers import Caller
 from demur.core.decision import RememberedVerdict
 from demur.core.errors import ConflictError, InputError
+from demur.core.records import Grade
 from demur.core.responses import Label, StoredDecision
 from demur.core.review_requests import LabelRequest, SkipRequest
 from demur.ledger import closing, decisions, deliveries, reviews, schema
@@ -21,6 +22,7 @@ from demur.ledger.closing import DestinationsOf
 from demur.ledger.decisions import Row
 from demur.ledger.documents import Document
 from demur.ledger.schema import verdicts
+from demur.reading.golds import grade
 from demur.reading.replies import read_callers_answer
 
 _DETAILS = ("gold", "correction", "comment", "wrong_parts")
@@ -54,13 +56,14 @@ def give(
     closing.lock_queue(connection)
     row = decisions.find(connection, decision_id, caller, lock=True)
     before = decisions.present(row, decisions.labels_of(connection, row.seq))
-    correct, gold = _judge(row, request)
+    graded, gold = _judge(row, request)
     offered = Label(
-        correct=correct,
+        correct=graded.correct,
+        labelled_by=graded.by,
         gold=gold,
         correction=request.correction if row.has_text else None,
         comment=request.comment if row.has_text else None,
-        wrong_parts=_wrong_parts(before, request, correct),
+        wrong_parts=_wrong_parts(before, request, graded.correct),
         given_by=(row.leased_by if request.lease and not request.reviewer else None) or given_by,
         role="reviewer" if by_reviewer else "application",
         created_at=datetime.now(UTC),
@@ -174,7 +177,7 @@ def _wrong_parts(decision: StoredDecision, request: LabelRequest, correct: bool)
     return sorted(set(request.wrong_parts))
 
 
-def _judge(row: Row, request: LabelRequest) -> tuple[bool, str | None]:
+def _judge(row: Row, request: LabelRequest) -> tuple[Grade, str | None]:
     """Whether the answer is right, and the right one if that is known."""
     account = Document.of_row(row).fullest
     task, answer = account.task, account.decision.answer
@@ -183,16 +186,16 @@ def _judge(row: Row, request: LabelRequest) -> tuple[bool, str | None]:
     if request.gold is None:
         if request.correct is None:
             raise InputError("correct", 'give {"correct": true} or false, or the right answer as {"gold": "B"}')
-        return request.correct, answer if request.correct and task.options else None
+        return Grade(request.correct, "given"), answer if request.correct and task.options else None
     if not row.has_text and not task.options:
         raise InputError("gold", "the answer's text is not stored, so it can't be compared: send `correct`")
     if not row.has_text and request.gold.strip("() ").upper() not in task.options:
         raise InputError("gold", f"the options' text is not stored: give one of {', '.join(task.options)}")
     gold = read_callers_answer(request.gold, task, "gold")
-    matches = task.same_answer(gold, answer)
-    if task.options and request.correct not in (None, matches):
+    by_gold = grade(answer, [gold], task)
+    if task.options and request.correct not in (None, by_gold.correct):
         raise InputError("correct", "it contradicts `gold`: send only one of them")
-    return matches if request.correct is None else request.correct, gold
+    return by_gold if request.correct is None else Grade(request.correct, "given"), gold
 
 
 def _conflicts(row: Row, held: Label, offered: Label) -> bool:

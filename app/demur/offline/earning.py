@@ -16,9 +16,10 @@ from demur.core.records import Record
 from demur.offline import fitting
 from demur.offline.fitting import Fit, Request, scores_under
 from demur.offline.split import FEWEST_OF_A_FORM, Split, form_of_record, one_of_each
-from demur.policies.guarantee import Curve, Target, certify, p_value
+from demur.policies.guarantee import Curve, certify, p_value
 from demur.policies.looks import FITTED_EVERY, PlannedLook, plan
 from demur.policies.policy import Policy
+from demur.policies.target import Target
 from demur.signals.grounding.signal import GROUNDING
 
 _LOOKS_FORESEEN = 8

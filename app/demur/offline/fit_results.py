@@ -10,7 +10,8 @@ from demur.core.records import Record
 from demur.offline.fitting import Fit, Request, scores_under
 from demur.offline.split import FITTING_SHARE, form_of_record
 from demur.policies.document import GuaranteeSection, PolicyFile
-from demur.policies.guarantee import Curve, Target, certify, fewest_accepted, labels_needed
+from demur.policies.guarantee import Curve, certify, labels_needed
+from demur.policies.target import Target, fewest_accepted
 from demur.signals import registry
 from demur.signals.linguistic import LINGUISTIC
 from demur.signals.opinion import OPINION

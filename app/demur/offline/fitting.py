@@ -18,9 +18,10 @@ from demur.offline.sample import Sample
 from demur.offline.screen import classify, count_cells, screen
 from demur.offline.split import FITTING_SHARE, Split, split
 from demur.policies import defaults
-from demur.policies.guarantee import Curve, Grid, Target, passes, thresholds_at
+from demur.policies.guarantee import Curve, Grid, passes, thresholds_at
 from demur.policies.mixture import TIEBREAK_ALPHA, Mixture
 from demur.policies.policy import Policy, SecondLook
+from demur.policies.target import Target
 from demur.signals import registry
 from demur.signals.linguistic import LINGUISTIC
 from demur.signals.opinion import OPINION

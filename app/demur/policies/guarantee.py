@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import betainc, ndtr, ndtri
 
 from demur.core.arrays import Bools, Floats
+from demur.policies.target import Target, fewest_accepted
 
 COVERAGES = np.linspace(0.02, 1, 50)
 # Thresholds that a caller might ask for. They are tested on the way, so that a stricter one can keep the guarantee.
@@ -16,12 +17,6 @@ STARTS = (0.10, 0.25, 0.50, 0.75)
 _MARGIN = 1e-3
 _LEAST_HOPE = 0.01
 _MULTIPLES = (1.25, 1.5, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128)
-
-
-@dataclass(frozen=True)
-class Target:
-    max_error: float
-    delta: float = 0.05
 
 
 @dataclass(frozen=True)
@@ -122,11 +117,6 @@ def labels_needed(curve: Curve, target: Target) -> int | None:
         if certify(curve.with_labels(labels := max(curve.labels, fewest) * multiple), target) is not None:
             return math.ceil(labels)
     return None
-
-
-def fewest_accepted(max_error: float, level: float) -> int:
-    """How many accepted answers, none of them wrong, it takes to pass at this level."""
-    return math.ceil(math.log(level) / math.log1p(-max_error))
 
 
 def _hopes(preview: Curve, starts: list[int], labels: float, target: Target) -> Floats:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 
-from demur.policies.guarantee import Target, fewest_accepted
+from demur.policies.target import Target, fewest_accepted
 
 # One audit in this many is fitted on. The others certify.
 FITTED_EVERY = 5

@@ -155,7 +155,9 @@ class Catalogue:
         # Extra parameters, such as the reasoning effort, make it another model.
         extra = config.profile.extra_body
         stamped_as = f"{model} with extra_body {fingerprint(extra)}" if extra else model
-        style = Style(config.prompt, config.template, config.follow_up_template)
+        style = Style(
+            config.prompt, config.template, config.follow_up_template, takes_schemas=config.provider != EMBEDDED
+        )
         return ChatModel(
             Upstream(name, model, adapter, guard, identity, servers.of_model(name, config)), style, stamped_as
         )

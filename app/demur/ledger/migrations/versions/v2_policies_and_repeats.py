@@ -26,7 +26,7 @@ def _add_columns(table: str, **types: Any) -> None:
 def upgrade() -> None:
     _add_columns("decisions", policy=sa.Text, abstain=sa.Boolean, promised=sa.Boolean, segment=sa.Text, setup=sa.Text)
     _add_columns("reviews", audit=sa.Boolean, has_text=sa.Boolean, item=sa.Text, closed_as=sa.Text, closed_with=_SERIAL)
-    _add_columns("verdicts", comment=sa.Text, wrong_parts=sa.JSON, repeat_of=sa.Text)
+    _add_columns("verdicts", labelled_by=sa.Text, comment=sa.Text, wrong_parts=sa.JSON, repeat_of=sa.Text)
     _add_columns("verdicts", remembered=sa.Boolean, retracted=sa.Boolean)
     _fill_in()
     op.create_index("decisions_by_model", "decisions", ["model", "seq"])
