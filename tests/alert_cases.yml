@@ -8,6 +8,8 @@ healthy:
   demur_confidence_sum{model="m"}: 0+100x810
   demur_confidence_count{model="m"}: 0+120x810
   demur_guarantee_alarm{model="m"}: 0x810
+  demur_guarantee_state{model="m", state="holding"}: 1x810
+  demur_guarantee_state{model="m", state="awaiting_promotion"}: 0x810
   demur_signal_tier{model="m", signal="linguistic", tier="invalid"}: 0x810
   demur_review_oldest_age_seconds{model="m"}: 3600x810
   demur_upstream_duration_seconds_bucket{upstream="u", le="1"}: 0+100x810
@@ -31,6 +33,8 @@ DemurConfidenceShifted:
   demur_confidence_sum{model="m"}: 0+100x700 70050+50x110
 DemurGuaranteeBroken:
   demur_guarantee_alarm{model="m"}: 1x810
+DemurPolicyAwaitsPromotion:
+  demur_guarantee_state{model="m", state="awaiting_promotion"}: 1x810
 DemurSignalInvalid:
   demur_signal_tier{model="m", signal="linguistic", tier="invalid"}: 1x810
 DemurReviewBacklog:

@@ -177,6 +177,7 @@ def test_the_deployed_configuration_fills_every_panel(tmp_path, demur, chat, vll
         policy = "policy.json"
         audit_share = 1
         destinations = ["stream"]
+        guarantee = {{max_error = 0.2}}
         """)
     environment = {
         "DEMUR_CONFIG": config,

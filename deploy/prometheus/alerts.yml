@@ -48,7 +48,17 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Audits show that {{ $labels.model }}'s accepted answers are wrong more often than promised."
-          action: Stop relying on the guarantee. Export recent audits, fit again, and deploy the new policy.
+          action: >
+            Decisions no longer claim the guarantee. Find what changed at /operate, and keep answering audits. A model
+            with a guarantee table earns a new one from them; for a policy file, export the later audits and fit again.
+
+      - alert: DemurPolicyAwaitsPromotion
+        expr: max by (model) (demur_guarantee_state{state="awaiting_promotion"}) > 0
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.model }} has a certified policy, and promises nothing until it is promoted."
+          action: Read its figures at /operate, and promote it there or with demur policies promote.
 
       - alert: DemurSignalInvalid
         expr: max by (model, signal) (demur_signal_tier{tier="invalid"}) == 1
