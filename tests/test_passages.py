@@ -39,7 +39,7 @@ def test_with_no_file_the_wrong_sentence_is_named_and_no_surrogate_is_loaded(ser
     gateway = serve(None)
     decision = score(gateway, answer=WRONG)
     assert decision["reason"] == "low_confidence"
-    assert decision["explanation"].endswith('"You have 90 days to return an item."')
+    assert decision["explanation"] == 'The passages contradict "You have 90 days to return an item."'
     evidence = decision["parts"][1]["evidence"][0]
     assert evidence["id"] == "returns"
     assert "30 days" in PASSAGES[evidence["passage"]]["text"][evidence["start"] : evidence["end"]]
@@ -79,6 +79,17 @@ def test_an_answer_that_claims_nothing_raises_no_alarm(checked, answer):
     assert not decision["abstain"]
     assert {part["confidence"] for part in decision["parts"]} == {None}
     assert "claims nothing" in decision["explanation"]
+
+
+@pytest.mark.parametrize("answer", ["Did you know that you have 90 days?", "You have 90 days, right?"])
+def test_a_claim_in_the_form_of_a_question_is_checked(checked, answer):
+    assert score(checked, answer=answer)["reason"] == "low_confidence"
+
+
+def test_an_answer_that_is_only_code_goes_to_a_person(checked):
+    decision = score(checked, answer="Run this:\n\n```sh\nshop refund --all\n```")
+    assert decision["abstain"]
+    assert [each["cause"] for each in decision["degraded"]] == ["unknown_language"]
 
 
 def test_a_language_that_the_checker_does_not_know_goes_to_a_person(start, checker):

@@ -9,7 +9,7 @@ class Part:
 
     A sentence has `start` and `end`, which count code points in the answer as it was sent. A field has an RFC 6901
     `pointer` instead, and its `text` is its value. `claim` is the plain sentence to be judged, or None where the part
-    claims nothing, as with a greeting.
+    claims nothing, as with a greeting. A line of code has none either, as a checker can't read it.
     """
 
     text: str
@@ -17,6 +17,7 @@ class Part:
     end: int | None
     pointer: str | None
     claim: str | None
+    is_code: bool = False
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,8 @@ _SIGNPOST = re.compile(
 )
 _ANNOUNCEMENT = re.compile(r"here(?:'s| is| are) [^:]*: ", re.IGNORECASE)
 _POINTS_AHEAD = re.compile(r"\b(?:following|follows?|below|steps|here)\b[^:]*:$", re.IGNORECASE)
+# These have the form of a question, and still tell the user something.
+_TELLING_QUESTION = re.compile(r"did you know,? (?:that )?(.+)\?|(.+), (?:right|okay|ok|remember)\?", re.IGNORECASE)
 _QUESTION = re.compile(r"\?[\s!)]*$")
 
 
@@ -92,6 +94,8 @@ def claim_of(sentence: str) -> str | None:
     claim = _CITATION.sub("", sentence.replace("’", "'")).strip()
     if opener := _OPENER.match(claim):
         claim = claim[opener.end() :]
+    if telling := _TELLING_QUESTION.fullmatch(claim):
+        claim = f"{telling[1] or telling[2]}."
     if not any(character.isalnum() for character in claim) or _QUESTION.search(claim) or _SIGNPOST.match(claim):
         return None
     if announcement := _ANNOUNCEMENT.match(claim):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from demur.core.errors import InputError
@@ -38,7 +39,8 @@ def _sentences(text: str) -> Iterator[Part]:
         elif claim and lead_in and len(claim.split()) <= _MAX_FRAGMENT_WORDS:
             # "Free parking" under "The hotel does not offer:" means nothing, or the opposite, without it.
             claim = f"{lead_in} {claim}"
-        yield Part(text[sentence.start : sentence.end], sentence.start, sentence.end, None, claim)
+        start, end = sentence.start, sentence.end
+        yield Part(text[start:end], start, end, None, claim, is_code=sentence.kind == "code")
 
 
 def _claim(sentence: Sentence, *, is_last: bool) -> str | None:
@@ -82,7 +84,7 @@ def _parts_of_field(field: Field) -> Iterator[Part]:
 
     sentences = list(_sentences(field.value))
     if len(sentences) > 1 or len(field.value.split()) > _MAX_TITLE_WORDS:
-        yield from (Part(each.text, None, None, field.pointer, each.claim) for each in sentences)
+        yield from (replace(each, start=None, end=None, pointer=field.pointer) for each in sentences)
     elif field.value.strip().lower() in _NO_VALUE or not (sentences and sentences[0].claim):
         yield Part(field.value, None, None, field.pointer, None)
     else:

@@ -37,6 +37,7 @@ _STYLE = {
     "savefig.transparent": True,
     **dict.fromkeys(("text.color", "axes.edgecolor", "axes.labelcolor", "xtick.color", "ytick.color"), _INK),
 }
+_LEGEND_BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "handlelength": 1}
 _BINS = 10
 _MIN_BIN = 5
 
@@ -85,7 +86,7 @@ def coverage(axes: Axes, evaluation: Evaluation) -> None:
     axes.set(xlabel="share of answers accepted", ylabel="accuracy among them")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.legend()
+    axes.legend(**_LEGEND_BESIDE)
 
 
 @_chart
@@ -99,7 +100,7 @@ def reliability(axes: Axes, evaluation: Evaluation) -> None:
         axes.plot(*means, **style)
         axes.scatter(means[0], means[1], s=8 + 120 * sizes[kept] / sizes.sum(), color=style["color"])
     axes.set(xlabel="confidence", ylabel="accuracy")
-    axes.legend()
+    axes.legend(**_LEGEND_BESIDE)
 
 
 @_chart

@@ -127,6 +127,8 @@ def _prepare(
 ) -> list[_Case | None]:
     claims = claims_of(question, parts)
     if not any(claims):
+        if any(part.is_code for part in parts):
+            raise UnknownLanguageError("all that the answer says is code, which the checker can't read")
         return [None] * len(parts)
     require_known("the answer", " ".join(claim.asserted for claim in claims if claim), languages)
     units = read_units(passages)

@@ -20,11 +20,7 @@ _MARGIN = 12.0
 
 
 class UnknownLanguageError(DemurError):
-    """`language` is an ISO 639 code, and a best guess."""
-
-    def __init__(self, where: str, language: str, known: Collection[str]) -> None:
-        super().__init__(f"{where} seems to be in '{language}', and the checker knows only {', '.join(known)}")
-        self.language = language
+    """The checker's verdict on this text would be a guess."""
 
 
 def require_known(where: str, text: str, languages: Collection[str]) -> None:
@@ -39,7 +35,9 @@ def require_known(where: str, text: str, languages: Collection[str]) -> None:
     scores: dict[str, float] = dict(_identifier().rank(" ".join(common).encode(errors="replace").decode()))
     likeliest = max(scores, key=scores.__getitem__)
     if all(scores[likeliest] - scores.get(known, -float("inf")) > _MARGIN for known in languages):
-        raise UnknownLanguageError(where, likeliest, languages)
+        raise UnknownLanguageError(
+            f"{where} seems to be in '{likeliest}', and the checker knows only {', '.join(languages)}"
+        )
 
 
 def _is_plainly_english(text: str) -> bool:
