@@ -1,0 +1,60 @@
+"""The README's first example and the tutorial, run as they are printed."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.conftest import need_program
+from tests.servers import wait_until
+
+ROOT = Path(__file__).parents[1]
+# As after `. .venv/bin/activate`.
+ENVIRONMENT = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def aimed_at(gateway, code):
+    return code.replace("http://127.0.0.1:8080", str(gateway.base_url).rstrip("/"))
+
+
+def run(gateway, command):
+    need_program("curl")
+    ran = subprocess.run(["sh", "-c", aimed_at(gateway, command)], env=ENVIRONMENT, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    return ran.stdout
+
+
+def test_the_readmes_first_example_names_the_wrong_sentence_and_its_passage(serve):
+    gateway = serve(None)
+    decision = json.loads(run(gateway, blocks("README.md", "sh")[1]))
+    printed = json.loads(blocks("README.md", "json")[0])
+    assert decision["abstain"]
+    assert decision["explanation"] == printed["explanation"]
+    assert decision["parts"][1]["text"] == printed["parts"][1]["text"]
+    assert decision["parts"][1]["evidence"] == printed["parts"][1]["evidence"]
+    assert gateway.claim()["id"] == decision["id"]
+
+
+def test_the_tutorial_ends_with_a_guarantee(serve):
+    _make_run, wrong_answer, status, day, right_answer = blocks("docs/tutorial.md", "sh")
+    Path("demur.toml").write_text(blocks("docs/tutorial.md", "toml")[0])
+    gateway = serve(Path("demur.toml"))
+
+    first = json.loads(run(gateway, wrong_answer))
+    assert first["abstain"]
+    assert first["no_guarantee"] == "too_few_labels"
+    gateway.label(gateway.claim(), correct=False)
+    assert "150" in run(gateway, status)
+
+    Path("day.py").write_text(aimed_at(gateway, blocks("docs/tutorial.md", "python")[0]))
+    run(gateway, day)
+    wait_until(lambda: json.loads(run(gateway, right_answer))["guarantee"], seconds=60)
+    last = json.loads(run(gateway, right_answer))
+    assert not last["abstain"]
+    assert last["guarantee"]["max_error"] == 0.1
