@@ -7,12 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.conftest import need_program
-from tests.servers import wait_until
+import pytest
+
+from tests.conftest import Gateway, need_program
+from tests.servers import free_port, running, wait_until
 
 ROOT = Path(__file__).parents[1]
 # As after `. .venv/bin/activate`.
-ENVIRONMENT = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 
 def blocks(page, language):
@@ -25,7 +27,8 @@ def aimed_at(gateway, code):
 
 def run(gateway, command):
     need_program("curl")
-    ran = subprocess.run(["sh", "-c", aimed_at(gateway, command)], env=ENVIRONMENT, capture_output=True, text=True)
+    environment = os.environ | {"PATH": PATH}
+    ran = subprocess.run(["sh", "-c", aimed_at(gateway, command)], env=environment, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
     return ran.stdout
 
@@ -41,20 +44,28 @@ def test_the_readmes_first_example_names_the_wrong_sentence_and_its_passage(serv
     assert gateway.claim()["id"] == decision["id"]
 
 
-def test_the_tutorial_ends_with_a_guarantee(serve):
-    _make_run, wrong_answer, status, day, right_answer = blocks("docs/tutorial.md", "sh")
+@pytest.fixture
+def shop():
+    """The command itself, as it is what runs the worker's jobs beside the gateway."""
     Path("demur.toml").write_text(blocks("docs/tutorial.md", "toml")[0])
-    gateway = serve(Path("demur.toml"))
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
+    command = [sys.executable, "-m", "demur", "serve", "--config", "demur.toml", "--port", port]
+    with running(command, f"{url}/healthz"), Gateway(base_url=url) as gateway:
+        yield gateway
 
-    first = json.loads(run(gateway, wrong_answer))
+
+def test_the_tutorial_ends_with_a_guarantee(shop):
+    _make_run, wrong_answer, status, day, right_answer = blocks("docs/tutorial.md", "sh")
+    first = json.loads(run(shop, wrong_answer))
     assert first["abstain"]
     assert first["no_guarantee"] == "too_few_labels"
-    gateway.label(gateway.claim(), correct=False)
-    assert "150" in run(gateway, status)
+    shop.label(shop.claim(), correct=False)
+    assert "150" in run(shop, status)
 
-    Path("day.py").write_text(aimed_at(gateway, blocks("docs/tutorial.md", "python")[0]))
-    run(gateway, day)
-    wait_until(lambda: json.loads(run(gateway, right_answer))["guarantee"], seconds=60)
-    last = json.loads(run(gateway, right_answer))
+    Path("day.py").write_text(aimed_at(shop, blocks("docs/tutorial.md", "python")[0]))
+    run(shop, day)
+    wait_until(lambda: json.loads(run(shop, right_answer))["guarantee"], seconds=60)
+    last = json.loads(run(shop, right_answer))
     assert not last["abstain"]
     assert last["guarantee"]["max_error"] == 0.1
