@@ -40,7 +40,7 @@ def status(model: ModelOption = None, config: ConfigOption = None, as_json: Json
         if not each.promises:
             print(f"  No audit has a value for {each.segment_by!r} in its metadata yet.")
         if each.accepted_share is not None:
-            print(f"  It accepted {each.accepted_share:.0%} of the last {each.recent_decisions:,} answers.")
+            print(f"  Recent answers: {each.recent_decisions:,}, of which accepted: {each.accepted_share:.0%}.")
         print(f"  Waiting for review: {each.waiting.depth:,}, of which audits: {each.waiting.audits:,}.")
         if each.waiting.without_text:
             print(f"  {each.waiting.without_text:,} more have no stored text, so only your own tools can judge them.")

@@ -142,7 +142,7 @@ def _curve(course: Course, policy: StoredPolicy | None, made: list[Look]) -> lis
 
 
 def _summary(promise: Promise, course: Course, policy: StoredPolicy | None) -> str:
-    seen = f"Of {promise.watched:,} accepted answers that were audited, {promise.watched_wrong:,} were wrong."
+    seen = _seen(promise)
     shadow = course.shadow(policy.segment) if policy else None
     onward = f"{shadow.id} is certified and waits to be promoted." if shadow else _outlook(promise)
     match promise.state:
@@ -160,12 +160,18 @@ def _summary(promise: Promise, course: Course, policy: StoredPolicy | None) -> s
         case "earning":
             return f"There is no promise yet. {onward}"
         case _:
-            return "Nothing is promised. Set `max_error` in the model's `guarantee` table to earn a promise."
+            return "Nothing is promised. Set max_error in the model's guarantee table to earn a promise."
+
+
+def _seen(promise: Promise) -> str:
+    if not promise.watched:
+        return "No accepted answer has been audited since."
+    return f"Audits since have found {promise.watched_wrong:,} wrong in {promise.watched:,} accepted."
 
 
 def _outlook(promise: Promise) -> str:
     if promise.next_look_at is None:
-        return "Fit a policy on later audits, or give the model a `guarantee` table to earn one."
+        return "Fit a policy on later audits, or give the model a guarantee table to earn one."
     so_far = f"{promise.audits_answered:,} audits count so far, and {promise.audits_waiting:,} wait for a reviewer."
     if not promise.looks:
         return f"{so_far} It takes at least {promise.next_look_at:,}, and more unless errors are rare."
