@@ -136,6 +136,7 @@ def test_any_text_survives_a_spreadsheet(tmp_path_factory, rows, delimiter):
     "content",
     [
         "question,A,B,C,gold\nWhich?,None,4,,B\n",
+        "```csv\nquestion,A,B,gold\nWhich?,None,4,B\n```\n",
         "Question;Option 1;Option 2;Correct answer\nWhich?;None;4;4\n",
         'question,choices,gold\nWhich?,"[""None"", 4]",b\n',
         'question,gold\n"Which?\nA. None\nB. 4",B\n',

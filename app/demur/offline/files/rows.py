@@ -23,6 +23,7 @@ Notify = Callable[[str], None]
 
 DELIMITERS = ",;\t|"
 _MAX_TITLE_ROWS = 30
+_FENCE = re.compile(r"```\w*")
 _MAX_NAMES_SHOWN = 20
 
 csv.field_size_limit(2**20)
@@ -215,12 +216,13 @@ def _no_header(path: Path, layout: Layout) -> InputError:
 
 
 def _csv_rows(path: Path, text: str, delimiter: str, *, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
-    """The line and the cells of each row that holds anything."""
+    """The line and the cells of each row that holds anything. A table copied from a chat comes between fences."""
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
     line = 1
     try:
         for cells in reader:
-            if any(cells := [cell.strip() for cell in cells]):
+            cells = [cell.strip() for cell in cells]
+            if any(cells) and not _FENCE.fullmatch("".join(cells)):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
