@@ -12,7 +12,7 @@ from demur.core.parts import Part
 from demur.offline.metrics import METRICS, bootstrap, interval, measure
 from demur.policies.guarantee import Curve, Grid, certify
 from demur.policies.target import Target
-from demur.signals.grounding.judging import THRESHOLD, Grounded
+from demur.signals.grounding.judging import THRESHOLD, AnswerSupport
 
 _SPLITS = 200
 _SHARE_THAT_LAYS_THRESHOLDS = 0.2
@@ -24,7 +24,7 @@ class Scored:
 
     example: Example
     parts: Sequence[Part]
-    grounded: Grounded | None
+    grounded: AnswerSupport | None
 
     @property
     def confidence(self) -> float:

@@ -8,7 +8,14 @@ from demur.core.errors import InputError
 from demur.models.checker import Entailment
 from demur.models.embedded.checker import EmbeddedChecker
 from demur.reading.parts import split_answer
-from demur.signals.grounding.judging import MAX_PASSAGE_CHARS, MAX_PASSAGES, THRESHOLD, UnknownLanguageError, ground
+from demur.signals.grounding.judging import (
+    MAX_PASSAGE_CHARS,
+    MAX_PASSAGES,
+    THRESHOLD,
+    UnknownLanguageError,
+    examine,
+    ground,
+)
 
 SHOP = ["Returns are accepted within 30 days of delivery.", "Refunds go to the original card."]
 CURIE = ["Marie Curie was born in Warsaw in 1867. She moved to Paris in 1891 to study physics."]
@@ -62,6 +69,9 @@ async def test_the_wrong_sentence_is_blamed_and_its_passage_shown(judge):
         (SHOP, "How do returns work?", "Refunds go to your card. You have 30 days.", "Refunds are paid in cash."),
         (SHOP, "How long do I have to return it?", "30 days", "90 days"),
         (SHOP, "Are returns accepted?", "Yes.", "No."),
+        (["Pets are not allowed."], "Can I bring my dog?", "No, pets are not allowed.", "Yes, pets are not allowed."),
+        (SHOP, "", "Feel free to ask us anything.  You have 30 days.", "Feel free to return it at any time."),
+        (SHOP, "", "I don't see any fee, so I can't say. You have 30 days.", "I don't see any fee, so you owe $0."),
         (SHOP, "", "Hi!\n\n## Returns\n- You have **30 days** [1].\n\nHope that helps!", "- You have **3 days**."),
         (SHOP, "", '{"return_days": 30, "note": null}', '{"return_days": 60}'),
         (CURIE, "", "Curie is from Warsaw. She went to Paris in 1891.", "Curie is from Krakow."),
@@ -121,6 +131,8 @@ async def test_a_sentence_that_leans_on_the_one_before_gets_that_subjects_eviden
     [
         ("Refunds go to the original card.", False),
         ("Refunds go to the original card only if you ask.", True),
+        ("Refunds go to the original card for members.", True),
+        ("## Common myths\nRefunds go to the original card.", True),
         ("It is false that refunds go to the original card.", True),
     ],
 )
@@ -128,6 +140,24 @@ async def test_only_a_plain_quotation_skips_the_checker(passage, is_asked):
     checker = Recorder()
     await grounded("Refunds go to the original card.", [passage], checker)
     assert bool(checker.pairs) == is_asked
+
+
+async def test_a_word_that_only_begins_like_a_clause_stays_under_its_negation():
+    passages = [json.dumps({"name": "Hotel Marlowe", "pool": False, "theatre": False})]
+    (part,) = await examine("", split_answer("There is no pool, theatre or bar.", is_json=False), passages, Recorder())
+    assert part.features["against_flag"] == 0
+
+
+async def test_a_long_phrase_in_a_field_is_judged_with_its_key():
+    checker = Recorder()
+    await grounded('{"not_covered": "damage caused by water, drops or any other accident"}', SHOP, checker)
+    assert "not covered" in checker.pairs[0].hypothesis
+
+
+def test_a_part_that_was_not_judged_is_not_blamed(start, checker):
+    request = {"question": "Tell me about returns.", "context": SHOP, "answer": "Yes. Gift wrapping is free."}
+    decision = start(top=checker).call("/score", request)
+    assert decision["explanation"].startswith('The passages do not support "Gift wrapping is free."')
 
 
 async def test_an_answer_that_claims_nothing_has_no_confidence():

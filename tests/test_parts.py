@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from demur.core.errors import InputError
 from demur.reading.json_fields import read_fields
-from demur.reading.parts import MAX_ANSWER_CHARS, MAX_PARTS, split_answer
+from demur.reading.parts import MAX_CHARS_TO_SPLIT, MAX_PARTS, split_answer
 from demur.reading.prose import MAX_SENTENCE_TOKENS, count_tokens, read_sentences
 
 PIECES = [
@@ -165,7 +165,7 @@ def test_the_most_parts_are_taken():
     [
         ("It is red. " * (MAX_PARTS + 1), False, "sentences or fields"),
         (json.dumps([1] * (MAX_PARTS + 1)), True, "sentences or fields"),
-        ("a" * (MAX_ANSWER_CHARS + 1), False, "characters"),
+        ("a" * (MAX_CHARS_TO_SPLIT + 1), False, "characters"),
         ("{", True, "JSON"),
         ("[" * 20_000 + "]" * 20_000, True, "nested too deeply"),
     ],

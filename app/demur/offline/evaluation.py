@@ -19,7 +19,7 @@ from demur.policies.mixture import TIEBREAK_ALPHA, mix
 from demur.policies.policy import Policy
 from demur.signals import registry
 from demur.signals.opinion import OPINION
-from demur.signals.spelling import further, signal_set, surrogate_probabilities
+from demur.signals.spelling import signal_set, surrogate_probabilities, without_own_field
 from demur.signals.surrogate.signal import SURROGATE
 
 Json = dict[str, Any]
@@ -76,7 +76,7 @@ class Evaluation:
         ]
         if len(sources := [each for each in sources if not np.isnan(each).all()]) > 1:
             scores["regression"] = tuning.regression(sample, sources, options.seed)
-        others = further(sample.signals)
+        others = without_own_field(sample.signals)
         scores |= {str(name): sample.confidences(name, options.reading) for name in others}
         signals = signal_set(
             linguistic=True, surrogates=self.surrogates, opinions=options.opinions, samples=1, others=others

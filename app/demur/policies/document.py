@@ -55,7 +55,7 @@ class SignalsSection(_Section):
             "surrogates": signals.sources(SURROGATE.name),
             "opinions": signals.sources(OPINION.name),
             "samples": signals.draws.get(SAMPLES.named(), 0),
-            "others": [str(name) for name in spelling.further(signals)],
+            "others": [str(name) for name in spelling.without_own_field(signals)],
         }
 
     @field_validator("others")

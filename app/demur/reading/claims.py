@@ -47,7 +47,8 @@ _COURTESY = re.compile(
           | (?:I(?:'m|\ am|'d\ be|\ would\ be)\ )?(?:happy|glad|here)\ (?:to|I\ could)\ (?:help|assist)
           | I\ can\ (?:certainly\ )?help|I\ understand\ (?:your|how)|let\ me\ (?:check|explain|help|look)
           | (?:I(?:'m|\ am)\ )?(?:so\ |very\ )?sorry\ (?:to\ hear|for|about)|I\ apologi[sz]e\ for
-          | (?:please\ )?(?:let\ (?:me|us)\ know|feel\ free\ to|(?:don't|do\ not)\ hesitate)
+          | (?:please\ )?(?:let\ (?:me|us)\ know
+            | (?:feel\ free|(?:don't|do\ not)\ hesitate)\ to\ (?:ask|contact|reach|let|get\ in\ touch|share|provide))
           | (?:if|should)\ you\ (?:have|need)\ (?:any\ )?(?:(?:other|more|further|additional)\ )?
             (?:questions|help|assistance|information|anything)[^,]*,\ (?:please\ )?
             (?:just\ ask|ask|let\ (?:me|us)\ know|feel\ free|(?:don't|do\ not)\ hesitate|I)
@@ -75,7 +76,7 @@ _NOT_KNOWING = re.compile(
         \W*$""",
     _FLAGS,
 )
-_TURN = re.compile(r",? (?:but|although|though|however,?) |; (?:however, )?", re.IGNORECASE)
+_TURN = re.compile(r",? (?:but|although|though|however,?|because) |, so |; (?:however, )?", re.IGNORECASE)
 _NEXT_CLAUSE = re.compile(r"(?:,| ?[—–]| -) ?(?:and )?(?=(?:it|you|your|we|our|the|they|there|which) \S+ \S)")
 _SIGNPOST = re.compile(
     r"""(?:here(?:'s|\ is|\ are)|below\ (?:is|are)|the\ following\ is)\b[^:]*

@@ -13,7 +13,7 @@ from demur.reading.prose import Sentence, read_sentences
 
 MAX_PARTS = 200
 # Far more than MAX_PARTS sentences take. It lets a huge answer be refused before it is read.
-MAX_ANSWER_CHARS = 100_000
+MAX_CHARS_TO_SPLIT = 100_000
 
 _MAX_TITLE_WORDS = 8
 _MAX_FRAGMENT_WORDS = 6
@@ -21,8 +21,10 @@ _NO_VALUE = {"", "n/a", "null", "unknown", "not specified", "not stated", "not p
 
 
 def split_answer(text: str, *, is_json: bool) -> tuple[Part, ...]:
-    if len(text) > MAX_ANSWER_CHARS:
-        raise InputError("answer", f"it has {len(text):,} characters, and at most {MAX_ANSWER_CHARS:,} can be checked")
+    if len(text) > MAX_CHARS_TO_SPLIT:
+        raise InputError(
+            "answer", f"it has {len(text):,} characters, and at most {MAX_CHARS_TO_SPLIT:,} can be checked"
+        )
     parts = tuple(islice(_fields(text) if is_json else _sentences(text), MAX_PARTS + 1))
     if len(parts) > MAX_PARTS:
         raise InputError("answer", f"it has over {MAX_PARTS} sentences or fields, the most that can be checked")
@@ -83,7 +85,9 @@ def _parts_of_field(field: Field) -> Iterator[Part]:
         return
 
     sentences = list(_sentences(field.value))
-    if len(sentences) > 1 or len(field.value.split()) > _MAX_TITLE_WORDS:
+    # A phrase means nothing without its key, however long it is.
+    is_sentence = len(field.value.split()) > _MAX_TITLE_WORDS and not field.value[0].islower()
+    if len(sentences) > 1 or is_sentence:
         yield from (replace(each, start=None, end=None, pointer=field.pointer) for each in sentences)
     elif field.value.strip().lower() in _NO_VALUE or not (sentences and sentences[0].claim):
         yield Part(field.value, None, None, field.pointer, None)

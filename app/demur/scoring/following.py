@@ -52,6 +52,8 @@ def _read_roster(connection: sa.Connection) -> _Roster:
 
 
 class Follower:
+    """Follows the ledger's policies, to know which one is live for a request and whether its promise stands."""
+
     def __init__(self, catalogue: Catalogue, ledger: Ledger) -> None:
         self._catalogue = catalogue
         self._config = catalogue.config

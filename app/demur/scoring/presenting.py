@@ -48,7 +48,8 @@ def present(
 
 def _signals(evidence: Evidence, score: Score) -> Signals:
     further = {
-        str(name): registry.confidence(evidence, name, "answer") for name in spelling.further(evidence.observations)
+        str(name): registry.confidence(evidence, name, "answer")
+        for name in spelling.without_own_field(evidence.observations)
     }
     return Signals(
         linguistic=score.linguistic,

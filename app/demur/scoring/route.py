@@ -60,4 +60,6 @@ class Route:
         return registry.stamp(self.policy.signals | self.configured | self.listed | unfitted | rivals, self.setup)
 
     def can_apply(self, policy: Policy, task: Task) -> bool:
-        return all(registry.KINDS[name.kind].applies(task, self.setup) for name in spelling.further(policy.signals))
+        return all(
+            registry.KINDS[name.kind].applies(task, self.setup) for name in spelling.without_own_field(policy.signals)
+        )

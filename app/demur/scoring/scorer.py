@@ -84,11 +84,8 @@ class Scorer:
         return Gatherer(task, route, deadline or self.deadline(), self.cache, self.telemetry)
 
     async def assess(self, case: Case, deadline: float | None = None, *, audit: bool = False) -> Assessment:
-        route, policy, has_options = (
-            case.route,
-            case.policy or case.route.policy_for(case.task),
-            bool(case.task.options),
-        )
+        route, has_options = case.route, bool(case.task.options)
+        policy = case.policy or route.policy_for(case.task)
         gatherer = self.gatherer(route, case.task, deadline)
         wanted = policy.needs(case.given, has_options=has_options) | route.always_for(case.task)
         evidence = await gatherer.gather(case.given, wanted)
@@ -110,9 +107,11 @@ def _given_evidence(answer: str, stated_confidence: float | None, task: Task, ro
     is_grounded = GROUNDING.applies(task, route.setup)
     if is_grounded:
         check_passages([each.text for each in task.all_passages])
-        parts_of(answer)
-    if not answer or (not task.options and (is_grounded or task.traits)):
-        return evidence_of(answer, stated_confidence)  # as it was sent, since the parts' offsets count in it
+        parts_of(answer)  # raises if there are too many
+    # Only the answer to a plain question is read out of a reply. Any other stays as sent, for its parts' offsets.
+    is_kept_as_sent = not task.options and (is_grounded or bool(task.traits))
+    if not answer or is_kept_as_sent:
+        return evidence_of(answer, stated_confidence)
     try:
         return evidence_of(read_callers_answer(answer, task).strip(), stated_confidence)
     except InputError:

@@ -179,7 +179,7 @@ class Service:
         return await self.ledger.read(verdicts.recall, item, time.time() - timedelta(days).total_seconds())
 
     def _repeat(self, first: Decision, request: ScoreRequest) -> Decision:
-        """Where the ledger has no text, the retried request gives it back. A stand-in is never given as an answer."""
+        """Where the ledger has no text, the retried request gives back the answer. A stand-in is never given as one."""
         if first.answer_text != NOT_STORED:
             return first
         case = self.scorer.understand(request)

@@ -21,8 +21,7 @@ from demur.signals.surrogate.signal import SURROGATE, Distribution
 _KINDS_WITH_FIELDS = {LINGUISTIC.name, SURROGATE.name, OPINION.name, SAMPLES.name}
 
 
-def further(names: Iterable[SignalName]) -> list[SignalName]:
-    """Those that have no field of their own."""
+def without_own_field(names: Iterable[SignalName]) -> list[SignalName]:
     return [name for name in names if name.kind not in _KINDS_WITH_FIELDS]
 
 
@@ -93,7 +92,7 @@ def to_fields(evidence: Evidence) -> dict[str, Any]:
         "samples": [asdict(each) for each in sampled_statements(evidence)],
         "observations": {
             str(name): _adapter(name.kind).dump_python(evidence.observations[name], mode="json")
-            for name in further(evidence.observations)
+            for name in without_own_field(evidence.observations)
         },
         "degraded": [asdict(each) for each in evidence.failures],
     }

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from demur.core.parts import Part
 from demur.reading.json_fields import as_spoken
@@ -15,8 +15,12 @@ _ECHO = re.compile(
     r"(?: ?not|n?'t)?)?\W*$",
     re.IGNORECASE,
 )
+# Not so in "No refunds" or "No. 5".
+_SET_OFF = re.compile(r"[,:;!—–]|\.(?! ?\d)")
 _CLOSED_QUESTION = re.compile(
-    r"(?:^|, )(?:is|are|was|were|do|does|did|can|could|will|would|has|have|had|may|must|should) ", re.IGNORECASE
+    r"(?:^|, )(?:is|are|was|were|do|does|did|can|could|will|would|has|have|had|may|must|should) "
+    r"(?!you (?:please|tell|explain|help|show|give|know)\b)",
+    re.IGNORECASE,
 )
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|had|can|will|do|does|did|must)\b", re.IGNORECASE)
 _LEANING = re.compile(r"(?:it|its|he|his|she|her|they|their|this|that|these|those|such)\b", re.IGNORECASE)
@@ -26,13 +30,15 @@ _LEANING = re.compile(r"(?:it|its|he|his|she|her|they|their|this|that|these|thos
 class Claim:
     """`statement` is what the checker judges. Of it, `asserted` is what the answer itself put forward.
 
-    `background` is what the claim leans on, and helps to find its evidence.
+    `background` is what the claim leans on, and helps to find its evidence. `yes_or_no` is a second statement to judge,
+    where the sentence opens with one of those: "Yes, you have 30 days" may be right about the days, and still wrong.
     """
 
     statement: str
     asserted: str
     background: str = ""
     is_short: bool = False
+    yes_or_no: str | None = None
 
 
 def claims_of(question: str, parts: Sequence[Part]) -> list[Claim | None]:
@@ -70,21 +76,23 @@ def _as_stated(value: str) -> str:
 
 
 def _of_sentence(claim: str, asked: str, before: str, *, is_alone: bool) -> Claim | None:
-    if verdict := _YES_OR_NO.match(claim):
-        rest = claim[verdict.end() :]
-        if _ECHO.match(rest):
-            return _of_yes_or_no(asked, "yes" if verdict["yes"] else "no", is_alone=is_alone)
-        if rest[0] in ",:;.!—–" and not rest[1:].lstrip()[:1].isdigit():
-            claim = rest[1:].strip()
+    opening = _YES_OR_NO.match(claim)
+    if not opening:
+        return _of_statement(claim, asked, before, is_alone=is_alone)
+    rest = claim[opening.end() :]
+    yes_or_no = f'The answer to "{asked}" is {"yes" if opening["yes"] else "no"}.'
+    # After a question that does not call for one, a "Yes" before the answer proper is only manners.
+    is_called_for = _CLOSED_QUESTION.search(asked) is not None
+    if _ECHO.match(rest):
+        return Claim(yes_or_no, "", is_short=True) if is_alone or is_called_for else None
+    if not _SET_OFF.match(rest):
+        return _of_statement(claim, asked, before, is_alone=is_alone)
+    stated = _of_statement(rest[1:].strip(), asked, before, is_alone=is_alone)
+    return replace(stated, yes_or_no=yes_or_no) if is_called_for and not before else stated
 
+
+def _of_statement(claim: str, asked: str, before: str, *, is_alone: bool) -> Claim:
     is_fragment = len(claim.split()) <= _MAX_SHORT_ANSWER_WORDS and not _VERB.search(claim)
     if is_fragment and asked and not before and (is_alone or len(claim.split()) <= 2):
         return Claim(f"{asked} {claim.removesuffix('.')}.", claim, is_short=True)
     return Claim(claim, claim, (before or asked) if _LEANING.match(claim) else "")
-
-
-def _of_yes_or_no(asked: str, verdict: str, *, is_alone: bool) -> Claim | None:
-    """After a question that does not call for one, a "Yes" before the answer proper is only manners."""
-    if not is_alone and not _CLOSED_QUESTION.search(asked):
-        return None
-    return Claim(f'The answer to "{asked}" is {verdict}.', "", is_short=True)

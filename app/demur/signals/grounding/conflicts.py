@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from demur.signals.grounding.claims import Claim
 from demur.signals.grounding.passages import State, Unit
-from demur.signals.grounding.search import Evidence
+from demur.signals.grounding.search import Excerpt
 from demur.signals.grounding.words import NEGATION, content_of, figures_of, names_of, numbers_of, terms_of
 
 # The share of a claim's words that a sentence must hold to be about the same thing.
@@ -18,7 +18,8 @@ _SAME_TOPIC = 0.3
 _CLAUSE_END = re.compile(r"[.;:!?](?:\s|$)|^,")
 _CLAUSE_BREAK = re.compile(
     r"\b(?:but|however|while|although|though|whereas)\b|;"
-    r"|, (?:and )?(?=it|the|there|is|has|does|with)| (?=with no|and (?:does|is|has|there))",
+    r"|, (?:and )?(?=(?:its?|the|they|there|is|has|does|with)(?:n't)?\b)"
+    r"| (?=(?:with no|and (?:does|is|has|there))(?:n't)?\b)",
     re.IGNORECASE,
 )
 
@@ -45,7 +46,7 @@ def coverage(text: str, unit: Unit) -> float:
     return len(unit.terms.intersection(content)) / (len(content) + 1)
 
 
-def find_conflicts(claim: Claim, evidence: Evidence) -> Conflicts:
+def find_conflicts(claim: Claim, evidence: Excerpt) -> Conflicts:
     if not evidence.units:
         return Conflicts()
     closest = max(evidence.units, key=lambda unit: coverage(claim.statement, unit))

@@ -11,7 +11,7 @@ from itertools import pairwise
 from demur.signals.grounding.claims import Claim
 from demur.signals.grounding.conflicts import Conflicts, Flags, coverage
 from demur.signals.grounding.passages import Unit
-from demur.signals.grounding.search import Evidence
+from demur.signals.grounding.search import Excerpt
 from demur.signals.grounding.words import content_of, figures_of, initials_of, names_of, terms_of
 
 Features = dict[str, float]
@@ -39,7 +39,7 @@ class Vocabulary:
         return self.lacks(name) and not (len(name) <= _MAX_ACRONYM_LETTERS and name in self._initials)
 
 
-def word_features(claim: Claim, evidence: Evidence, vocabulary: Vocabulary) -> Features:
+def word_features(claim: Claim, evidence: Excerpt, vocabulary: Vocabulary) -> Features:
     content, figures = content_of(claim.asserted), figures_of(claim.asserted)
     pairs = set(pairwise(content))
     flags = vocabulary.flags.mentions_in(claim.asserted)

@@ -1,7 +1,7 @@
 """Judge each part of an answer by the passages: find its evidence, ask the checker, and weigh what came of both."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from demur.core.errors import InputError
@@ -13,7 +13,7 @@ from demur.signals.grounding.features import Features, Vocabulary, checker_featu
 from demur.signals.grounding.languages import ENGLISH, UnknownLanguageError, require_known
 from demur.signals.grounding.passages import read_units
 from demur.signals.grounding.quotes import is_quoted
-from demur.signals.grounding.search import Evidence, Index
+from demur.signals.grounding.search import Excerpt, Index
 from demur.signals.grounding.weights import WEIGHTS, WEIGHTS_VERSION
 
 __all__ = [
@@ -21,9 +21,9 @@ __all__ = [
     "MAX_PASSAGE_CHARS",
     "THRESHOLD",
     "WEIGHTS_VERSION",
-    "Finding",
-    "Grounded",
+    "AnswerSupport",
     "Judge",
+    "Measured",
     "PartSupport",
     "UnknownLanguageError",
     "check_passages",
@@ -55,7 +55,7 @@ class PartSupport:
 
 
 @dataclass(frozen=True)
-class Grounded:
+class AnswerSupport:
     """`confidence` is the chance that the passages support all of the answer, or None if it claims nothing."""
 
     confidence: float | None
@@ -63,7 +63,7 @@ class Grounded:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Measured:
     """All that was measured of one claim, before it is weighed.
 
     `supports` is the checker's own probability. `is_opposed` says that the evidence seems to be against the claim.
@@ -80,38 +80,47 @@ class Finding:
 
 @dataclass(frozen=True)
 class _Case:
-    """A claim that is ready for the checker. `verdict` is already there if the checker need not be asked."""
+    """A claim that is ready for the checker. `plain_verdict` is there if the statement needs no checker."""
 
     claim: Claim
-    evidence: Evidence
+    evidence: Excerpt
     words: Features
     conflicts: Conflicts
-    verdict: Entailment | None
+    plain_verdict: Entailment | None
 
     @property
-    def pair(self) -> Pair:
-        return Pair(self.evidence.premise, self.claim.statement)
+    def pairs(self) -> list[Pair]:
+        statements = [] if self.plain_verdict else [self.claim.statement]
+        if self.claim.yes_or_no and self.evidence.premise:
+            statements.append(self.claim.yes_or_no)
+        return [Pair(self.evidence.premise, statement) for statement in statements]
+
+    def least_support(self, verdicts: Mapping[Pair, Entailment]) -> Entailment:
+        own = [verdicts[pair] for pair in self.pairs]
+        if self.plain_verdict:
+            own.append(self.plain_verdict)
+        return min(own, key=lambda verdict: verdict.supports)
 
 
 async def ground(
     question: str, parts: Sequence[Part], passages: Sequence[str], judge: Judge, *, languages: Collection[str] = ENGLISH
-) -> Grounded:
+) -> AnswerSupport:
     """`question` is the user's last message, and `languages` the ISO 639 codes of those that the checker knows."""
-    findings = await examine(question, parts, passages, judge, languages=languages)
-    supports = tuple(_weigh(finding) for finding in findings)
+    measures = await examine(question, parts, passages, judge, languages=languages)
+    supports = tuple(_weigh(measured) for measured in measures)
     confidences = [support.confidence for support in supports if support.confidence is not None]
-    return Grounded(WEIGHTS.answer_confidence(confidences) if confidences else None, supports)
+    return AnswerSupport(WEIGHTS.answer_confidence(confidences) if confidences else None, supports)
 
 
 async def examine(
     question: str, parts: Sequence[Part], passages: Sequence[str], judge: Judge, *, languages: Collection[str] = ENGLISH
-) -> list[Finding | None]:
-    """A finding for each part that claims something. The weights are fitted on these."""
+) -> list[Measured | None]:
+    """What was measured of each part that claims something. The weights are fitted on these."""
     check_passages(passages)
     cases = await asyncio.to_thread(_prepare, question, parts, passages, languages)
-    pairs = list(dict.fromkeys(case.pair for case in cases if case and case.verdict is None))
+    pairs = list(dict.fromkeys(pair for case in cases if case for pair in case.pairs))
     verdicts = dict(zip(pairs, await judge(pairs), strict=True)) if pairs else {}
-    return [_finding(case, case.verdict or verdicts[case.pair]) if case else None for case in cases]
+    return [_measured(case, case.least_support(verdicts)) if case else None for case in cases]
 
 
 def check_passages(passages: Sequence[str]) -> None:
@@ -142,7 +151,7 @@ def _prepare(
     return cases
 
 
-def _case(claim: Claim, evidence: Evidence, vocabulary: Vocabulary, setting: Features) -> _Case:
+def _case(claim: Claim, evidence: Excerpt, vocabulary: Vocabulary, setting: Features) -> _Case:
     verdict = None
     if not evidence.premise:
         verdict = _NO_EVIDENCE
@@ -152,10 +161,10 @@ def _case(claim: Claim, evidence: Evidence, vocabulary: Vocabulary, setting: Fea
     return _Case(claim, evidence, words, find_conflicts(claim, evidence), verdict)
 
 
-def _finding(case: _Case, verdict: Entailment) -> Finding:
+def _measured(case: _Case, verdict: Entailment) -> Measured:
     conflicts = case.conflicts
     is_changed = conflicts.number or conflicts.name or conflicts.negation
-    return Finding(
+    return Measured(
         features=case.words | checker_features(verdict.supports, conflicts, is_short=case.claim.is_short),
         supports=verdict.supports,
         is_opposed=verdict.contradicts > 0.5
@@ -165,12 +174,12 @@ def _finding(case: _Case, verdict: Entailment) -> Finding:
     )
 
 
-def _weigh(finding: Finding | None) -> PartSupport:
-    if finding is None:
+def _weigh(measured: Measured | None) -> PartSupport:
+    if measured is None:
         return PartSupport(None, contradicted=False, evidence=())
-    confidence = WEIGHTS.part_confidence(finding.features)
-    if finding.is_refuted:
+    confidence = WEIGHTS.part_confidence(measured.features)
+    if measured.is_refuted:
         confidence = min(confidence, _MOST_IF_REFUTED)
     # Evidence that is merely about something else can look opposed, so the rest must speak against the claim too.
-    contradicted = finding.is_opposed and confidence < 0.5 and bool(finding.evidence)
-    return PartSupport(confidence, contradicted, finding.evidence)
+    contradicted = measured.is_opposed and confidence < 0.5 and bool(measured.evidence)
+    return PartSupport(confidence, contradicted, measured.evidence)

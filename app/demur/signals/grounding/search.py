@@ -35,7 +35,7 @@ _MAX_SHOWN = 3
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Excerpt:
     """`units` are the strongest first, and `premise` is their text in the order of the passages."""
 
     units: tuple[Unit, ...]
@@ -58,7 +58,7 @@ class Index:
                 self._holders[term][place] = 1.0
         self._question_weights = self._weights(question, _BACKGROUND_WEIGHT / 2)
 
-    def find(self, claim: Claim) -> Evidence:
+    def find(self, claim: Claim) -> Excerpt:
         weights = self._question_weights | self._weights(claim.background, _BACKGROUND_WEIGHT)
         weights |= self._weights(claim.statement, 1.0)
         room = self._room_for(claim)
@@ -66,7 +66,7 @@ class Index:
         places = self._with_neighbours(list(gains), room)
         best = max(gains.values(), default=0.0)
         shown = [place for place, gain in gains.items() if gain >= _SHARE_TO_SHOW * best][:_MAX_SHOWN]
-        return Evidence(
+        return Excerpt(
             units=tuple(self.units[place] for place in places),
             premise=_premise([self.units[place] for place in sorted(places)]),
             spans=tuple(self.units[place].span for place in shown),

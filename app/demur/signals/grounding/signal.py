@@ -59,7 +59,9 @@ class GroundingSignal(Signal[Grounding]):
             return "The answer claims nothing that the passages could support or contradict."
         if found.confidence >= subject.threshold and self.ceiling(found) == 1:
             return "The passages support the answer."
-        claims = [(each, part) for each, part in zip(found.parts, subject.parts, strict=True) if part.claim]
+        claims = [
+            (each, part) for each, part in zip(found.parts, subject.parts, strict=True) if each.confidence is not None
+        ]
         weakest, part = min(claims, key=lambda claim: (not claim[0].contradicted, claim[0].confidence or 0.0))
         if weakest.contradicted:
             return f"The passages contradict {cite(part)}"

@@ -15,6 +15,8 @@ _METHOD = 1
 class Weights:
     """`part` holds a logistic regression's weight for each feature.
 
+    They are fitted, not chosen: a claim that names a true-or-false field is the riskier even where it seems to agree.
+
     Errors come in company, so a long answer is right more often than the product of its parts' chances would say.
     `per_claim` makes up for that.
     """
