@@ -86,7 +86,13 @@ async def test_right_answers_are_accepted_and_wrong_ones_are_not(judge, passages
 
 @pytest.mark.parametrize(
     "changed",
-    ["Marie Curie was born in Warsaw in 1876.", "Marie Curie was born in Vienna.", "Curie was not born in Warsaw."],
+    [
+        "Marie Curie was born in Warsaw in 1876.",
+        "Marie Curie was born in Warsaw in 1891.",
+        "Marie Curie was born in Vienna.",
+        "Curie was not born in Warsaw.",
+        "Marie Curie did not relocate to Paris in 1891 to study physics.",
+    ],
 )
 async def test_one_changed_fact_sinks_a_long_answer(judge, changed):
     quoted = " ".join(FILLER.split(". ")[number] + "." for number in range(12))

@@ -15,6 +15,9 @@ from demur.signals.grounding.words import NEGATION, content_of, figures_of, name
 
 # The share of a claim's words that a sentence must hold to be about the same thing.
 _SAME_TOPIC = 0.3
+# With this share it is the claim's very source, and a number found in another sentence is no excuse.
+_SAME_SENTENCE = 0.6
+_NOT = re.compile(r"n['’]t\b|\b(?:not(?! only| just)|never|cannot)\b", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"[.;:!?](?:\s|$)|^,")
 _CLAUSE_BREAK = re.compile(
     r"\b(?:but|however|while|although|though|whereas)\b|;"
@@ -54,11 +57,11 @@ def find_conflicts(claim: Claim, evidence: Excerpt) -> Conflicts:
     if shared < _SAME_TOPIC and not (claim.is_short and shared > 0):
         return Conflicts()
     said, shown = terms_of(claim.statement), terms_of(evidence.premise)
+    numbers_shown = numbers_of(closest.text) if shared >= _SAME_SENTENCE else shown
     return Conflicts(
-        number=bool(figures_of(claim.asserted) - shown and numbers_of(closest.text) - said),
+        number=bool(figures_of(claim.asserted) - numbers_shown and numbers_of(closest.text) - said),
         name=bool(names_of(claim.asserted) - shown and names_of(closest.text) - said),
-        negation=_denies(claim.asserted, closest.text, evidence.premise)
-        or _denies(closest.text, claim.asserted, claim.asserted),
+        negation=_differs_in_negation(claim.asserted, closest.text, evidence.premise),
     )
 
 
@@ -89,6 +92,11 @@ class Flags:
                 else:
                     against = max(against, clarity)
         return FlagMentions(agreeing, against, unknown)
+
+
+def _differs_in_negation(claimed: str, closest: str, premise: str) -> bool:
+    adds_a_not = _NOT.search(claimed) is not None and not _is_negated(closest)
+    return adds_a_not or _denies(claimed, closest, premise) or _denies(closest, claimed, claimed)
 
 
 def _denies(text: str, other: str, around_other: str) -> bool:
