@@ -44,7 +44,9 @@ async def load(gateway: Server, tokens: int, prompts: int, cap: int) -> None:
         print(f"the checker alone:    {peak(gateway)}", flush=True)
         await ask_surrogate(client, 0, tokens=1)
         print(f"both loaded:          {peak(gateway)}", flush=True)
-        resource.prlimit(gateway.pid, resource.RLIMIT_DATA, (cap, cap))
+        # The kernel's limit also counts the mapped file of weights, which is no longer in memory.
+        limit = cap + int((memory_mb(gateway, "VmData") - memory_mb(gateway)) * 2**20)
+        resource.prlimit(gateway.pid, resource.RLIMIT_DATA, (limit, limit))
         long_ones = [asyncio.create_task(ask_surrogate(client, number, tokens)) for number in range(1, prompts + 1)]
         done: set[asyncio.Task[None]] = set()
         while not done:
