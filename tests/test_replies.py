@@ -501,3 +501,14 @@ def test_signs_in_a_formula_are_no_separators(choices, answer):
 def test_a_callers_free_text_is_kept_as_it_was_sent(answer):
     assert read_callers_answer(answer, replace(FREE, traits=("chat",))) == answer
     assert read_callers_answer(answer, FREE) == answer.strip()
+
+
+@given(
+    st.from_regex(r"[0-9]{1,3}(\.[0-9]{1,4})?%?", fullmatch=True),
+    st.sampled_from(["unit", "percent"]),
+    st.sampled_from([(GASES, "C"), (NUMBERS, "A"), (FREE, "1")]),
+)
+def test_the_reply_that_was_asked_for_reads_as_it_does_with_a_full_stop(number, scale, case):
+    assert read_follow_up(f"Confidence: {number}", *case, scale) == read_follow_up(
+        f"Confidence: {number}.", *case, scale
+    )

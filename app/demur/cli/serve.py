@@ -84,5 +84,5 @@ def worker_app() -> "FastAPI":
 def _settled(app: "FastAPI") -> "FastAPI":
     """Spare the garbage collector from going over start-up's objects, and over each request's several times."""
     gc.freeze()
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     return app

@@ -6,6 +6,7 @@ import string
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 LETTERS = string.ascii_uppercase
@@ -30,7 +31,7 @@ class Passage:
     id: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Task:
     """`options` maps each label to its text. A label is a letter or, past 26 options, the text itself."""
 
@@ -66,7 +67,7 @@ class Task:
         """What an answer can be checked against: the passages, and then the results of tools."""
         return (*self.passages, *(Passage(each.text) for each in self.messages if each.role == "tool"))
 
-    @property
+    @cached_property
     def id(self) -> str:
         """The same for a repeated task. Stored records depend on it, so it must never change."""
         identity: list[object] = [self.question, dict(self.options), self.context]
@@ -74,7 +75,7 @@ class Task:
             identity.append([(each.role, each.text) for each in self.messages])
         return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]
 
-    @property
+    @cached_property
     def lettered(self) -> bool:
         return bool(self.options) and all(len(label) == 1 and label in LETTERS for label in self.options)
 

@@ -1,46 +1,33 @@
-"""Trying a call again. The SDKs' own retries are off: they know no deadline, and they retry an exhausted quota."""
+"""Trying a call again. Every call passes here, and a retry library's set-up took a tenth of the gateway's time."""
 
 import asyncio
+import random
+import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
-
-from tenacity import (
-    AsyncRetrying,
-    RetryCallState,
-    retry_if_exception,
-    stop_after_attempt,
-    stop_before_delay,
-    wait_random_exponential,
-)
 
 from demur.core.errors import UpstreamError
 from demur.core.failures import Cause
 
 Result = TypeVar("Result")
 
-MAX_ATTEMPTS = 3
-_back_off = wait_random_exponential(multiplier=0.25, max=2)
+# Before each retry, the most to wait where the server does not say how long.
+_LONGEST_WAITS_S = (0.25, 0.5)
 
 
 async def with_retries(ask: Callable[[], Awaitable[Result]], timeout_s: float) -> Result:
     """No retry starts in the second half of the time, where the request's deadline would hide the real cause."""
-    retrying = AsyncRetrying(
-        retry=retry_if_exception(lambda error: isinstance(error, UpstreamError) and error.transient),
-        wait=_wait,
-        stop=stop_after_attempt(MAX_ATTEMPTS) | stop_before_delay(timeout_s / 2),
-        reraise=True,
-    )
+    half_time = time.monotonic() + timeout_s / 2
     try:
         async with asyncio.timeout(timeout_s):
-            async for attempt in retrying:
-                with attempt:
-                    result = await ask()
+            for longest_s in _LONGEST_WAITS_S:
+                try:
+                    return await ask()
+                except UpstreamError as error:
+                    wait_s = random.uniform(0, longest_s) if error.retry_after_s is None else error.retry_after_s
+                    if not error.transient or time.monotonic() + wait_s >= half_time:
+                        raise
+                await asyncio.sleep(wait_s)
+            return await ask()
     except TimeoutError:
         raise UpstreamError(Cause.TIMEOUT, "no reply before the request's deadline") from None
-    return result
-
-
-def _wait(state: RetryCallState) -> float:
-    error = state.outcome and state.outcome.exception()
-    hint = error.retry_after_s if isinstance(error, UpstreamError) else None
-    return _back_off(state) if hint is None else hint

@@ -37,6 +37,7 @@ CALLED_WRONG = "the model called the answer wrong"
 _RUN_ON = re.compile(r"^(?:(?:next )?question(?: \d+)?|q\d*|user|human) ?:", re.I | re.M)
 _ONLY_LETTERS = re.compile(r"\W*[A-Za-z](?:(?:\W++(?:and |or )?|[^\x00-\x7f])[A-Z]){0,25}\W*|A?B?C?D?E?(?<=..)")
 _PROBABILITY = r"(?P<number>[01]?\.\d{1,6}|\d{1,3}%)"
+_ONLY_A_CONFIDENCE = re.compile(r"Confidence: (\d{1,3}(?:\.\d{1,4})?%?)")
 _OPENING_NUMBER = re.compile(rf"{_PROBABILITY}\n")
 _CLOSING_NUMBER = re.compile(rf"(?P<answer>.{{1,200}}?),?(?:\n+| \(| ){_PROBABILITY}\)?")
 
@@ -57,6 +58,11 @@ def read_statement(reply: str, task: Task, scale: Scale = "unit") -> Statement:
 
 def read_follow_up(reply: str, task: Task, proposed: str, scale: Scale = "unit") -> FollowUp:
     """Read a model's confidence in `proposed`, without crediting it with a number meant for another answer."""
+    # Most replies are just what the prompt asked for, and need none of the work below.
+    if (as_asked := _ONLY_A_CONFIDENCE.fullmatch(reply)) and (
+        stated := lone_confidence(as_asked[1], scale)
+    ) is not None:
+        return FollowUp(stated)
     options = OptionReader(task)
     try:
         parsed = _ParsedReply(reply, options, scale, proposed)
