@@ -24,12 +24,18 @@ settings.load_profile("seeded")
 # Every HTTP client loads the root certificates anew, which takes longer than most tests do.
 ssl.create_default_context = cache(ssl.create_default_context)
 
+SLOW_FILES = {"test_worker", "test_guarantee", "test_reviews", "test_tutorial", "test_openapi", "test_recipes"}
 GASES = {"question": "Which gas do plants take in?", "choices": ["Oxygen", "Nitrogen", "Carbon dioxide", "Helium"]}
 
 
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=3, help="How often the crash test kills the gateway and the worker.")
     parser.addoption("--examples", type=int, default=10, help="Schemathesis's examples for each route.")
+
+
+def pytest_collection_modifyitems(items):
+    """Slow files go first, or one process would be left to finish them alone."""
+    items.sort(key=lambda item: item.path.stem not in SLOW_FILES)
 
 
 def pytest_unconfigure(config):

@@ -59,7 +59,9 @@ def test_a_fault_under_load(start, chat, vllm, redis, postgres, monkeypatch, req
     request.addfinalizer(wire.__exit__)
     for name, (variable, url, port) in addresses.items():
         monkeypatch.setenv(f"DEMUR_{variable}", url.replace(f":{port}", f":{wire.port}") if name == part else url)
-    gateway, server = start(top=f"timeout_s = {DEADLINE_S}"), {"redis": redis, "postgres": postgres}.get(part)
+    # No request may wait out its deadline for Redis, so there it is set beyond the client's patience.
+    gateway = start(top=f"timeout_s = {10 * DEADLINE_S if part == 'redis' else DEADLINE_S}")
+    server = {"redis": redis, "postgres": postgres}.get(part)
 
     with load(gateway) as seen:
 
