@@ -11,6 +11,7 @@ import pytest
 
 from tests.conftest import Gateway, need_program
 from tests.servers import free_port, running, wait_until
+from tests.test_cli import DEMUR
 
 ROOT = Path(__file__).parents[1]
 # As after `. .venv/bin/activate`.
@@ -50,7 +51,7 @@ def shop():
     Path("demur.toml").write_text(blocks("docs/tutorial.md", "toml")[0])
     port = free_port()
     url = f"http://127.0.0.1:{port}"
-    command = [sys.executable, "-m", "demur", "serve", "--config", "demur.toml", "--port", port]
+    command = [*DEMUR, "serve", "--config", "demur.toml", "--port", port]
     with running(command, f"{url}/healthz"), Gateway(base_url=url) as gateway:
         yield gateway
 

@@ -59,9 +59,8 @@ def read_statement(reply: str, task: Task, scale: Scale = "unit") -> Statement:
 def read_follow_up(reply: str, task: Task, proposed: str, scale: Scale = "unit") -> FollowUp:
     """Read a model's confidence in `proposed`, without crediting it with a number meant for another answer."""
     # Most replies are just what the prompt asked for, and need none of the work below.
-    if (as_asked := _ONLY_A_CONFIDENCE.fullmatch(reply)) and (
-        stated := lone_confidence(as_asked[1], scale)
-    ) is not None:
+    as_asked = _ONLY_A_CONFIDENCE.fullmatch(reply)
+    if as_asked and (stated := lone_confidence(as_asked[1], scale)) is not None:
         return FollowUp(stated)
     options = OptionReader(task)
     try:

@@ -35,7 +35,6 @@ class Gatherer:
 
     def __init__(self, task: Task, route: Route, deadline: float, cache: SignalCache, telemetry: Telemetry) -> None:
         self._task = task
-        self._task_id = task.id
         self._setup = route.setup
         self._defers_unmatched = route.defers_unmatched
         self._deadline = deadline
@@ -71,7 +70,7 @@ class Gatherer:
         ask = partial(ask_for_answer, Query(self._task, evidence, self._setup))
         key = self._key(name, upstream, answer="")
         try:
-            said = await self._in_time(name, partial(self._cache.obtain, self._task_id, key, Statement, ask), upstream)
+            said = await self._in_time(name, partial(self._cache.obtain, self._task.id, key, Statement, ask), upstream)
         except UnreadReplyError as error:
             if error.unmatched and self._defers_unmatched:
                 return unmatched(error.unmatched)
@@ -90,7 +89,7 @@ class Gatherer:
         ask: Ask = partial(kind.observe, Query(self._task, evidence, self._setup, name.source, draws))
         if kind.cacheable:
             key = self._key(name, upstream, evidence.answer if kind.needs_answer(self._task) else "")
-            ask = partial(self._cache.obtain, self._task_id, key, kind.observation, ask)
+            ask = partial(self._cache.obtain, self._task.id, key, kind.observation, ask)
         try:
             finding = await self._in_time(name, ask, upstream)
         except UpstreamError as error:

@@ -57,9 +57,10 @@ def find_conflicts(claim: Claim, evidence: Excerpt) -> Conflicts:
     if shared < _SAME_TOPIC and not (claim.is_short and shared > 0):
         return Conflicts()
     said, shown = terms_of(claim.statement), terms_of(evidence.premise)
-    numbers_shown = numbers_of(closest.text) if shared >= _SAME_SENTENCE else shown
+    closest_numbers = numbers_of(closest.text)
+    numbers_shown = closest_numbers if shared >= _SAME_SENTENCE else shown
     return Conflicts(
-        number=bool(figures_of(claim.asserted) - numbers_shown and numbers_of(closest.text) - said),
+        number=bool(figures_of(claim.asserted) - numbers_shown and closest_numbers - said),
         name=bool(names_of(claim.asserted) - shown and names_of(closest.text) - said),
         negation=_differs_in_negation(claim.asserted, closest.text, evidence.premise),
     )

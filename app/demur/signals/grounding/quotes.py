@@ -22,10 +22,11 @@ def is_quoted(claim: Claim, evidence: Excerpt) -> bool:
     quoted = _as_written(claim.statement)
     if claim.is_short or claim.background or not evidence.units or len(quoted.split()) < _MIN_QUOTED_WORDS:
         return False
-    headings = " ".join(evidence.units[0].headings)
-    return quoted == _as_written(evidence.units[0].text) and not (
-        NEGATION.search(headings) or _QUALIFIER.search(headings)
-    )
+    strongest = evidence.units[0]
+    if quoted != _as_written(strongest.text):
+        return False
+    headings = " ".join(strongest.headings)
+    return not (NEGATION.search(headings) or _QUALIFIER.search(headings))
 
 
 def _as_written(sentence: str) -> str:
