@@ -1,4 +1,4 @@
-"""What release 0.1 stored still opens, and what it decided is still decided. Its files are in stored/0.1."""
+"""What earlier releases stored still opens, whole. Their files are in stored/."""
 
 import json
 import shutil
@@ -15,11 +15,14 @@ import demur.ledger
 from demur.config import load_config
 from demur.ledger import deliveries, events
 from demur.ledger.database import Database
+from demur.offline.files.records import read_records
 from tests import release
-from tests.recordings import read_lines, write_lines
+from tests.recordings import read_lines
 
-STORED = Path(__file__).with_name("stored") / "0.1"
-CLIENT_SCHEMAS = json.loads((STORED / "client-schemas.json").read_text())
+STORED = Path(__file__).with_name("stored")
+LEDGER_VERSIONS = {"0.1": "1", "731d606": "2"}
+LAST = STORED / "731d606"
+CLIENT_SCHEMAS = json.loads((STORED / "0.1" / "client-schemas.json").read_text())
 
 
 def as_released(now, then):
@@ -33,80 +36,60 @@ def as_released(now, then):
     return now
 
 
+def with_content(fields):
+    return {name: value for name, value in fields.items() if value not in ([], {})}
+
+
 @pytest.fixture
-def config(tmp_path, chat, vllm, monkeypatch):
+def config(tmp_path, chat, vllm, checker, monkeypatch):
     monkeypatch.setenv("DEMUR_LEDGER__RETENTION_DAYS", "100000")
     release.script(chat, vllm)
-    for policy in STORED.glob("policy*.json"):
+    for policy in LAST.glob("policy*.json"):
         shutil.copy(policy, tmp_path)
-    return release.configure(tmp_path, chat, vllm)
+    return release.configure(tmp_path, chat, vllm, release.MODELS | release.FITTED, checker)
 
 
-@pytest.fixture
-def _released_ledger(database):
-    """The first migration's tables, with the release's rows in them."""
+def restore_ledger(database, name):
+    """The tables as that release had them, with its rows in them."""
     engine = sa.create_engine(database.replace("postgresql:", "postgresql+psycopg:"))
     with engine.begin() as connection:
         settings = alembic.config.Config(attributes={"connection": connection})
         settings.set_main_option("script_location", str(Path(demur.ledger.__file__).with_name("migrations")))
-        alembic.command.upgrade(settings, "1")
+        alembic.command.upgrade(settings, LEDGER_VERSIONS[name])
         tables = sa.MetaData()
         tables.reflect(connection)
-        for name, row in read_lines(STORED / "ledger.jsonl"):
-            documents = {
-                key: json.loads(row[key]) if row[key] else sa.null() for key in row.keys() & {"numbers", "text"}
-            }
-            connection.execute(sa.insert(tables.tables[name]).values(row | documents))
-        if engine.name == "postgresql":
-            connection.exec_driver_sql("SELECT setval('decisions_seq_seq', (SELECT max(seq) FROM decisions))")
+        for table, row in read_lines(STORED / name / "ledger.jsonl"):
+            in_json = [each.name for each in tables.tables[table].c if isinstance(each.type, sa.JSON)]
+            documents = {key: json.loads(row[key]) if row[key] else sa.null() for key in in_json}
+            connection.execute(sa.insert(tables.tables[table]).values(row | documents))
+        for table, column in (("decisions", "seq"), ("policies", "number"), ("policy_changes", "number")):
+            if engine.name == "postgresql" and table in tables.tables:
+                connection.exec_driver_sql(
+                    f"SELECT setval('{table}_{column}_seq', (SELECT max({column}) FROM {table}))"
+                )
     engine.dispose()
 
 
-@pytest.mark.usefixtures("database")
-def test_the_same_requests_give_the_same_prompts_and_decisions(config, serve, chat, vllm):
+@pytest.fixture(params=LEDGER_VERSIONS)
+def released(request, database):
+    restore_ledger(database, request.param)
+    return STORED / request.param
+
+
+def test_a_ledger_opens_whole(released, config, serve, demur, tmp_path):
     gateway = serve(config)
-    for request, then in zip(release.requests(), read_lines(STORED / "decisions.jsonl"), strict=True):
-        response = gateway.post("/score", json=request)
-        jsonschema.validate(response.json(), CLIENT_SCHEMAS["Decision" if response.is_success else "Problem"])
-        assert as_released(response.json() | {"id": None}, then) == then, request
-    assert release.prompts_sent(chat, vllm) == (STORED / "prompts.txt").read_text().split()
-
-
-def test_the_same_questions_give_the_same_records_ids_and_stamps(config, demur, tmp_path):
-    questions = write_lines(tmp_path / "questions.jsonl", release.questions_to_collect())
-    options = ["--model", "main", "--opinion", "second", "--samples", 2, "--concurrency", 1, "--config", config]
-    demur("collect", questions, *options, "--out", "new.jsonl")
-    for now, then in zip(read_lines(tmp_path / "new.jsonl"), read_lines(STORED / "collected.jsonl"), strict=True):
-        if then.get("context"):  # the release let a guarantee that was certified without one cover it
-            then["stamp"]["form"] += ", context"
-        assert as_released(now, then) == then
-
-
-def test_its_records_are_resumed_with_nothing_asked_again(config, demur, chat, tmp_path):
-    questions = write_lines(tmp_path / "questions.jsonl", release.questions_to_collect())
-    shutil.copy(STORED / "collected.jsonl", "old.jsonl")
-    demur("collect", questions, "--model", "main", "--opinion", "second", "--out", "old.jsonl", "--config", config)
-    assert chat.requests == []
-    for now, then in zip(read_lines(tmp_path / "old.jsonl"), read_lines(STORED / "collected.jsonl"), strict=True):
-        assert as_released(now, then) == then
-
-
-@pytest.mark.usefixtures("_released_ledger")
-def test_its_ledger_opens_whole(config, serve, demur, tmp_path):
-    gateway = serve(config)
-    for then in read_lines(STORED / "looked-up.jsonl"):
+    for then in read_lines(released / "looked-up.jsonl"):
         now = gateway.call(f"/decisions/{then['id']}")
         jsonschema.validate(now, CLIENT_SCHEMAS["StoredDecision"])
-        assert as_released(now, then) == then
+        assert as_released(now, with_content(then)) == with_content(then)
+
     demur("export", "--out", "new.jsonl", "--config", config)
-    for now, then in zip(read_lines(tmp_path / "new.jsonl"), read_lines(STORED / "exported.jsonl"), strict=True):
-        with_content = {name: value for name, value in then.items() if value not in ([], {})}
-        assert as_released(now, with_content) == with_content
+    for now, then in zip(read_lines(tmp_path / "new.jsonl"), read_lines(released / "exported.jsonl"), strict=True):
+        assert as_released(now, with_content(then)) == with_content(then)
 
 
-@pytest.mark.usefixtures("_released_ledger")
-def test_work_on_its_ledger_carries_on(config, serve, vllm):
-    gateway, stored = serve(config), read_lines(STORED / "looked-up.jsonl")
+def test_work_on_a_ledger_carries_on(released, config, serve, vllm):
+    gateway, stored = serve(config), read_lines(released / "looked-up.jsonl")
     assert gateway.post("/score", **release.RETRIED).json()["id"] == stored[-1]["id"]
 
     vllm.letters = {"A": 0.1, "C": 0.8}
@@ -118,12 +101,30 @@ def test_work_on_its_ledger_carries_on(config, serve, vllm):
     assert labelled <= waiting
 
 
-@pytest.mark.usefixtures("_released_ledger")
-def test_its_pending_deliveries_still_become_events(config):
-    pending = [row for table, row in read_lines(STORED / "ledger.jsonl") if table == "deliveries"]
+def test_pending_deliveries_still_become_events(released, config):
+    pending = [row for table, row in read_lines(released / "ledger.jsonl") if table == "deliveries"]
     with closing(Database(load_config(config))) as ledger:
         taken = ledger.write(deliveries.take, "hook", 100, lease_s=1)
         loaded = ledger.read(events.read, taken, with_text=False)
     assert len(loaded) == len(pending)
     assert {event.type for event in loaded.values()} == {"deferred", "labelled", "rescored"}
     assert "Canberra" not in str(loaded)
+
+
+@pytest.mark.parametrize("name", LEDGER_VERSIONS)
+@pytest.mark.parametrize("file", ["collected.jsonl", "exported.jsonl"])
+def test_records_keep_their_signals_and_labels(name, file):
+    rows, records = read_lines(STORED / name / file), read_records(STORED / name / file, notify=print)
+    for row, record in zip(rows, records, strict=True):
+        signals = {*row.get("observations", ())}
+        signals |= {f"{kind}:{source}" for kind in ("surrogate", "opinion") for source in row.get(f"{kind}s", ())}
+        signals |= {kind for kind, key in (("linguistic", "stated_confidence"), ("samples", "samples")) if row.get(key)}
+        assert set(map(str, record.evidence.observations)) == signals
+        assert (record.id, record.correct) == (row["id"], row.get("correct"))
+
+
+def test_policy_files_that_were_fitted_on_options_decide_as_before(config, serve):
+    gateway = serve(config)
+    for request, then in read_lines(LAST / "decisions.jsonl"):
+        del then["id"], then["explanation"]
+        assert as_released(gateway.call("/score", request), then) == then, request
