@@ -21,11 +21,11 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from bench.grounding_data import Example, read_examples
+from demur.cases.parts import split_answer
+from demur.fitting.metrics import measure
 from demur.models.checker import DEFAULT_CHECKER, Entailment, Pair
 from demur.models.embedded.checker import EmbeddedChecker
 from demur.models.embedded.classifier import find_labels
-from demur.offline.metrics import measure
-from demur.reading.parts import split_answer
 from demur.signals.grounding.judging import MAX_PASSAGE_CHARS, Judge, ground
 
 _LONGER = 10

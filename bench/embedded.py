@@ -19,10 +19,10 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from bench.questions import LETTERS, Row, lines
 from bench.servers import demur, memory_mb
 from demur import Client
+from demur.cases.options import read_task
 from demur.config import DEFAULT_MODEL
 from demur.models.embedded import network, onednn
 from demur.models.embedded.vocabulary import Vocabulary
-from demur.reading.tasks import read_task
 from demur.signals.surrogate.prompts import choice_prompt
 
 CONFIG = 'cache_ttl_s = 0\n[surrogates.embedded]\nkind = "embedded"'

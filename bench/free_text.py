@@ -15,11 +15,11 @@ from sklearn.metrics import roc_auc_score
 
 from bench.questions import Answers, Row, halves, lines
 from bench.readings import Readings
+from demur.cases.options import read_task
 from demur.core.arrays import Floats
 from demur.policies import defaults
 from demur.policies.mixture import mix
-from demur.reading.tasks import read_task
-from demur.signals.showing import JUDGEMENT_LETTERS
+from demur.signals.quoting import JUDGEMENT_LETTERS
 from demur.signals.surrogate.prompts import judgement_prompt
 
 THRESHOLDS_ALONE = 0.5, 0.6, 0.65, 0.7

@@ -18,8 +18,8 @@ from bench.grounding_data import Example, read_examples
 from bench.grounding_fit import Examined, fit
 from bench.grounding_planted import PLANTED, planted
 from bench.grounding_report import Scored, report
+from demur.cases.parts import split_answer
 from demur.models.checker import DEFAULT_CHECKER
-from demur.reading.parts import split_answer
 from demur.signals.grounding import weights
 from demur.signals.grounding.judging import Judge, UnknownLanguageError, examine, ground
 

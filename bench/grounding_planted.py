@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bench.grounding_data import Example
-from demur.reading.parts import split_answer
+from demur.cases.parts import split_answer
 
 PLANTED = ("number", "name", "negation")
 

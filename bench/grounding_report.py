@@ -9,9 +9,9 @@ from bench.grounding_data import PUBLIC_SETS, RAGTRUTH, SETS, Example
 from bench.grounding_planted import PLANTED
 from demur.core.arrays import Bools, Floats
 from demur.core.parts import Part
-from demur.offline.metrics import METRICS, bootstrap, interval, measure
-from demur.policies.guarantee import Curve, Grid, certify
-from demur.policies.target import Target
+from demur.fitting.metrics import METRICS, bootstrap, interval, measure
+from demur.guarantee.certifying import Curve, Grid, certify
+from demur.guarantee.target import Target
 from demur.signals.grounding.judging import THRESHOLD, AnswerSupport
 
 _SPLITS = 200

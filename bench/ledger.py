@@ -16,14 +16,14 @@ from collections.abc import Callable
 
 import sqlalchemy as sa
 
+from demur.cases.options import read_task
 from demur.config import Config
 from demur.core.callers import SERVICE
 from demur.core.decision import Decision, Signals
 from demur.core.evidence import Evidence
 from demur.ledger import decisions, reviews, schema
 from demur.ledger.database import Database
-from demur.ledger.documents import Account, Document
-from demur.reading.tasks import read_task
+from demur.ledger.documents import Details, Document
 
 SIZES = (1_000, 1_000_000)
 REPEATS = 500
@@ -34,7 +34,7 @@ _DECISION = Decision(
     id="", model="m", answer="B", answer_text="Yes", confidence=0.86, abstain=False, reason=None, threshold=0.8,
     method="mixture", alpha=0.2, signals=_SIGNALS, degraded=[], guarantee=None,
 )  # fmt: skip
-_ACCOUNT = Account(decision=_DECISION, task=read_task("Is it so? " * 20, ["No", "Yes"]), evidence=Evidence("B"))
+_ACCOUNT = Details(decision=_DECISION, task=read_task("Is it so? " * 20, ["No", "Yes"]), evidence=Evidence("B"))
 _DOCUMENT = Document.new(_ACCOUNT, stamp={}, threshold=None, keep_text=True)
 
 

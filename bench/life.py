@@ -18,10 +18,11 @@ from demur.core.arrays import Bools
 from demur.core.errors import NotCertifiedError
 from demur.core.records import Record
 from demur.core.stamps import FORM
-from demur.offline import earning, fitting
-from demur.offline.fitting import Request, scores_under
-from demur.policies.alarm import alarm_at
-from demur.policies.looks import plan
+from demur.fitting import fitting
+from demur.fitting.fitting import Request, scores_under
+from demur.guarantee import earning
+from demur.guarantee.alarm import alarm_at
+from demur.guarantee.looks import plan
 from demur.policies.policy import Policy
 
 AUDITS = 5000

@@ -14,12 +14,12 @@ from matplotlib.ticker import PercentFormatter
 
 from demur.core.arrays import Floats
 from demur.core.records import by_model
+from demur.fitting.logistic import Design
+from demur.fitting.metrics import Ranking
+from demur.fitting.sample import Sample
 from demur.offline.files.records import read_records
-from demur.offline.logistic import Design
-from demur.offline.metrics import Ranking
 from demur.offline.report.charts import BLUE, GREEN, ORANGE
-from demur.offline.sample import Sample
-from demur.signals.spelling import signal_set
+from demur.signals.formats import signal_set
 
 SHARES = np.linspace(0.1, 1, 91)
 

@@ -14,9 +14,9 @@ import numpy as np
 from demur.core.errors import NotCertifiedError
 from demur.core.evidence import CORRECT, INCORRECT
 from demur.core.records import Record
-from demur.offline import fitting
-from demur.policies.target import Target
-from demur.signals.spelling import evidence_of
+from demur.fitting import fitting
+from demur.guarantee.target import Target
+from demur.signals.formats import evidence_of
 
 TARGET = Target(max_error=0.05, delta=0.05)
 _SURROGATE = np.linspace(0.05, 0.95, 19).tolist()

@@ -14,14 +14,14 @@ from mapie.risk_control import BinaryClassificationController
 from demur.core.arrays import Bools, Floats
 from demur.core.errors import NotCertifiedError
 from demur.core.records import by_model
-from demur.offline import fitting, tuning
+from demur.fitting import fitting, tuning
+from demur.fitting.logistic import Design
+from demur.fitting.metrics import measure
+from demur.fitting.sample import Sample
+from demur.guarantee.target import Target
 from demur.offline.evaluation import Evaluation, Options
 from demur.offline.files.records import read_records
-from demur.offline.logistic import Design
-from demur.offline.metrics import measure
-from demur.offline.sample import Sample
-from demur.policies.target import Target
-from demur.signals.spelling import signal_set
+from demur.signals.formats import signal_set
 
 TARGET = Target(max_error=0.05)
 

@@ -14,12 +14,12 @@ import numpy as np
 
 from bench.questions import LETTERS, Answers, Row, halves, lines
 from bench.readings import Readings
+from demur.cases.options import read_task
 from demur.core.arrays import Floats
 from demur.models.base import Prompt
 from demur.models.letters import LETTER_CUE
 from demur.policies import defaults
 from demur.policies.mixture import mix
-from demur.reading.tasks import read_task
 from demur.signals.surrogate.prompts import choice_prompt
 
 ALPHAS = 0.05, 0.1, 0.2, 0.3, 1

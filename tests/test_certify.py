@@ -8,10 +8,10 @@ from scipy.stats import binom
 from sklearn.linear_model import LogisticRegression
 
 from bench import life, promise
-from demur.offline.logistic import fit_logistic
-from demur.policies.guarantee import COVERAGES, Curve, Grid, certify, p_value, passes, thresholds_at
-from demur.policies.looks import plan
-from demur.policies.target import Target
+from demur.fitting.logistic import fit_logistic
+from demur.guarantee.certifying import COVERAGES, Curve, Grid, certify, p_value, passes, thresholds_at
+from demur.guarantee.looks import plan
+from demur.guarantee.target import Target
 from demur.signals.base import Prior
 
 EVEN = Grid(1 - COVERAGES, COVERAGES, is_round=np.zeros(len(COVERAGES), bool))

@@ -118,7 +118,7 @@ async def test_nothing_loads_until_it_is_needed(tmp_path):
 
 
 def test_importing_brings_no_pytorch_or_numpy():
-    modules = "demur.models.embedded.checker, demur.signals.grounding.judging, demur.reading.parts"
+    modules = "demur.models.embedded.checker, demur.signals.grounding.judging, demur.cases.parts"
     code = f"import sys, {modules}; assert not {{'torch', 'numpy'}} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)})
 

@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from demur import Client, ScoreRequest
+from demur.cases.requests import task_of
 from demur.core.stamps import fingerprint
 from demur.core.task import Message, Passage, Task
-from demur.reading.conversations import task_of
 from demur.signals.main_model import prompts
 from demur.signals.main_model.by_part import by_part_prompt, read_by_part
 from demur.signals.parts import parts_of
-from demur.signals.showing import show
+from demur.signals.quoting import show
 from demur.signals.surrogate.prompts import judgement_prompt
 from tests.doubles.vllm import tokenizer
 

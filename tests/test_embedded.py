@@ -10,6 +10,7 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from demur.api.openai.events import EventReader
+from demur.cases.options import read_task
 from demur.core.errors import ConfigError, InputError, PromptTooLongError, UpstreamError
 from demur.core.task import Message
 from demur.models import embedded
@@ -17,7 +18,6 @@ from demur.models.base import Prompt, Settings
 from demur.models.embedded.budget import TokenBudget
 from demur.models.embedded.network import Network
 from demur.models.embedded.vocabulary import Vocabulary
-from demur.reading.tasks import read_task
 from demur.signals.surrogate import prompts
 from tests.conftest import GASES
 from tests.doubles.vllm import SMALL_MODEL

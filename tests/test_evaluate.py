@@ -11,12 +11,12 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from demur.core.records import by_model
-from demur.offline import tuning
+from demur.fitting import tuning
+from demur.fitting.metrics import measure
+from demur.fitting.sample import Sample
 from demur.offline.evaluation import Evaluation, Options
 from demur.offline.files.records import parse_record, read_records
-from demur.offline.metrics import measure
-from demur.offline.sample import Sample
-from demur.scoring.policies import read_policy
+from demur.policies.files import read_policy
 from demur.signals import registry
 from tests.recordings import make_records, read_lines, write_lines
 from tests.toy_signal import BrevitySignal

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from demur.models.pulse import Pulse
+from demur.models.silence import SilenceWatch
 from demur.runtime.fairness import Brake, FairSlots, Shares, Turnstile
 
 
@@ -101,7 +101,7 @@ def test_a_brake_holds_only_the_caller_who_is_over_the_rate():
     ],
 )
 def test_when_a_call_with_no_reply_by_the_deadline_is_the_upstreams_fault(replies, started, blamed):
-    pulse, deadline = Pulse(timeout_s=10), 8
+    pulse, deadline = SilenceWatch(timeout_s=10), 8
     for reply in replies:
         pulse.answered(*reply)
     assert (pulse.is_silent(started, deadline) or pulse.has_passed_over(started, deadline)) == blamed

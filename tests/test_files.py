@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from demur.cases.options import read_task
 from demur.core.errors import InputError
 from demur.core.evidence import Statement
 from demur.offline.files import cells
 from demur.offline.files.questions import read_questions
 from demur.offline.files.records import read_records
-from demur.reading.tasks import read_task
-from demur.signals import spelling
+from demur.signals import formats
 from demur.signals.opinion import OPINION
 
 CLEAN = "id,model,answer,gold,correct,stated_confidence\n1,gpt,A,A,true,0.85\n2,gpt,B,C,false,0.923\n"
@@ -71,7 +71,7 @@ def test_nested_signals_in_columns(read):
         "model,answer,gold,surrogates.llama-3.1.a,surrogates.llama-3.1.B,opinions.g.answer,opinions.g.Confidence\n"
         "m,A,A,0.75,25%,b,1\n"
     )
-    assert spelling.surrogate_probabilities(record.evidence) == {"llama-3.1": {"A": 0.75, "B": 0.25}}
+    assert formats.surrogate_probabilities(record.evidence) == {"llama-3.1": {"A": 0.75, "B": 0.25}}
     assert OPINION.by_source(record.evidence) == {"g": Statement("B", 1)}
 
 

@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 
 from demur.core.errors import ConfigError
+from demur.fitting.fitting import scores_under
+from demur.fitting.metrics import measure
+from demur.fitting.sample import Sample, position
+from demur.fitting.split import FITTING_SHARE
 from demur.offline.evaluation import Evaluation, Options
 from demur.offline.files.records import parse_record
-from demur.offline.fitting import scores_under
-from demur.offline.metrics import measure
-from demur.offline.sample import Sample, position
-from demur.offline.split import FITTING_SHARE
-from demur.scoring.policies import read_policy
+from demur.policies.files import read_policy
 from tests.recordings import make_records, read_lines, write_lines
 
 approx = pytest.approx

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from demur.cases.golds import grade
 from demur.core.records import Grade
 from demur.core.task import Task
-from demur.reading.golds import grade
 from tests.recordings import make_records, read_lines, write_lines
 
 ASKED = Task.single("What is it?")

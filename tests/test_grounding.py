@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from demur.cases.parts import split_answer
 from demur.core.errors import InputError
 from demur.models.checker import Entailment
 from demur.models.embedded.checker import EmbeddedChecker
-from demur.reading.parts import split_answer
 from demur.signals.grounding.judging import (
     MAX_PASSAGE_CHARS,
     MAX_PASSAGES,

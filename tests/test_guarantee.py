@@ -9,11 +9,11 @@ from contextlib import ExitStack, closing
 import pytest
 
 from demur.config import load_config
+from demur.guarantee import roster
+from demur.guarantee.history import History
+from demur.guarantee.keeper import Keeper
 from demur.ledger import deliveries, events, looks
-from demur.ledger.course import Course
 from demur.ledger.database import Database
-from demur.scoring import following
-from demur_workers.keeper import Keeper
 from demur_workers.monitor import Monitor
 from tests.conftest import GASES, Gateway
 from tests.doubles.webhook import SECRET, WebhookDouble
@@ -69,7 +69,7 @@ def states(gateway):
 @pytest.fixture
 def service(configure, serve, monkeypatch):
     """Start a gateway that follows the ledger without delay. Its `keep` takes one of the worker's steps."""
-    monkeypatch.setattr(following, "FRESH_S", 0)
+    monkeypatch.setattr(roster, "FRESH_S", 0)
     with ExitStack() as stack:
 
         def start(settings, **options):
@@ -197,7 +197,7 @@ def test_a_look_that_a_withdrawal_overtakes_certifies_nothing(service, monkeypat
 
 def test_a_look_is_claimed_once_unless_its_worker_has_died(service, database, monkeypatch):
     gateway = service(guaranteed())
-    series = gateway.ledger.read(Course.read, "main", gateway.config.guarantee_of("main")).series("")
+    series = gateway.ledger.read(History.read, "main", gateway.config.guarantee_of("main")).series("")
     assert gateway.ledger.write(looks.claim, series, 150)
     assert not gateway.ledger.write(looks.claim, series, 150)
     monkeypatch.setattr(looks, "_CLAIM_S", -1)
@@ -334,7 +334,7 @@ def test_two_gateways_and_two_workers_earn_lose_and_earn_again(database, configu
 
         def both_come_to(state, no_guarantee):
             wait_until(lambda: time.sleep(0.1) or promise(gateways[0])["state"] == state)
-            time.sleep(following.FRESH_S)
+            time.sleep(roster.FRESH_S)
             decisions = [ask(each) for each in gateways]
             assert [each["no_guarantee"] for each in decisions] == [no_guarantee] * 2
             return decisions[1]["policy"]

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from demur.cases.options import read_task
 from demur.core.evidence import Statement
-from demur.reading.languages import LANGUAGES
-from demur.reading.replies import FollowUp, read_follow_up, read_statement
-from demur.reading.tasks import read_task
+from demur.replies.languages import LANGUAGES
+from demur.replies.text import FollowUp, read_follow_up, read_statement
 
 GASES = read_task("Which?", ["Oxygen", "Carbon", "Carbon dioxide", "Helium"])
 FREE = read_task("What is the capital of Australia?")

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from demur.reading.tasks import read_task
+from demur.cases.options import read_task
 from demur.signals.main_model import prompts as main_prompts
 from demur.signals.surrogate import prompts as surrogate_prompts
 from tests.doubles.vllm import SMALL_MODEL

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_auc_score
 
-from demur.offline.metrics import Ranking, bootstrap, interval, measure
+from demur.fitting.metrics import Ranking, bootstrap, interval, measure
 
 approx = pytest.approx
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from demur.cases.json_fields import read_fields
+from demur.cases.parts import MAX_CHARS_TO_SPLIT, MAX_PARTS, split_answer
+from demur.cases.prose import MAX_SENTENCE_TOKENS, count_tokens, read_sentences
 from demur.core.errors import InputError
-from demur.reading.json_fields import read_fields
-from demur.reading.parts import MAX_CHARS_TO_SPLIT, MAX_PARTS, split_answer
-from demur.reading.prose import MAX_SENTENCE_TOKENS, count_tokens, read_sentences
 
 PIECES = [
     "Dr. ",

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from demur.cases.options import read_task
 from demur.core.errors import InputError
 from demur.core.evidence import Statement
-from demur.reading.replies import FollowUp, read_callers_answer, read_follow_up, read_statement
-from demur.reading.tasks import read_task
+from demur.replies.text import FollowUp, read_callers_answer, read_follow_up, read_statement
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("replies.jsonl").read_bytes().splitlines()]
 ROCKS = read_task("Which?", ["A quartz vein", "0.25", "Basalt, 90% glass", "None of the above"])

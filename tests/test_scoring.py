@@ -7,7 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from demur.policies.mixture import Mixture
 from demur.policies.policy import Policy
-from demur.signals.spelling import evidence_of
+from demur.signals.formats import evidence_of
 from tests.conftest import GASES
 
 approx = pytest.approx

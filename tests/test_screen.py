@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest, pearsonr
 
-from demur.offline.screen import Cells, classify, count_cells, screen
+from demur.fitting.screen import Cells, classify, count_cells, screen
 
 approx = pytest.approx
 

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from starlette.responses import JSONResponse
 
+from demur.cases.options import read_task
 from demur.core.evidence import Statement
-from demur.reading.structured import answer_schema, read_json_statement, read_json_verdict, verdict_schema
-from demur.reading.tasks import read_task
+from demur.replies.structured import answer_schema, read_json_statement, read_json_verdict, verdict_schema
 from demur.signals.main_model.prompts import Style, prompts_fingerprint
 
 JSON = 'prompt = "json"'

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from demur.cases.options import read_task
 from demur.core.task import Task
-from demur.reading.tasks import read_task
 from demur.signals.main_model import prompts
 
 

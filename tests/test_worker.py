@@ -15,9 +15,9 @@ import pytest
 from standardwebhooks import Webhook
 
 from demur.config import load_config
+from demur.guarantee.alarm import alarm_at, error_lower_bound
 from demur.ledger import deliveries
 from demur.ledger.database import Database
-from demur.policies.alarm import alarm_at, error_lower_bound
 from demur_workers.monitor import Monitor
 from tests.conftest import GASES, Gateway
 from tests.doubles.webhook import SECRET, WebhookDouble

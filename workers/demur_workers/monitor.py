@@ -11,10 +11,11 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from demur.config import NO_MODEL, Config
 from demur.core.oversight import PolicyState, PromiseState
 from demur.core.segments import ALL_TRAFFIC
-from demur.ledger import audits, deliveries, reviews, standing
-from demur.ledger.course import Course
-from demur.offline.screen import Tier, screen_records
-from demur.policies.alarm import error_lower_bound
+from demur.fitting.screen import Tier, screen_records
+from demur.guarantee import reporting
+from demur.guarantee.alarm import error_lower_bound
+from demur.guarantee.history import History
+from demur.ledger import audits, deliveries, reviews
 
 SCREENED_AUDITS = 2000
 DEFAULT_DELTA = 0.05
@@ -39,15 +40,15 @@ _MEANINGS = {
 Measurement = tuple[str, dict[str, str], float]
 
 
-def _promises(course: Course) -> Iterator[Measurement]:
+def _promises(history: History) -> Iterator[Measurement]:
     """A segment's name comes from callers, so it is never a label."""
-    labels = {"model": course.model}
-    promises = [standing.promise(course, segment) for segment in course.segments]
+    labels = {"model": history.model}
+    promises = [reporting.promise(history, segment) for segment in history.segments]
     states = Counter(each.state for each in promises)
     for state in get_args(PromiseState):
         yield "guarantee_state", labels | {"state": state}, states[state]
     for state in get_args(PolicyState):
-        yield "policies", labels | {"state": state}, sum(each.state == state for each in course.policies)
+        yield "policies", labels | {"state": state}, sum(each.state == state for each in history.policies)
     if promises and promises[0].next_look_at:
         yield "audits_answered", labels, promises[0].audits_answered
         yield "audits_at_next_look", labels, promises[0].next_look_at
@@ -55,18 +56,18 @@ def _promises(course: Course) -> Iterator[Measurement]:
         yield "guarantee_alarm", labels, states["alarm"] > 0
 
 
-def _errors(course: Course) -> Iterator[Measurement]:
+def _errors(history: History) -> Iterator[Measurement]:
     """Of the answers accepted under a promise, or of all that were accepted where there is none."""
-    labels = {"model": course.model}
-    deciding = [each for each in map(course.deciding, course.segments) if each and each.file.guarantee]
-    watched = [course.watched(each) for each in deciding]
+    labels = {"model": history.model}
+    deciding = [each for each in map(history.deciding, history.segments) if each and each.file.guarantee]
+    watched = [history.watched(each) for each in deciding]
     if not deciding:
-        watched = [audits.answered(each for each in course.audits_of(ALL_TRAFFIC) if not each.abstain)]
+        watched = [audits.answered(each for each in history.audits_of(ALL_TRAFFIC) if not each.abstain)]
     promises = [each.file.guarantee for each in deciding if each.file.guarantee]
     delta = max((1 - each.probability for each in promises), default=DEFAULT_DELTA)
     errors = [np.array([audit.wrong for audit in each], bool) for each in watched if each]
     yield "audits_counted", labels, sum(map(len, errors))
-    yield "audits_unanswered", labels, sum(each.wrong is None for each in course.audits)
+    yield "audits_unanswered", labels, sum(each.wrong is None for each in history.audits)
     if errors:
         yield "audited_error", labels, float(np.concatenate(errors).mean())
         yield "audited_error_lower_bound", labels, max(error_lower_bound(each, delta) for each in errors)
@@ -74,12 +75,12 @@ def _errors(course: Course) -> Iterator[Measurement]:
         yield "guaranteed_error", labels, max(each.max_error for each in promises)
 
 
-def _tiers(connection: sa.Connection, course: Course) -> Iterator[Measurement]:
-    latest = [each for each in audits.answered(course.audits) if each.judged][-SCREENED_AUDITS:]
+def _tiers(connection: sa.Connection, history: History) -> Iterator[Measurement]:
+    latest = [each for each in audits.answered(history.audits) if each.judged][-SCREENED_AUDITS:]
     distinct = {record.id: record for record in audits.records(connection, latest)}
     for signal, screening in screen_records(list(distinct.values())).items():
         for tier in get_args(Tier):
-            yield "signal_tier", {"model": course.model, "signal": signal, "tier": tier}, tier == screening.tier
+            yield "signal_tier", {"model": history.model, "signal": signal, "tier": tier}, tier == screening.tier
 
 
 class Monitor:
@@ -120,7 +121,7 @@ class Monitor:
 
     def _audited(self, connection: sa.Connection) -> Iterator[Measurement]:
         for model in (*self._config.models, NO_MODEL):
-            course = Course.read(connection, model, self._config.guarantee_of(model))
-            yield from _promises(course)
-            yield from _errors(course)
-            yield from _tiers(connection, course)
+            history = History.read(connection, model, self._config.guarantee_of(model))
+            yield from _promises(history)
+            yield from _errors(history)
+            yield from _tiers(connection, history)

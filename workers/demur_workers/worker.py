@@ -11,11 +11,11 @@ from prometheus_client import CollectorRegistry, Gauge, start_http_server
 
 from demur.config import Config
 from demur.core.errors import ConfigError, UnavailableError
+from demur.guarantee.keeper import Keeper
 from demur.ledger.asynchronous import Ledger
 from demur.ledger.database import Database
 from demur_workers.delivery import Courier
 from demur_workers.destinations import open_destination
-from demur_workers.keeper import Keeper
 from demur_workers.monitor import Monitor
 
 logger = logging.getLogger(__name__)

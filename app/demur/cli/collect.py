@@ -51,7 +51,7 @@ def collect(
     from demur.offline.collecting.store import open_store
     from demur.offline.files.questions import read_questions
     from demur.signals import registry
-    from demur.signals.spelling import signal_set
+    from demur.signals.formats import signal_set
 
     with taking_in(questions, column, skip_bad_rows, rejects, out) as intake:
         on_file = [item for path in questions for item in read_questions(path, notify, intake)]

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from demur.cases.options import read_task
 from demur.cli.common import ConfigOption, local_scorer
 from demur.core.errors import InputError, UpstreamError
 from demur.core.evidence import Evidence, SignalName, SignalSet
 from demur.core.failures import Cause, Failure
 from demur.core.task import Task
 from demur.models.checker import Pair
-from demur.reading.tasks import read_task
 
 if TYPE_CHECKING:
     from demur.scoring.scorer import Scorer

@@ -63,12 +63,12 @@ def evaluate(
     rejects: RejectsOption = None,
 ) -> None:
     """Measure how well each method tells right answers from wrong ones."""
+    from demur.fitting.sample import Sample
     from demur.offline.evaluation import Evaluation, Options
     from demur.offline.files.labels import machine_judged
     from demur.offline.files.records import read_records
-    from demur.offline.sample import Sample
     from demur.offline.selection import labelled_by_model, with_sources
-    from demur.scoring.policies import read_policy
+    from demur.policies.files import read_policy
 
     if alpha is not None and (in_sample or not 0 <= alpha <= 1):
         raise InputError("--alpha", "give a number from 0 to 1, and no --in-sample with it")
@@ -108,7 +108,7 @@ def evaluate(
 
 def _fit_commands(source: list[str], on_file: list[Record], evaluations: Mapping[str, "Evaluation"]) -> dict[str, str]:
     """For each model whose verdict is worth deploying, and can be."""
-    from demur.offline.sample import Sample
+    from demur.fitting.sample import Sample
     from demur.offline.wording import beats_chance, fit_command
 
     own_records, commands = by_model(on_file), {}

@@ -36,11 +36,12 @@ def fit(
     rejects: RejectsOption = None,
 ) -> None:
     """Fit a policy, and certify its threshold. Exits with 3, and writes nothing, if none can be certified."""
-    from demur.offline import fit_results, fitting
+    from demur.fitting import fitting
+    from demur.guarantee.target import Target
+    from demur.offline import fit_results
     from demur.offline.files.labels import machine_judged
     from demur.offline.files.records import read_records
     from demur.offline.selection import choose_models, readable, require_signals
-    from demur.policies.target import Target
 
     for option, share in (("--max-error", max_error), ("--delta", delta), ("--coverage", coverage)):
         if share is not None and not (0 < share < 1 or (option, share) == ("--coverage", 1)):

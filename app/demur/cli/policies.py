@@ -15,8 +15,8 @@ from demur.core.review_requests import PolicyQuery, PolicyRequest
 from demur.core.validation import validate
 
 if TYPE_CHECKING:
+    from demur.guarantee.operating import Operations
     from demur.ledger.database import Database
-    from demur.ledger.operating import Desk
 
 IdArgument = Annotated[str, typer.Argument(metavar="ID", help="A policy's id.")]
 ModelOption = Annotated[str | None, typer.Option(help="Only this model's.")]
@@ -28,8 +28,8 @@ app = typer.Typer(help="See where each guarantee stands, and promote or withdraw
 @app.command()
 def status(model: ModelOption = None, config: ConfigOption = None, as_json: JsonOption = False) -> None:
     """Say what each model promises, or how far it is from a promise."""
-    with _opened(config) as (database, desk):
-        standings = database.read(desk.standings, model)
+    with _opened(config) as (database, operations):
+        standings = database.read(operations.standings, model)
     if as_json:
         print(standings.model_dump_json(indent=2))
         return
@@ -49,8 +49,8 @@ def status(model: ModelOption = None, config: ConfigOption = None, as_json: Json
 @app.command("list")
 def list_policies(model: ModelOption = None, config: ConfigOption = None, as_json: JsonOption = False) -> None:
     """List the policies, the newest first."""
-    with _opened(config) as (database, desk):
-        found = database.read(desk.policies, validate(PolicyQuery, {"model": model}))
+    with _opened(config) as (database, operations):
+        found = database.read(operations.policies, validate(PolicyQuery, {"model": model}))
     if as_json:
         print(found.model_dump_json(indent=2))
     elif not found.policies:
@@ -63,8 +63,8 @@ def list_policies(model: ModelOption = None, config: ConfigOption = None, as_jso
 @app.command()
 def show(policy_id: IdArgument, model: ModelOption = None, config: ConfigOption = None) -> None:
     """Print all that is known of a policy, as JSON."""
-    with _opened(config) as (database, desk):
-        print(database.read(desk.policy, policy_id, model).model_dump_json(indent=2))
+    with _opened(config) as (database, operations):
+        print(database.read(operations.policy, policy_id, model).model_dump_json(indent=2))
 
 
 @app.command()
@@ -72,8 +72,10 @@ def promote(
     policy_id: IdArgument, note: NoteOption = None, model: ModelOption = None, config: ConfigOption = None
 ) -> None:
     """Make a policy live. Promoting a retired one rolls back."""
-    with _opened(config) as (database, desk):
-        database.write(desk.promote, policy_id, validate(PolicyRequest, {"model": model, "note": note}), _operator())
+    with _opened(config) as (database, operations):
+        database.write(
+            operations.promote, policy_id, validate(PolicyRequest, {"model": model, "note": note}), _operator()
+        )
     print(f"{policy_id} is live. Gateways follow within a few seconds.")
 
 
@@ -82,19 +84,21 @@ def withdraw(
     policy_id: IdArgument, note: NoteOption = None, model: ModelOption = None, config: ConfigOption = None
 ) -> None:
     """Stop claiming a policy's promise."""
-    with _opened(config) as (database, desk):
-        database.write(desk.withdraw, policy_id, validate(PolicyRequest, {"model": model, "note": note}), _operator())
+    with _opened(config) as (database, operations):
+        database.write(
+            operations.withdraw, policy_id, validate(PolicyRequest, {"model": model, "note": note}), _operator()
+        )
     print(f"{policy_id} is withdrawn. Gateways stop claiming its promise within a few seconds.")
 
 
 @contextmanager
-def _opened(path: Path | None) -> Iterator[tuple["Database", "Desk"]]:
+def _opened(path: Path | None) -> Iterator[tuple["Database", "Operations"]]:
+    from demur.guarantee.operating import Operations
     from demur.ledger.database import Database
-    from demur.ledger.operating import Desk
 
     config = load_config(path)
     with closing(Database(config, must_exist=True)) as database:
-        yield database, Desk(config)
+        yield database, Operations(config)
 
 
 def _operator() -> str:

@@ -17,7 +17,7 @@ from demur.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from demur.offline.screen import Screening
+    from demur.fitting.screen import Screening
 
 
 def screen(
@@ -30,8 +30,8 @@ def screen(
     rejects: RejectsOption = None,
 ) -> None:
     """Say whether each confidence signal can be trusted at all."""
+    from demur.fitting.screen import mean_auroc_by_tier, screen_records
     from demur.offline.files.records import read_records
-    from demur.offline.screen import mean_auroc_by_tier, screen_records
     from demur.offline.selection import labelled_by_model
     from demur.offline.wording import figure
 

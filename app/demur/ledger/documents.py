@@ -11,23 +11,23 @@ from demur.core.evidence import Evidence
 from demur.core.stamps import Stamp
 from demur.core.task import Task
 from demur.ledger import redaction, upgrades
-from demur.signals import spelling
+from demur.signals import formats
 
 
 def _read_evidence(value: Any) -> Evidence:
-    return value if isinstance(value, Evidence) else spelling.from_fields(value)
+    return value if isinstance(value, Evidence) else formats.from_fields(value)
 
 
-class Account(BaseModel):
+class Details(BaseModel):
     """A decision and what was behind it. `rescored` is the decision that was made once an outage was over."""
 
     decision: Decision
     rescored: Decision | None = None
     task: Task
-    evidence: Annotated[Evidence, PlainValidator(_read_evidence), PlainSerializer(spelling.to_fields)]
+    evidence: Annotated[Evidence, PlainValidator(_read_evidence), PlainSerializer(formats.to_fields)]
 
 
-class Numbers(Account):
+class Numbers(Details):
     """The account with stand-ins for all text, and what else is known that is not text."""
 
     version: Literal[2] = 2
@@ -41,12 +41,12 @@ class Numbers(Account):
 @dataclass(frozen=True, slots=True)
 class Document:
     numbers: Numbers
-    text: Account | None
+    text: Details | None
 
     @classmethod
     def new(
         cls,
-        account: Account,
+        account: Details,
         stamp: Stamp,
         threshold: float | None,
         *,
@@ -71,10 +71,10 @@ class Document:
     @classmethod
     def of_row(cls, row: sa.Row[*tuple[Any, ...]]) -> Self:
         numbers, text = upgrades.to_current(row.numbers, row.text)
-        return cls(Numbers.model_validate(numbers), Account.model_validate(text) if text else None)
+        return cls(Numbers.model_validate(numbers), Details.model_validate(text) if text else None)
 
     @property
-    def fullest(self) -> Account:
+    def fullest(self) -> Details:
         return self.text or self.numbers
 
     def columns(self) -> dict[str, Any]:

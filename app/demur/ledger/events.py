@@ -7,7 +7,8 @@ import sqlalchemy as sa
 
 from demur.core.callers import SERVICE
 from demur.core.responses import Event
-from demur.ledger import decisions, deliveries, schema, standing
+from demur.guarantee import reporting
+from demur.ledger import decisions, deliveries, schema
 from demur.ledger.closing import CLOSED
 from demur.ledger.deliveries import DEFERRED, RESCORED, Delivery
 from demur.ledger.documents import Document
@@ -36,7 +37,7 @@ def read(connection: sa.Connection, taken: Sequence[Delivery], *, with_text: boo
 
 
 def _withdrawal(connection: sa.Connection, mark: decisions.Row, with_text: bool) -> Event:
-    policy = standing.withdrawn_policy(connection, mark.numbers[WITHDRAWN], with_text=with_text)
+    policy = reporting.withdrawn_policy(connection, mark.numbers[WITHDRAWN], with_text=with_text)
     happened = datetime.fromtimestamp(mark.created_at, UTC)
     return Event(id=event_id(mark.id, WITHDRAWN), type=WITHDRAWN, timestamp=happened, data=policy)
 

@@ -13,7 +13,7 @@ from demur.core.records import task_fields
 from demur.ledger.decisions import Row, label_of, of_model
 from demur.ledger.documents import Document, ErasedAudit
 from demur.ledger.schema import decisions, reviews, verdicts
-from demur.signals import spelling
+from demur.signals import formats
 
 _TIME = TypeAdapter(datetime)
 _VERDICT = [each for each in verdicts.c if each.name not in ("decision", "number", "created_at")]
@@ -63,7 +63,7 @@ def _whole(row: Row) -> dict[str, Any]:
         "id": numbers.task_id,
         **task_fields(account.task),
         **_ALWAYS_PRESENT,
-        **spelling.to_fields(account.evidence),
+        **formats.to_fields(account.evidence),
         "stamp": numbers.stamp,
         "decision": _outcome(row, account.decision) | _details(row, account.decision),
     }

@@ -7,11 +7,11 @@ import sqlalchemy as sa
 
 from demur.core.oversight import Look
 from demur.core.stamps import fingerprint
+from demur.guarantee.target import Target
 from demur.ledger import policies
 from demur.ledger.database import insert_if_new
 from demur.ledger.schema import looks
 from demur.policies.document import PolicyFile
-from demur.policies.target import Target
 
 # After this, a worker that died while fitting is replaced. The same audits give the same result, so no δ is lost.
 _CLAIM_S = 300

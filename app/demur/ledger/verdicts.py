@@ -11,6 +11,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from demur.cases.golds import grade
 from demur.core.callers import Caller
 from demur.core.decision import RememberedVerdict
 from demur.core.errors import ConflictError, InputError
@@ -22,8 +23,7 @@ from demur.ledger.closing import DestinationsOf
 from demur.ledger.decisions import Row
 from demur.ledger.documents import Document
 from demur.ledger.schema import verdicts
-from demur.reading.golds import grade
-from demur.reading.replies import read_callers_answer
+from demur.replies.text import read_callers_answer
 
 _DETAILS = ("gold", "correction", "comment", "wrong_parts")
 

@@ -11,8 +11,8 @@ from typing import Protocol, TypeVar
 from demur.core.errors import DemurError, UnavailableError, UpstreamError
 from demur.core.failures import Cause
 from demur.models.base import Usage
-from demur.models.pulse import Pulse
 from demur.models.retries import with_retries
+from demur.models.silence import SilenceWatch
 from demur.runtime.breaker import Breaker
 from demur.runtime.fairness import FairSlots, current_caller
 from demur.runtime.telemetry import Telemetry
@@ -51,14 +51,14 @@ class Guard:
         self._telemetry = telemetry
         telemetry.expect_upstream(upstream)
         self._breaker = Breaker()
-        self._pulse = Pulse(timeout_s)
+        self._silence = SilenceWatch(timeout_s)
         self._under_way: set[_Call] = set()
         self._found_silent = False  # and it has not answered since
 
     @property
     def _is_stalled(self) -> bool:
         now = time.monotonic()
-        return self._found_silent or any(self._pulse.is_silent(call.started, now) for call in self._under_way)
+        return self._found_silent or any(self._silence.is_silent(call.started, now) for call in self._under_way)
 
     async def call(self, ask: Callable[[], Awaitable[Metered]]) -> Metered:
         async with self.slot():
@@ -109,16 +109,16 @@ class Guard:
             self._telemetry.upstream_took(self.upstream, time.monotonic() - call.started)
         call.has_ended = True
         self._found_silent = False
-        self._pulse.answered(call.started, time.monotonic())
+        self._silence.answered(call.started, time.monotonic())
         self._breaker.succeeded()
         return result
 
     def _out_of_time(self, calls: list[_Call]) -> DemurError:
         now, unanswered = time.monotonic(), [call.started for call in calls if not call.has_ended]
-        if any(self._pulse.is_silent(started, now) for started in unanswered):
+        if any(self._silence.is_silent(started, now) for started in unanswered):
             self._found_silent = True
             self._breaker.failed()
-        if self._is_stalled or any(self._pulse.has_passed_over(started, now) for started in unanswered):
+        if self._is_stalled or any(self._silence.has_passed_over(started, now) for started in unanswered):
             return UpstreamError(Cause.TIMEOUT, "no reply before the request's deadline")
         # This is no outage, and nothing for a reviewer.
         return UnavailableError(

@@ -1,1 +1,1 @@
-"""Files, collecting, metrics, the screen, fitting and the report. The gateway never imports this package."""
+"""Files, collecting, evaluation and the report. The gateway never imports this package."""

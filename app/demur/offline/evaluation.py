@@ -10,16 +10,16 @@ from demur.core.arrays import Bools, Floats
 from demur.core.errors import InputError
 from demur.core.evidence import CORRECT
 from demur.core.methods import Reading
-from demur.offline import fitting, metrics, tuning
-from demur.offline.logistic import Design
-from demur.offline.metrics import METRICS
+from demur.fitting import fitting, metrics, tuning
+from demur.fitting.logistic import Design
+from demur.fitting.metrics import METRICS
+from demur.fitting.sample import MIN_TO_FIT, Sample
 from demur.offline.recommendation import Recommendation, outcome, recommend
-from demur.offline.sample import MIN_TO_FIT, Sample
 from demur.policies.mixture import TIEBREAK_ALPHA, mix
 from demur.policies.policy import Policy
 from demur.signals import registry
+from demur.signals.formats import signal_set, surrogate_probabilities, without_own_field
 from demur.signals.opinion import OPINION
-from demur.signals.spelling import signal_set, surrogate_probabilities, without_own_field
 from demur.signals.surrogate.signal import SURROGATE
 
 Json = dict[str, Any]

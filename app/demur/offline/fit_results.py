@@ -7,11 +7,11 @@ import numpy as np
 from demur.core import stamps
 from demur.core.evidence import SignalName, SignalSet
 from demur.core.records import Record
-from demur.offline.fitting import Fit, Request, scores_under
-from demur.offline.split import FITTING_SHARE, form_of_record
+from demur.fitting.fitting import Fit, Request, scores_under
+from demur.fitting.split import FITTING_SHARE, form_of_record
+from demur.guarantee.certifying import Curve, certify, labels_needed
+from demur.guarantee.target import Target, fewest_accepted
 from demur.policies.document import GuaranteeSection, PolicyFile
-from demur.policies.guarantee import Curve, certify, labels_needed
-from demur.policies.target import Target, fewest_accepted
 from demur.signals import registry
 from demur.signals.linguistic import LINGUISTIC
 from demur.signals.opinion import OPINION

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from demur.cases.golds import Likeness, compare, grade
 from demur.core.records import Grade
 from demur.core.task import Task
 from demur.models.checker import Pair
-from demur.reading.golds import Likeness, compare, grade
-from demur.reading.languages import identify
+from demur.replies.languages import identify
 from demur.signals.checking import CheckingModel
 
 # The less the rules found, the more the checker must. Chosen on the half of bench/golds.py that is for tuning.

@@ -6,11 +6,11 @@ import numpy as np
 
 from demur.core.arrays import Bools, Floats
 from demur.core.errors import NotCertifiedError
-from demur.offline import fitting, tuning
+from demur.fitting import fitting, tuning
+from demur.fitting.logistic import Design
+from demur.fitting.sample import Sample
+from demur.guarantee.certifying import thresholds_at
 from demur.offline.files.rows import Notify
-from demur.offline.logistic import Design
-from demur.offline.sample import Sample
-from demur.policies.guarantee import thresholds_at
 from demur.policies.mixture import TIEBREAK_ALPHA, Mixture
 from demur.policies.policy import Policy
 

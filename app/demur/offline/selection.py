@@ -10,9 +10,9 @@ from demur.core.methods import Reading
 from demur.core.records import Record, by_model
 from demur.core.validation import suggest
 from demur.offline.files.rows import Notify
+from demur.signals.formats import evidence_of, stated_confidence
 from demur.signals.opinion import OPINION
 from demur.signals.samples import Samples
-from demur.signals.spelling import evidence_of, stated_confidence
 from demur.signals.surrogate.signal import SURROGATE, Distribution
 
 

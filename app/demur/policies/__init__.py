@@ -1,1 +1,1 @@
-"""From signals to a decision: methods, the stack, thresholds and the guarantee. Nothing here does I/O."""
+"""From signals to a ruling: stages, methods and thresholds, and the choice of a request's policy."""

@@ -14,7 +14,7 @@ from demur.core.validation import Probability, explain
 from demur.policies.mixture import Mixture
 from demur.policies.policy import Policy, SecondLook
 from demur.policies.stack import Stack
-from demur.signals import registry, spelling
+from demur.signals import formats, registry
 from demur.signals.linguistic import LINGUISTIC
 from demur.signals.opinion import OPINION
 from demur.signals.samples import SAMPLES
@@ -55,7 +55,7 @@ class SignalsSection(_Section):
             "surrogates": signals.sources(SURROGATE.name),
             "opinions": signals.sources(OPINION.name),
             "samples": signals.draws.get(SAMPLES.named(), 0),
-            "others": [str(name) for name in spelling.without_own_field(signals)],
+            "others": [str(name) for name in formats.without_own_field(signals)],
         }
 
     @field_validator("others")
@@ -67,7 +67,7 @@ class SignalsSection(_Section):
         return others
 
     def build(self) -> SignalSet:
-        return spelling.signal_set(
+        return formats.signal_set(
             linguistic=self.linguistic,
             surrogates=self.surrogates,
             opinions=self.opinions,

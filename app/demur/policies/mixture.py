@@ -8,9 +8,9 @@ from typing import TypeVar
 from demur.core.evidence import Evidence, SignalSet
 from demur.core.methods import DEFAULT_SAMPLES, MethodName, Reading
 from demur.policies.method import Score
+from demur.signals.formats import signal_set, stated_confidence
 from demur.signals.logprobs import LOGPROBS
 from demur.signals.samples import SAMPLES
-from demur.signals.spelling import signal_set, stated_confidence
 from demur.signals.surrogate.signal import SURROGATE
 
 Numbers = TypeVar("Numbers")

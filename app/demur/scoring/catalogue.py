@@ -26,19 +26,20 @@ from demur.models.checker import DEFAULT_CHECKER
 from demur.models.connections import USUAL_KEY_VARIABLES, Connections, KeylessModel, check_requirements
 from demur.models.guard import Guard
 from demur.models.upstream import Upstream
+from demur.policies import files
 from demur.policies.mixture import Mixture
 from demur.policies.policy import Policy
 from demur.runtime.fairness import FairSlots
 from demur.runtime.telemetry import Telemetry
-from demur.scoring import policies, unfitted
+from demur.scoring import unfitted
 from demur.scoring.route import Route
 from demur.signals import registry
 from demur.signals.base import Setup
 from demur.signals.checking import CheckingModel
+from demur.signals.formats import signal_set
 from demur.signals.main_model.asking import ChatModel
 from demur.signals.main_model.prompts import Style
 from demur.signals.opinion import OPINION
-from demur.signals.spelling import signal_set
 from demur.signals.surrogate.rivals import RIVALS
 from demur.signals.surrogate.signal import SURROGATE
 
@@ -54,7 +55,7 @@ class Catalogue:
         check_requirements(config)
         self.config = config
         self.timeout_s = config.timeout_s or (EMBEDDED_TIMEOUT_S if config.uses_embedded else TIMEOUT_S)
-        self.policy_files = policies.read_files(config)
+        self.policy_files = files.read_files(config)
         self._telemetry = telemetry
         self._connections = Connections(load_lazily=bool(config.checkers))
         self.surrogates = {name: self._surrogate(name, each) for name, each in config.surrogates.items()}
@@ -64,7 +65,7 @@ class Catalogue:
         self._surrogate_alone = self._modelless_route(confidence_stated=False)
         self._stated_only = self._modelless_route(confidence_stated=True)
         for name, file in self.policy_files.items():
-            policies.check_stamp(name, file, self.routes[name].stamp)
+            files.check_stamp(name, file, self.routes[name].stamp)
 
     async def aclose(self) -> None:
         await self._connections.aclose()

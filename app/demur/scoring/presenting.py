@@ -12,7 +12,7 @@ from demur.core.task import Task
 from demur.policies.method import Score
 from demur.policies.policy import Ruling
 from demur.scoring.explaining import explain
-from demur.signals import registry, spelling
+from demur.signals import formats, registry
 from demur.signals.base import Subject
 from demur.signals.opinion import OPINION
 from demur.signals.parts import PartFinding, parts_of
@@ -49,14 +49,14 @@ def present(
 def _signals(evidence: Evidence, score: Score) -> Signals:
     further = {
         str(name): registry.confidence(evidence, name, "answer")
-        for name in spelling.without_own_field(evidence.observations)
+        for name in formats.without_own_field(evidence.observations)
     }
     return Signals(
         linguistic=score.linguistic,
         surrogate=score.surrogate,
-        surrogates=spelling.surrogate_probabilities(evidence),
+        surrogates=formats.surrogate_probabilities(evidence),
         opinions=OPINION.by_source(evidence),
-        samples=spelling.sampled_statements(evidence),
+        samples=formats.sampled_statements(evidence),
         **further,
     )
 

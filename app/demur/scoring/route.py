@@ -8,7 +8,7 @@ from demur.core.stamps import Stamp
 from demur.core.task import Task
 from demur.policies.policy import Policy
 from demur.scoring.unfitted import Unfitted
-from demur.signals import registry, spelling
+from demur.signals import formats, registry
 from demur.signals.base import Setup
 from demur.signals.grounding.signal import GROUNDING
 from demur.signals.surrogate.rivals import RIVALS
@@ -61,5 +61,5 @@ class Route:
 
     def can_apply(self, policy: Policy, task: Task) -> bool:
         return all(
-            registry.KINDS[name.kind].applies(task, self.setup) for name in spelling.without_own_field(policy.signals)
+            registry.KINDS[name.kind].applies(task, self.setup) for name in formats.without_own_field(policy.signals)
         )

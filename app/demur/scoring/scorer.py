@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
+from demur.cases.requests import answer_as_text, task_of
 from demur.core.decision import Decision
 from demur.core.errors import InputError, PromptTooLongError, UnavailableError
 from demur.core.evidence import Evidence
@@ -13,8 +14,7 @@ from demur.core.requests import ScoreRequest
 from demur.core.stamps import FORM, Stamp, form_of
 from demur.core.task import Task
 from demur.policies.policy import Policy
-from demur.reading.conversations import answer_as_text, task_of
-from demur.reading.replies import read_callers_answer
+from demur.replies.text import read_callers_answer
 from demur.runtime.telemetry import Telemetry
 from demur.scoring.cache import SignalCache
 from demur.scoring.catalogue import Catalogue
@@ -22,10 +22,10 @@ from demur.scoring.gathering import Gatherer, unmatched
 from demur.scoring.observed import observations_in
 from demur.scoring.presenting import present
 from demur.scoring.route import Route
+from demur.signals.formats import evidence_of
 from demur.signals.grounding.judging import check_passages
 from demur.signals.grounding.signal import GROUNDING
 from demur.signals.parts import parts_of
-from demur.signals.spelling import evidence_of
 
 
 @dataclass(frozen=True, slots=True)

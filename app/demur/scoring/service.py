@@ -16,18 +16,18 @@ from demur.core.evidence import NOT_STORED
 from demur.core.requests import MAX_BATCH_ITEMS, ScoreRequest
 from demur.core.responses import RescoreResult
 from demur.core.stamps import FORM, STATED, differences, form_of, suffixes_of, with_suffixes
+from demur.guarantee.roster import Follower
 from demur.ledger import decisions, reviews, verdicts
 from demur.ledger.asynchronous import Ledger
 from demur.ledger.decisions import Row
-from demur.ledger.documents import Account, Document
+from demur.ledger.documents import Details, Document
 from demur.ledger.idempotency import Reservation
 from demur.ledger.recording import Entry
 from demur.runtime import tracing
 from demur.runtime.concurrency import for_each
 from demur.runtime.fairness import Turnstile, current_caller
-from demur.scoring.following import Follower
 from demur.scoring.scorer import Assessment, Case, Scorer
-from demur.signals.spelling import stated_confidence
+from demur.signals.formats import stated_confidence
 
 # An item of a request that could not be read is there as its error, so that it keeps its place.
 Item = ScoreRequest | InputError
@@ -152,7 +152,7 @@ class Service:
         remembered = await self._recall(item) if decision.abstain else None
         if remembered:
             decision = decision.model_copy(update={"remembered": remembered.for_the_caller()})
-        account = Account(decision=decision, task=case.task, evidence=assessment.evidence)
+        account = Details(decision=decision, task=case.task, evidence=assessment.evidence)
         document = Document.new(
             account, case.stamp, case.threshold, keep_text=config.ledger.store_text, trace_id=tracing.trace_id.get()
         )

@@ -11,8 +11,8 @@ from demur.policies.method import Method
 from demur.policies.mixture import TIEBREAK_ALPHA, Mixture
 from demur.policies.policy import Policy, SecondLook
 from demur.signals.consistency import CONSISTENCY
+from demur.signals.formats import signal_set
 from demur.signals.grounding import judging
-from demur.signals.spelling import signal_set
 
 # About 3,000 tokens. A surrogate with a small context would refuse more, where the checker takes any length.
 MAX_CHARS_FOR_A_SURROGATE = 12_000

@@ -11,7 +11,7 @@ from demur.core.methods import Reading
 from demur.core.parts import Part
 from demur.core.validation import Probability
 from demur.models.upstream import Upstream
-from demur.reading.structured import ByPart
+from demur.replies.structured import ByPart
 from demur.signals.base import Prior, Query, Setup, Signal, Subject
 from demur.signals.main_model.by_part import MAX_CLAIMS, ask_by_part
 from demur.signals.main_model.prompts import answer_prompt, follow_up_prompt, prompts_fingerprint

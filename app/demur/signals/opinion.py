@@ -9,7 +9,7 @@ from demur.core.task import Task
 from demur.models.upstream import Upstream
 from demur.signals.base import STATED_MARGIN, Prior, Query, Setup, Signal, Subject, logit
 from demur.signals.main_model import prompts
-from demur.signals.showing import JUDGEMENT_LETTERS
+from demur.signals.quoting import JUDGEMENT_LETTERS
 
 # The answer of an opinion that finds a free-text answer wrong.
 REJECTED = "[rejected]"

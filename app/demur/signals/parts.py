@@ -5,10 +5,10 @@ import re
 import textwrap
 from dataclasses import dataclass
 
+from demur.cases.parts import split_answer
 from demur.core.evidence import Observation
 from demur.core.parts import Part
 from demur.core.validation import Probability
-from demur.reading.parts import split_answer
 
 _MAX_QUOTED_CHARS = 240
 # Models often put a JSON answer in a Markdown code block.

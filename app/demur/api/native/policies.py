@@ -11,7 +11,7 @@ from demur.api.native.queries import refuse_unknown_parameters
 from demur.core.oversight import PolicyInfo, PolicyList, StandingList
 from demur.core.review_requests import ModelQuery, PolicyQuery, PolicyRequest
 from demur.core.validation import Storable, validate
-from demur.ledger.operating import Desk
+from demur.guarantee.operating import Operations
 from demur.scoring.service import Service
 
 PolicyId = Annotated[str, Path(alias="id"), Storable]
@@ -20,7 +20,9 @@ PolicyId = Annotated[str, Path(alias="id"), Storable]
 def router(service: Service, access: Access) -> APIRouter:
     routes = APIRouter(tags=["policies"], dependencies=[Depends(refuse_unknown_parameters)])
     ledger, follower = service.ledger, service.follower
-    desk = Desk(service.config, {name: route.stamp for name, route in service.scorer.catalogue.routes.items()})
+    operations = Operations(
+        service.config, {name: route.stamp for name, route in service.scorer.catalogue.routes.items()}
+    )
     change = openapi.body(PolicyRequest, required=False)
 
     async def admit(request: Request) -> None:
@@ -37,34 +39,34 @@ def router(service: Service, access: Access) -> APIRouter:
     async def guarantees(request: Request, query: Annotated[ModelQuery, Query()]) -> StandingList:
         """For each model: what is promised, whether it holds, and how many audits there are and are needed."""
         await admit(request)
-        return await ledger.read(desk.standings, query.model)
+        return await ledger.read(operations.standings, query.model)
 
     @routes.get("/policies")
     async def policies(request: Request, query: Annotated[PolicyQuery, Query()]) -> PolicyList:
         """The newest first."""
         await admit(request)
-        return await ledger.read(desk.policies, query)
+        return await ledger.read(operations.policies, query)
 
     @routes.get("/policies/{id}", responses=openapi.problems(404, 409))
     async def policy(request: Request, policy_id: PolicyId, query: Annotated[ModelQuery, Query()]) -> PolicyInfo:
         """A policy's promise, the labels behind it, what it accepts, and who changed it."""
         await admit(request)
-        return await ledger.read(desk.policy, policy_id, query.model)
+        return await ledger.read(operations.policy, policy_id, query.model)
 
     @routes.post("/policies/{id}/promote", responses=openapi.problems(404, 409), openapi_extra=change)
     async def promote(request: Request, policy_id: PolicyId) -> PolicyInfo:
         """Make it live. Promoting a retired policy rolls back."""
         asked, by = await read_change(request)
-        await ledger.write(desk.promote, policy_id, asked, by)
+        await ledger.write(operations.promote, policy_id, asked, by)
         await follower.refresh()
-        return await ledger.read(desk.policy, policy_id, asked.model)
+        return await ledger.read(operations.policy, policy_id, asked.model)
 
     @routes.post("/policies/{id}/withdraw", responses=openapi.problems(404, 409), openapi_extra=change)
     async def withdraw(request: Request, policy_id: PolicyId) -> PolicyInfo:
         """Stop claiming its promise. A live policy goes on deciding, and a new promise is earned from later audits."""
         asked, by = await read_change(request)
-        await ledger.write(desk.withdraw, policy_id, asked, by)
+        await ledger.write(operations.withdraw, policy_id, asked, by)
         await follower.refresh()
-        return await ledger.read(desk.policy, policy_id, asked.model)
+        return await ledger.read(operations.policy, policy_id, asked.model)
 
     return routes

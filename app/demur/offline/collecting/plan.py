@@ -16,7 +16,7 @@ from demur.offline.files.questions import Item
 from demur.offline.files.records import parse_record
 from demur.offline.files.rows import Fields, Notify, located
 from demur.offline.files.tasks import task_in
-from demur.signals.spelling import evidence_of, stated_confidence, to_fields
+from demur.signals.formats import evidence_of, stated_confidence, to_fields
 
 # The model did reply, and was paid for it. Asking again would most likely buy the same reply.
 SETTLED_CAUSES = {

@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from demur.cases.golds import grade
 from demur.config import NO_MODEL
 from demur.core.errors import DemurError, InputError, UnavailableError
 from demur.core.evidence import SignalSet
@@ -12,7 +13,6 @@ from demur.core.records import Grade
 from demur.offline.collecting.plan import SETTLED_CAUSES, Job, signals_to_collect
 from demur.offline.collecting.store import RecordStore
 from demur.offline.grading import grade_with
-from demur.reading.golds import grade
 from demur.scoring.route import Route
 from demur.scoring.scorer import Scorer
 from demur.signals import registry

@@ -10,7 +10,7 @@ from typing import Any, get_args
 
 from demur.core.errors import InputError
 from demur.core.validation import check_storable
-from demur.reading.languages import LANGUAGES
+from demur.replies.languages import LANGUAGES
 
 _EMPTY = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—"}
 # With the words that spreadsheets use for TRUE and FALSE in other languages.

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from demur.cases.golds import grade
 from demur.core.errors import InputError
 from demur.core.records import Sampling
 from demur.core.task import LETTERS, Task
@@ -14,8 +15,7 @@ from demur.offline.files.publishers import shuffled as shuffled
 from demur.offline.files.records import read_choices
 from demur.offline.files.rows import Fields, Layout, Notify, read_rows
 from demur.offline.files.tasks import answer_in, task_in
-from demur.reading.golds import grade
-from demur.reading.replies import read_callers_answer
+from demur.replies.text import read_callers_answer
 
 _FIELDS = {
     *("id", "dataset", "subject", "question", "messages", "choices", "context"),

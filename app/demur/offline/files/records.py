@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from demur.cases.golds import grade
 from demur.core.errors import InputError
 from demur.core.evidence import CORRECT, INCORRECT, Observation, SignalName, Statement
 from demur.core.failures import Cause, Failure
@@ -17,9 +18,8 @@ from demur.offline.files.intake import Intake
 from demur.offline.files.labels import golds_in, usual_sampling
 from demur.offline.files.rows import Fields, Layout, Notify, read_rows
 from demur.offline.files.tasks import answer_in, task_in
-from demur.reading.golds import grade
-from demur.reading.replies import read_callers_answer
-from demur.signals.spelling import evidence_of, read_observations
+from demur.replies.text import read_callers_answer
+from demur.signals.formats import evidence_of, read_observations
 
 _FIELDS = {
     *("id", "dataset", "model", "question", "messages", "choices", "context", "answer", "gold", "correct", "stamp"),

@@ -4,13 +4,13 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from demur.cases.options import read_task
+from demur.cases.requests import task_of
 from demur.core.requests import ScoreRequest
 from demur.core.task import Task
 from demur.core.validation import validate
 from demur.offline.files import cells
 from demur.offline.files.rows import Fields
-from demur.reading.conversations import task_of
-from demur.reading.tasks import read_task
 
 
 def task_in(fields: Fields, choices: Sequence[str] | Mapping[str, str] | None, answer: str | None = None) -> Task:

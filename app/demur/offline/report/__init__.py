@@ -10,10 +10,10 @@ import jinja2
 import numpy as np
 
 from demur.core.arrays import Floats
+from demur.fitting.screen import mean_auroc_by_tier, screen_records
 from demur.offline import wording
 from demur.offline.evaluation import Evaluation, Json
 from demur.offline.report import charts
-from demur.offline.screen import mean_auroc_by_tier, screen_records
 
 
 @dataclass(frozen=True)

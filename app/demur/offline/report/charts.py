@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from demur.core.arrays import Bools, Floats
+from demur.fitting.metrics import Ranking
 from demur.offline.evaluation import RECOMMENDED, Evaluation
-from demur.offline.metrics import Ranking
 
 P = ParamSpec("P")
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from demur.cases.json_fields import as_spoken
+from demur.cases.prose import read_sentences
 from demur.core.parts import Part
-from demur.reading.json_fields import as_spoken
-from demur.reading.prose import read_sentences
 
 _MAX_SHORT_ANSWER_WORDS = 4
 _YES_OR_NO = re.compile(r"(?:(?P<yes>yes|yeah|yep|correct|true)|no|nope|incorrect|false)\b", re.IGNORECASE)

@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from demur.cases.words import NEGATION, content_of, figures_of, names_of, numbers_of, terms_of
 from demur.signals.grounding.claims import Claim
 from demur.signals.grounding.passages import State, Unit
 from demur.signals.grounding.search import Excerpt
-from demur.signals.grounding.words import NEGATION, content_of, figures_of, names_of, numbers_of, terms_of
 
 # The share of a claim's words that a sentence must hold to be about the same thing.
 _SAME_TOPIC = 0.3

@@ -8,11 +8,11 @@ import math
 from collections.abc import Sequence
 from itertools import pairwise
 
+from demur.cases.words import content_of, figures_of, initials_of, names_of, terms_of
 from demur.signals.grounding.claims import Claim
 from demur.signals.grounding.conflicts import Conflicts, Flags, coverage
 from demur.signals.grounding.passages import Unit
 from demur.signals.grounding.search import Excerpt
-from demur.signals.grounding.words import content_of, figures_of, initials_of, names_of, terms_of
 
 Features = dict[str, float]
 

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from functools import cache
 from typing import Any
 
+from demur.cases.words import words_of
 from demur.core.errors import DemurError
-from demur.signals.grounding.words import words_of
 
 ENGLISH = ("en",)
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import Literal
 
+from demur.cases.json_fields import Field, as_spoken, read_fields
+from demur.cases.prose import count_tokens, read_sentences
+from demur.cases.words import FUNCTION_WORDS, content_of, stem, terms_of, words_of
 from demur.core.parts import Span
-from demur.reading.json_fields import Field, as_spoken, read_fields
-from demur.reading.prose import count_tokens, read_sentences
-from demur.signals.grounding.words import FUNCTION_WORDS, content_of, stem, terms_of, words_of
 
 State = Literal["yes", "no", "unknown"]
 

@@ -2,9 +2,9 @@
 
 import re
 
+from demur.cases.words import NEGATION
 from demur.signals.grounding.claims import Claim
 from demur.signals.grounding.search import Excerpt
-from demur.signals.grounding.words import NEGATION
 
 _MIN_QUOTED_WORDS = 5
 _QUALIFIER = re.compile(

@@ -11,11 +11,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from demur.cases.prose import count_tokens
+from demur.cases.words import terms_of
 from demur.core.parts import Span
-from demur.reading.prose import count_tokens
 from demur.signals.grounding.claims import Claim
 from demur.signals.grounding.passages import Unit
-from demur.signals.grounding.words import terms_of
 
 # A longer claim joins more facts, and is given more evidence. Data is terse, and needs the least.
 _MIN_PREMISE_TOKENS = 90

@@ -8,8 +8,8 @@ from demur.core.failures import Cause
 from demur.core.task import Task
 from demur.models.base import Completion, MainModel, Settings
 from demur.models.upstream import Upstream
-from demur.reading.replies import FollowUp, read_follow_up, read_statement, read_unmatched
-from demur.reading.structured import read_json_statement, read_json_verdict
+from demur.replies.structured import read_json_statement, read_json_verdict
+from demur.replies.text import FollowUp, read_follow_up, read_statement, read_unmatched
 from demur.signals.main_model.prompts import ChatPrompt, Style
 
 

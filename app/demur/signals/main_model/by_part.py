@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from demur.core.parts import Part
 from demur.core.task import Task
-from demur.reading.replies import FollowUp, read_follow_up
-from demur.reading.structured import ByPart, read_json_verdict, verdict_schema
-from demur.reading.wrappers import spoken_part
+from demur.replies.structured import ByPart, read_json_verdict, verdict_schema
+from demur.replies.text import FollowUp, read_follow_up
+from demur.replies.wrappers import spoken_part
 from demur.signals.main_model.asking import ChatModel
 from demur.signals.main_model.prompts import ChatPrompt
-from demur.signals.showing import compose, propose, quote_whole, show
+from demur.signals.quoting import compose, propose, quote_whole, show
 
 # The reply has a line for each, and must fit a small model's token limit. Past this, only the whole is asked about.
 MAX_CLAIMS = 24

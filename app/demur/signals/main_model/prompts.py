@@ -9,10 +9,10 @@ from demur.core.stamps import fingerprint
 from demur.core.task import Message, Task
 from demur.models.base import Prompt
 from demur.models.letters import LETTER_CUE
-from demur.reading.confidences import WORD_SCALE, Scale
-from demur.reading.structured import Schema, answer_schema, verdict_schema
-from demur.signals import showing
-from demur.signals.showing import JUDGEMENT_LETTERS, compose, option_lines, propose, quote, quote_whole, show
+from demur.replies.confidences import WORD_SCALE, Scale
+from demur.replies.structured import Schema, answer_schema, verdict_schema
+from demur.signals import quoting
+from demur.signals.quoting import JUDGEMENT_LETTERS, compose, option_lines, propose, quote, quote_whole, show
 
 # What an opinion on a free-text answer chooses between.
 JUDGEMENT = Task.single(
@@ -127,10 +127,10 @@ def opinion_prompt(task: Task, answer: str, instructions: str | None, style: Sty
 @cache
 def prompts_fingerprint(instructions: str | None, style: Style) -> str:
     """It is of what the prompts really say, so that no change to them can go unnoticed."""
-    probes = (showing.LETTERED_PROBE, showing.CLASSES_PROBE, showing.FREE_TEXT_PROBE)
+    probes = (quoting.LETTERED_PROBE, quoting.CLASSES_PROBE, quoting.FREE_TEXT_PROBE)
     prompts = [answer_prompt(each, instructions, style) for each in probes]
     prompts += [follow_up_prompt(each, "A", instructions, style) for each in probes]
-    prompts.append(opinion_prompt(showing.FREE_TEXT_PROBE, "A", instructions, style))
+    prompts.append(opinion_prompt(quoting.FREE_TEXT_PROBE, "A", instructions, style))
     schemas = [each.schema for each in prompts if each.schema]
     return fingerprint([*(each.prompt.text for each in prompts), style.scale, *schemas])
 
@@ -177,10 +177,10 @@ def _ask_for_json_answer(task: Task, instructions: str | None, shown: str) -> Ch
 def _fill(template: str, instructions: str | None, task: Task, answer: str) -> ChatPrompt:
     """One pass, so that a placeholder spelled in a user's text stays text. Nothing asked is left out."""
     parts = {
-        "question": "\n".join([*showing.conversation_lines(task), quote(task.question)]),
+        "question": "\n".join([*quoting.conversation_lines(task), quote(task.question)]),
         "options": "\n".join(option_lines(task)),
         "context": quote(task.context or ""),
-        "answer": showing.name_answer(task, answer) if answer else "",
+        "answer": quoting.name_answer(task, answer) if answer else "",
     }
     if task.context and "{context}" not in template:
         parts["question"] = f"{parts['context']}\n\n{parts['question']}"

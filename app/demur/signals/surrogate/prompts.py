@@ -6,8 +6,8 @@ from demur.core.stamps import fingerprint
 from demur.core.task import Task
 from demur.models.base import Prompt
 from demur.models.letters import LETTER_CUE
-from demur.signals import showing
-from demur.signals.showing import compose, propose, show
+from demur.signals import quoting
+from demur.signals.quoting import compose, propose, show
 from demur.signals.surrogate import examples
 
 _CHOOSE = "The following are multiple-choice questions, with their correct answers." + "".join(
@@ -47,6 +47,6 @@ def judgement_prompt(task: Task, answer: str, instructions: str | None) -> Promp
 
 @cache
 def prompts_fingerprint(instructions: str | None) -> str:
-    judged = (showing.CLASSES_PROBE, showing.FREE_TEXT_PROBE, Task.single("?"))
+    judged = (quoting.CLASSES_PROBE, quoting.FREE_TEXT_PROBE, Task.single("?"))
     texts = [judgement_prompt(each, "A", instructions).text for each in judged]
-    return fingerprint([choice_prompt(showing.LETTERED_PROBE, instructions).text, *texts])
+    return fingerprint([choice_prompt(quoting.LETTERED_PROBE, instructions).text, *texts])

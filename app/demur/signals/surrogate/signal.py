@@ -14,7 +14,7 @@ from demur.models import letters
 from demur.models.base import Prompt, Surrogate
 from demur.models.upstream import Upstream
 from demur.signals.base import Prior, Query, Setup, Signal, Subject, logit
-from demur.signals.showing import JUDGEMENT_LETTERS
+from demur.signals.quoting import JUDGEMENT_LETTERS
 from demur.signals.surrogate import prompts
 
 # A surrogate's 0.9999 means something by its last digits.

@@ -1,0 +1,185 @@
+"""Policies and guarantees as an operator is shown them."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from demur.config import Config
+from demur.core.oversight import CurvePoint, Look, ModelStanding, PolicyChange, PolicyInfo, Promise, PromiseState
+from demur.core.stamps import Stamp
+from demur.guarantee.history import History
+from demur.guarantee.looks import next_look
+from demur.ledger import audits, policies, reviews
+from demur.ledger.policies import StoredPolicy
+from demur.ledger.schema import decisions, policy_changes
+
+RECENT_DECISIONS = 1000
+SEGMENTS_SHOWN = 100
+
+
+def describe(
+    connection: sa.Connection,
+    stored: Sequence[StoredPolicy],
+    stamps: Mapping[str, Stamp],
+    *,
+    with_text: bool = True,
+) -> list[PolicyInfo]:
+    """`stamps` are those of the set-ups in use, where the caller knows them."""
+    described: dict[int, PolicyInfo] = {}
+    for model in {each.model for each in stored}:
+        own = [each for each in stored if each.model == model]
+        history = History.read(connection, model, None, stamps.get(model))
+        names = audits.segment_names(connection, model, {each.segment for each in own}, with_text=with_text)
+        described |= {each.number: _describe(connection, each, history, names.get(each.segment)) for each in own}
+    return [described[each.number] for each in stored]
+
+
+def _describe(connection: sa.Connection, policy: StoredPolicy, history: History, segment: str | None) -> PolicyInfo:
+    file = policy.file
+    changes = (
+        sa.select(policy_changes).where(policy_changes.c.policy == policy.number).order_by(policy_changes.c.number)
+    )
+    return PolicyInfo(
+        id=policy.id,
+        model=policy.model,
+        segment=segment,
+        state=policy.state,
+        source=policy.source,
+        created_at=datetime.fromtimestamp(policy.created_at, UTC),
+        method=file.method.name,
+        threshold=file.threshold,
+        guarantee=file.build().guarantee,
+        forms=file.guarantee.forms if file.guarantee else [],
+        stricter_thresholds=file.guarantee.stricter_thresholds if file.guarantee else [],
+        can_promote=policy.state != "live" and not policy.alarmed and not policy.changes_since(history.stamp),
+        look=_look_behind(policy, history),
+        traffic=history.tally(policy),
+        history=[
+            PolicyChange(created_at=row.created_at, state=row.state, by=row.made_by, note=row.note)
+            for row in connection.execute(changes)
+        ],
+    )
+
+
+def _look_behind(policy: StoredPolicy, history: History) -> Look | None:
+    return next((look for look in history.looks.get(policy.series, ()) if look.policy == policy.id), None)
+
+
+def of_model(connection: sa.Connection, config: Config, model: str, stamp: Stamp | None = None) -> ModelStanding:
+    settings = config.guarantee_of(model)
+    history = History.read(connection, model, settings, stamp)
+    shown = history.segments[:SEGMENTS_SHOWN]
+    shown += (
+        each.segment for each in history.policies if each.decides and each.segment in history.segments[SEGMENTS_SHOWN:]
+    )
+    names = audits.segment_names(connection, model, shown)
+    own = decisions.c.model == model, ~decisions.c.erased
+    latest = sa.select(decisions.c.abstain).where(*own).order_by(decisions.c.seq.desc()).limit(RECENT_DECISIONS)
+    abstentions = [each for each in connection.scalars(latest) if each is not None]
+    return ModelStanding(
+        model=model,
+        max_error=settings.max_error if settings else None,
+        segment_by=settings.segment_by if settings else None,
+        audit_share=config.audit_share_of(model),
+        recent_decisions=len(abstentions),
+        accepted_share=abstentions.count(False) / len(abstentions) if abstentions else None,
+        waiting=reviews.summary(reviews.backlog(connection, model)),
+        promises=[promise(history, segment, names.get(segment)) for segment in shown],
+    )
+
+
+def promise(history: History, segment: str, name: str | None = None) -> Promise:
+    policy = history.deciding(segment)
+    watched = history.watched(policy) if policy else []
+    progress = _progress(history, segment)
+    found = Promise(
+        segment=name,
+        state=_state(history, segment, policy),
+        summary="",
+        policy=policy.id if policy else None,
+        threshold=policy.file.threshold if policy else None,
+        guarantee=policy.file.build().guarantee if policy and policy.promises else None,
+        watched=len(watched),
+        watched_wrong=sum(bool(each.wrong) for each in watched),
+        curve=_curve(history, policy, progress["looks"]),
+        **progress,
+    )
+    return found.model_copy(update={"summary": _summary(found, history, policy)})
+
+
+def _state(history: History, segment: str, policy: StoredPolicy | None) -> PromiseState:
+    if policy and policy.promises:
+        return "holding"
+    if policy and policy.alarmed:
+        return "alarm"
+    if history.settings and history.shadow(segment):
+        return "awaiting_promotion"
+    if policy and policy.state == "withdrawn":
+        return "withdrawn"
+    return "earning" if history.settings else "none"
+
+
+def _progress(history: History, segment: str) -> dict[str, Any]:
+    series = history.series(segment)
+    drawn = history.drawn_for(series) if series else history.audits_of(segment)
+    made = history.looks.get(series.id, []) if series else []
+    answered = len(audits.answered(drawn))
+    next_look_at = next_look(series.target, made[-1].audits if made else 0).audits if series else None
+    return {
+        "audits_answered": answered,
+        "audits_waiting": sum(each.wrong is None for each in drawn),
+        "next_look_at": next_look_at,
+        "audits_needed": made[-1].audits_needed if made else next_look_at,
+        "looks": made,
+    }
+
+
+def _curve(history: History, policy: StoredPolicy | None, made: list[Look]) -> list[CurvePoint]:
+    look = _look_behind(policy, history) if policy else None
+    return look.curve if look else made[-1].curve if made else []
+
+
+def _summary(promise: Promise, history: History, policy: StoredPolicy | None) -> str:
+    seen = _seen(promise)
+    shadow = history.shadow(policy.segment) if policy else None
+    onward = f"{shadow.id} is certified and waits to be promoted." if shadow else _outlook(promise)
+    match promise.state:
+        case "holding" if promise.guarantee:
+            return (
+                f"With probability {100 * promise.guarantee.probability:.4g}%, at most "
+                f"{100 * promise.guarantee.max_error:.4g}% of accepted answers are wrong. {seen}"
+            )
+        case "alarm":
+            return f"The promise is withdrawn, as audits showed it broken. {seen} {onward}"
+        case "withdrawn":
+            return f"An operator has withdrawn the promise. {onward}"
+        case "awaiting_promotion":
+            return "A policy is certified. Nothing is promised until it is promoted."
+        case "earning":
+            return f"There is no promise yet. {onward}"
+        case _:
+            return "Nothing is promised. Set max_error in the model's guarantee table to earn a promise."
+
+
+def _seen(promise: Promise) -> str:
+    if not promise.watched:
+        return "No accepted answer has been audited since."
+    return f"Audits since have found {promise.watched_wrong:,} wrong in {promise.watched:,} accepted."
+
+
+def _outlook(promise: Promise) -> str:
+    if promise.next_look_at is None:
+        return "Fit a policy on later audits, or give the model a guarantee table to earn one."
+    so_far = f"{promise.audits_answered:,} audits count so far, and {promise.audits_waiting:,} wait for a reviewer."
+    if not promise.looks:
+        return f"{so_far} It takes at least {promise.next_look_at:,}, and more unless errors are rare."
+    if promise.audits_needed:
+        return f"{so_far} It will take about {promise.audits_needed:,}."
+    return f"{so_far} The next try is at {promise.next_look_at:,}. At the last: {promise.looks[-1].note}"
+
+
+def withdrawn_policy(connection: sa.Connection, number: int, *, with_text: bool) -> PolicyInfo:
+    """For an event."""
+    return describe(connection, [policies.by_number(connection, number)], {}, with_text=with_text)[0]

@@ -1,1 +1,0 @@
-"""Options, answers and confidences out of text. Nothing here does I/O."""

@@ -1,0 +1,1 @@
+"""Answers and confidences out of what a model wrote. Nothing here does I/O."""
