@@ -11,9 +11,9 @@ import argparse
 import asyncio
 import resource
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -21,12 +21,25 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from bench.grounding_data import Example, read_examples
-from demur.cases.parts import split_answer
 from demur.fitting.metrics import measure
 from demur.models.checker import DEFAULT_CHECKER, Entailment, Pair
 from demur.models.embedded.checker import EmbeddedChecker
 from demur.models.embedded.classifier import find_labels
-from demur.signals.grounding.judging import MAX_PASSAGE_CHARS, Judge, ground
+from demur.signals.grounding.checking import find_support
+from demur.signals.grounding.signal import Grounding
+
+Judge = Callable[[Sequence[Pair]], Awaitable[Sequence[Entailment]]]
+MAX_PASSAGE_CHARS = 400_000
+
+
+@dataclass(frozen=True)
+class InEnglish:
+    ask: Judge
+    languages = ("en",)
+
+    async def judge(self, pairs: Sequence[Pair]) -> Sequence[Entailment]:
+        return await self.ask(pairs)
+
 
 _LONGER = 10
 _CONCURRENT = 16
@@ -64,7 +77,7 @@ class PlainChecker:
 
 
 async def confidence(example: Example, passages: Sequence[str], judge: Judge) -> float:
-    grounded = await ground(example.question, split_answer(example.answer, is_json=False), passages, judge)
+    grounded = Grounding.of(await find_support(replace(example, passages=tuple(passages)).case, InEnglish(judge)))
     return 0.5 if grounded.confidence is None else grounded.confidence
 
 

@@ -11,18 +11,14 @@ from pathlib import Path
 import numpy as np
 
 from bench.questions import Answers, halves, lines
-from demur.core.evidence import Statement
-from demur.policies import defaults
-from demur.policies.mixture import mix
-from demur.signals.opinion import OPINION
+from demur.policies.mixture import ALPHA, mix
+from demur.signals.opinion import Opinion
 
 
 def report(answers: Answers, surrogate: str, opinion: str) -> None:
     probability = np.array([each["surrogates"][surrogate][each["answer"]] for each in answers.records])
-    support = np.array(
-        [OPINION.confidence(Statement(**each["opinions"][opinion]), each["answer"]) for each in answers.records]
-    )
-    mixture = mix(answers.stated, probability, defaults.ALPHA)
+    support = np.array([Opinion(**each["opinions"][opinion]).support(each["answer"]) for each in answers.records])
+    mixture = mix(answers.stated, probability, ALPHA)
     for alpha in (0, 0.001, 0.1, 0.2, 0.3, 0.5, 1):
         print(f"  α {alpha:<6} mean AUROC {answers.auroc(mix(answers.stated, probability, alpha)):.3f}")
     for weight in (0.1, 0.3, 0.5, 0.7):

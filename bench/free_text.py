@@ -17,8 +17,7 @@ from bench.questions import Answers, Row, halves, lines
 from bench.readings import Readings
 from demur.cases.options import read_task
 from demur.core.arrays import Floats
-from demur.policies import defaults
-from demur.policies.mixture import mix
+from demur.policies.mixture import EMBEDDED_ALPHA, mix
 from demur.signals.quoting import JUDGEMENT_LETTERS
 from demur.signals.surrogate.prompts import judgement_prompt
 
@@ -41,7 +40,7 @@ def options_hidden(readings: Readings, rows: list[Row], answers: Answers) -> Non
     for alpha in (0, 0.05, 0.1, 0.2, 0.3, 1):
         print(f"  α {alpha:<6} mean AUROC {answers.auroc(mix(answers.stated, surrogate, alpha)):.3f}")
     for threshold in (0.8, 0.85, 0.9):
-        print(f"  mixture {answers.accepted(mix(answers.stated, surrogate, defaults.EMBEDDED_ALPHA), threshold)}")
+        print(f"  mixture {answers.accepted(mix(answers.stated, surrogate, EMBEDDED_ALPHA), threshold)}")
     for threshold in THRESHOLDS_ALONE:
         print(f"  surrogate alone {answers.accepted(surrogate, threshold)}")
 

@@ -18,10 +18,11 @@ from bench.grounding_data import Example, read_examples
 from bench.grounding_fit import Examined, fit
 from bench.grounding_planted import PLANTED, planted
 from bench.grounding_report import Scored, report
-from demur.cases.parts import split_answer
 from demur.models.checker import DEFAULT_CHECKER
-from demur.signals.grounding import weights
-from demur.signals.grounding.judging import Judge, UnknownLanguageError, examine, ground
+from demur.signals.grounding import checking, weights
+from demur.signals.grounding.checking import Checker
+from demur.signals.grounding.languages import UnknownLanguageError
+from demur.signals.grounding.signal import Grounding
 
 # Answers from data have the most sentences, and planted errors must not outnumber those that models made.
 _MOST_FITTED_ON = {"data2txt": 90} | dict.fromkeys(PLANTED, 40)
@@ -40,33 +41,32 @@ def first_of_each_set(examples: Sequence[Example], limits: dict[str, int]) -> li
     return [example for name, members in sets.items() for example in members[: limits.get(name)]]
 
 
-async def examined(example: Example, judge: Judge) -> Examined:
-    parts = split_answer(example.answer, is_json=example.is_json)
-    findings = await examine(example.question, parts, example.passages, judge)
-    claims = [(finding, part) for finding, part in zip(findings, parts, strict=True) if finding]
+async def examined(example: Example, checker: Checker) -> Examined:
+    case = example.case
+    claims = [pair for pair in zip(await checking.measure(case, checker), case.parts, strict=True) if pair[0]]
     labels = [example.is_right(part) if example.wrong_spans is not None else None for _, part in claims]
-    return Examined(example, [finding.features for finding, _ in claims], labels)
+    return Examined(example, [measured.features for measured, _ in claims if measured], labels)
 
 
-async def scored(example: Example, judge: Judge) -> Scored:
-    parts = split_answer(example.answer, is_json=example.is_json)
+async def scored(example: Example, checker: Checker) -> Scored:
+    case = example.case
     try:
-        return Scored(example, parts, await ground(example.question, parts, example.passages, judge))
+        return Scored(example, case.parts, Grounding.of(await checking.find_support(case, checker)))
     except UnknownLanguageError:
-        return Scored(example, parts, None)
+        return Scored(example, case.parts, None)
 
 
-async def refit(examples: Sequence[Example], judge: Judge, checker: str) -> None:
+async def refit(examples: Sequence[Example], checker: Checker, name: str) -> None:
     tuning = first_of_each_set([each for each in examples if not each.is_held_out], _MOST_FITTED_ON)
-    fitted = fit([await examined(example, judge) for example in tuning])
-    document = {"checker": checker, "fitted_on": _CREDITS, "answers": len(tuning), "weights": asdict(fitted)}
+    fitted = fit([await examined(example, checker) for example in tuning])
+    document = {"checker": name, "fitted_on": _CREDITS, "answers": len(tuning), "weights": asdict(fitted)}
     Path(weights.__file__).with_suffix(".json").write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
     print(fitted)
 
 
-async def measure(examples: Sequence[Example], judge: Judge, limits: dict[str, int]) -> None:
+async def measure(examples: Sequence[Example], checker: Checker, limits: dict[str, int]) -> None:
     held_out = first_of_each_set([each for each in examples if each.is_held_out], limits)
-    report([await scored(example, judge) for example in held_out])
+    report([await scored(example, checker) for example in held_out])
 
 
 def main() -> None:
@@ -80,12 +80,12 @@ def main() -> None:
 
     examples = read_examples(arguments.data)
     examples += list(planted(examples))
-    judge = CachedChecker(arguments.checker, arguments.cache).judge
+    checker = CachedChecker(arguments.checker, arguments.cache)
     if arguments.job == "fit":
-        asyncio.run(refit(examples, judge, arguments.checker))
+        asyncio.run(refit(examples, checker, arguments.checker))
     else:
         limits = {name: int(count) for name, count in (each.split("=") for each in arguments.most)}
-        asyncio.run(measure(examples, judge, limits))
+        asyncio.run(measure(examples, checker, limits))
 
 
 if __name__ == "__main__":

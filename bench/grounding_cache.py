@@ -9,6 +9,8 @@ from demur.models.embedded.checker import EmbeddedChecker
 
 
 class CachedChecker:
+    languages = ("en",)
+
     def __init__(self, name: str, file: Path) -> None:
         self._name = name
         self._checker = EmbeddedChecker(name)

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from demur.core.parts import Part
+from demur.cases.requests import read_case
+from demur.core.case import Answer, Case, Part
+from demur.core.task import Message, Passage, Task
 
 RAGTRUTH = ("qa", "summary", "data2txt")
 PUBLIC_SETS = (*RAGTRUTH, "chats", "edits")
@@ -28,7 +30,11 @@ class Example:
     answer: str
     correct: bool
     wrong_spans: tuple[tuple[int, int], ...] | None = None
-    is_json: bool = False
+
+    @property
+    def case(self) -> Case:
+        task = Task((Message("user", self.question),), tuple(map(Passage, self.passages)))
+        return read_case(task, Answer(self.answer), "followed_up")
 
     @property
     def is_held_out(self) -> bool:
@@ -83,7 +89,4 @@ def _forms() -> Iterator[Example]:
         for case in source["cases"]:
             for label in ("right", "wrong"):
                 for answer in case[label]:
-                    is_json = answer.startswith(("{", "["))
-                    yield Example(
-                        "forms", source["id"], case["question"], passages, answer, label == "right", is_json=is_json
-                    )
+                    yield Example("forms", source["id"], case["question"], passages, answer, label == "right")

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bench.grounding_data import Example
-from demur.cases.parts import split_answer
 
 PLANTED = ("number", "name", "negation")
 
@@ -36,7 +35,7 @@ def planted(examples: Sequence[Example]) -> Iterator[Example]:
 
 
 def _places(example: Example, pattern: re.Pattern[str]) -> Iterator[tuple[int, int]]:
-    for part in split_answer(example.answer, is_json=False):
+    for part in example.case.parts:
         if part.claim and part.start is not None:
             yield from (
                 (part.start + found.start(1), part.start + found.end(1)) for found in pattern.finditer(part.text)

@@ -8,11 +8,12 @@ import numpy as np
 from bench.grounding_data import PUBLIC_SETS, RAGTRUTH, SETS, Example
 from bench.grounding_planted import PLANTED
 from demur.core.arrays import Bools, Floats
-from demur.core.parts import Part
+from demur.core.case import Part
 from demur.fitting.metrics import METRICS, bootstrap, interval, measure
 from demur.guarantee.certifying import Curve, Grid, certify
 from demur.guarantee.target import Target
-from demur.signals.grounding.judging import THRESHOLD, AnswerSupport
+from demur.policies.grounded import THRESHOLD
+from demur.signals.grounding.signal import Grounding
 
 _SPLITS = 200
 _SHARE_THAT_LAYS_THRESHOLDS = 0.2
@@ -24,7 +25,7 @@ class Scored:
 
     example: Example
     parts: Sequence[Part]
-    grounded: AnswerSupport | None
+    grounded: Grounding | None
 
     @property
     def confidence(self) -> float:

@@ -13,12 +13,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bench import promise
-from bench.promise import TARGET, World
+from bench.promise import TARGET, World, certify
 from demur.core.arrays import Bools
 from demur.core.errors import NotCertifiedError
+from demur.core.forms import Form
 from demur.core.records import Record
 from demur.core.stamps import FORM
-from demur.fitting import fitting
 from demur.fitting.fitting import Request, scores_under
 from demur.guarantee import earning
 from demur.guarantee.alarm import alarm_at
@@ -48,7 +48,7 @@ class Life:
 
 class Simulation:
     def __init__(self, world: World, seed: int, audits: int = AUDITS) -> None:
-        self._cases = [replace(case, stamp={FORM: _FORM}) for case in promise.cases_of(world)]
+        self._cases = [replace(case, forms=frozenset([Form.parse(_FORM)])) for case in promise.cases_of(world)]
         self._errors = np.array([error for _, _, error in world])
         chance = np.random.default_rng(seed)
         self._drawn = chance.integers(len(world), size=audits)
@@ -66,10 +66,11 @@ class Simulation:
             if (now := start + look.audits) > len(self._audits):
                 break
             audits = self._audits[start:now]
-            fit = earning.attempt(audits, Request(), TARGET, look).fit
-            if fit and fit.passed is not None:
-                candidate = replace(fit.policy, forms=frozenset([_FORM]))
-                broken |= any(self._breaks(candidate, each) for each in (candidate.threshold, *fit.stricter_thresholds))
+            attempt = earning.look_at(audits, Request(), TARGET, look).attempt
+            candidate = attempt.certified(TARGET) if attempt else None
+            if candidate and candidate.certificate:
+                thresholds = candidate.threshold, *candidate.certificate.stricter_thresholds
+                broken |= any(self._breaks(candidate, each) for each in thresholds)
                 first_promise_at = first_promise_at or now
                 if live is None or earning.covered(candidate, audits).sum() > earning.covered(live, audits).sum():
                     live = candidate
@@ -84,10 +85,9 @@ class Simulation:
     def one_fit(self) -> float:
         """The share accepted by one `demur fit` on all the same labels."""
         try:
-            fit = fitting.fit(self._audits, Request(target=TARGET), notify=lambda note: None)
+            return self._share_accepted(certify(self._audits))
         except NotCertifiedError:
             return 0.0
-        return self._share_accepted(None if fit.passed is None else fit.policy)
 
     def _accepts(self, policy: Policy, threshold: float) -> Bools:
         return scores_under(policy, self._cases) >= threshold

@@ -15,7 +15,9 @@ from demur.core.errors import NotCertifiedError
 from demur.core.evidence import CORRECT, INCORRECT
 from demur.core.records import Record
 from demur.fitting import fitting
+from demur.guarantee.attempt import Attempt
 from demur.guarantee.target import Target
+from demur.policies.policy import Policy
 from demur.signals.formats import evidence_of
 
 TARGET = Target(max_error=0.05, delta=0.05)
@@ -44,6 +46,12 @@ def cases_of(world: World) -> list[Record]:
     ]
 
 
+def certify(records: list[Record]) -> Policy | None:
+    """As `demur fit` does."""
+    fitted = fitting.fit(records, fitting.Request(), notify=lambda note: None, to_certify=True)
+    return Attempt.of(fitted, TARGET).certified(TARGET)
+
+
 def simulate(world: World, runs: int, labels: int = 1500) -> tuple[float, float]:
     """The shares of runs that certify a threshold, and that certify one whose true error is over the limit."""
     cases = cases_of(world)
@@ -54,11 +62,11 @@ def simulate(world: World, runs: int, labels: int = 1500) -> tuple[float, float]
         right = (chance.random(labels) >= errors[drawn]).tolist()
         records = [replace(cases[case], id=f"{run}-{row}", correct=right[row]) for row, case in enumerate(drawn)]
         try:
-            result = fitting.fit(records, fitting.Request(target=TARGET), notify=lambda note: None)
+            policy = certify(records)
         except NotCertifiedError:
             continue
-        if result.passed is not None:
-            rulings = [result.policy.decide(case.evidence) for case in cases]
+        if policy is not None:
+            rulings = [policy.rule(case.evidence) for case in cases]
             accepted = [each is not None and each.reason is None for each in rulings]
             certified += 1
             broken += errors[accepted].mean() > TARGET.max_error

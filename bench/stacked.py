@@ -18,6 +18,7 @@ from demur.fitting import fitting, tuning
 from demur.fitting.logistic import Design
 from demur.fitting.metrics import measure
 from demur.fitting.sample import Sample
+from demur.guarantee.attempt import Attempt
 from demur.guarantee.target import Target
 from demur.offline.evaluation import Evaluation, Options
 from demur.offline.files.records import read_records
@@ -85,19 +86,20 @@ def mapie_accepts(scores: Floats, correct: Bools) -> float:
 
 def accepted_shares(sample: Sample, request: fitting.Request) -> tuple[float, float]:
     try:
-        result = fitting.fit(sample.records, request, notify=lambda note: None)
+        result = fitting.fit(sample.records, request, notify=lambda note: None, to_certify=True)
     except NotCertifiedError:
         return 0.0, 0.0
     held_back = Sample(result.parts.certifying)
     scores = np.nan_to_num(fitting.scores_under(result.policy, held_back.records), nan=-1)
-    ours = 0.0 if result.passed is None else np.mean(scores >= result.policy.threshold)
+    certified = Attempt.of(result, TARGET).certified(TARGET)
+    ours = np.mean(scores >= certified.threshold) if certified else 0.0
     return float(ours), mapie_accepts(scores, held_back.correct)
 
 
 def compare_certificates(samples: list[Sample], surrogate: str, opinion: str, splits: int) -> None:
     print(f"\nAccepted at {TARGET.max_error:.0%} error, {splits} splits{'':14}Demur  MAPIE")
     for name, opinions in (("without the opinion", ()), ("with the opinion", (opinion,))):
-        requests = [fitting.Request((surrogate,), opinions, target=TARGET, seed=seed) for seed in range(splits)]
+        requests = [fitting.Request((surrogate,), opinions, seed=seed) for seed in range(splits)]
         ours, mapies = np.mean([accepted_shares(sample, request) for sample in samples for request in requests], 0)
         print(f"{name:45}{ours:.1%}  {mapies:.1%}")
 

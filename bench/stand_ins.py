@@ -18,7 +18,11 @@ TOKEN_DELAY_S = float(os.environ.get("TOKEN_DELAY_S", "0.002"))
 KEEPS_TRANSCRIPT = "UPSTREAM_TRANSCRIPT" in os.environ
 
 # The shortest reply that each kind of prompt allows, by a phrase that marks the prompt.
-_REPLIES = {"Proposed answer:": "Confidence: 0.9", "Confidence:": "Answer: (C)\nConfidence: 0.9"}
+_REPLIES = {
+    "THE ANSWER TO CHECK": '{"parts": [], "findings": [], "confidence": 0.9}',
+    '{"verdict":': '{"verdict": "right", "confidence": 0.9}',
+    '{"answer":': '{"answer": "C", "confidence": 0.9}',
+}
 _REPLIES |= {"True or False:": "True", "Proposed Answer:": "Correct", "": "C"}
 _LETTERS = {f"token_id:{ord(letter)}": math.log(0.7 if letter == "C" else 0.1) for letter in "ABCD"}
 _STREAMED = "Plants take in carbon dioxide through their leaves, and use it with water and light to make sugar."

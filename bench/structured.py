@@ -35,7 +35,8 @@ async def own_answer(model: ChatModel, item: Item) -> str:
 async def follow_up(model: ChatModel, item: Item, *, right: bool) -> str:
     proposed = next(label for label in item.task.options if (label == item.gold) == right)
     try:
-        await model.follow_up(follow_up_prompt(item.task, proposed, None, model.style), item.task, proposed)
+        completion = await model.reply_to(follow_up_prompt(item.task, proposed, None, model.style))
+        model.read_follow_up(completion, item.task, proposed)
     except UpstreamError as error:
         return error.cause
     return "read"

@@ -19,7 +19,7 @@ from demur.core.arrays import Floats
 from demur.models.base import Prompt
 from demur.models.letters import LETTER_CUE
 from demur.policies import defaults
-from demur.policies.mixture import mix
+from demur.policies.mixture import EMBEDDED_ALPHA, mix
 from demur.signals.surrogate.prompts import choice_prompt
 
 ALPHAS = 0.05, 0.1, 0.2, 0.3, 1
@@ -67,7 +67,7 @@ def main() -> None:
             surrogate = report(name, rows, answers, probabilities)
             evened = probabilities / biases.setdefault(name, probabilities.mean(axis=0))
             report("  without letter bias", rows, answers, evened / evened.sum(axis=1, keepdims=True))
-        mixture = mix(answers.stated, surrogate, defaults.EMBEDDED_ALPHA)
+        mixture = mix(answers.stated, surrogate, EMBEDDED_ALPHA)
         print(f"as served, mixture: {answers.accepted(mixture, defaults.THRESHOLD)}")
         print(f"as served, surrogate alone: {answers.accepted(surrogate, defaults.SURROGATE_THRESHOLD)}")
 

@@ -40,6 +40,8 @@ class _Fields(TypedDict, total=False):
     model: str | None
     stated_confidence: float | None
     context: str | Sequence[str | Mapping[str, Any]] | None
+    tools: Sequence[Mapping[str, Any]] | None
+    response_format: Mapping[str, Any] | None
     metadata: Mapping[str, JsonValue] | None
     threshold: float | None
 

@@ -7,6 +7,7 @@ import time
 
 from demur.config import DestinationConfig
 from demur.core.responses import Event
+from demur.guarantee.reporting import withdrawn_policy
 from demur.ledger import deliveries, events
 from demur.ledger.asynchronous import Ledger
 from demur.ledger.deliveries import Delivery, FailedAttempt
@@ -36,7 +37,7 @@ class Courier:
         taken = await self._ledger.write(deliveries.take, self._name, AT_ONCE, lease_s=2 * self._config.timeout_s)
         if not taken:
             return False
-        loaded = await self._ledger.read(events.read, taken, with_text=self._config.include_text)
+        loaded = await self._ledger.read(events.read, taken, withdrawn_policy, with_text=self._config.include_text)
         failures = await asyncio.gather(*(self._send(delivery, event) for delivery, event in loaded.items()))
         await self._ledger.write(deliveries.settle, dict(zip(loaded, failures, strict=True)))
         return True

@@ -17,7 +17,6 @@ from demur.guarantee.alarm import error_lower_bound
 from demur.guarantee.history import History
 from demur.ledger import audits, deliveries, reviews
 
-SCREENED_AUDITS = 2000
 DEFAULT_DELTA = 0.05
 
 _MEANINGS = {
@@ -48,7 +47,7 @@ def _promises(history: History) -> Iterator[Measurement]:
     for state in get_args(PromiseState):
         yield "guarantee_state", labels | {"state": state}, states[state]
     for state in get_args(PolicyState):
-        yield "policies", labels | {"state": state}, sum(each.state == state for each in history.policies)
+        yield "policies", labels | {"state": state}, sum(history.state_of(each) == state for each in history.policies)
     if promises and promises[0].next_look_at:
         yield "audits_answered", labels, promises[0].audits_answered
         yield "audits_at_next_look", labels, promises[0].next_look_at
@@ -76,8 +75,7 @@ def _errors(history: History) -> Iterator[Measurement]:
 
 
 def _tiers(connection: sa.Connection, history: History) -> Iterator[Measurement]:
-    latest = [each for each in audits.answered(history.audits) if each.judged][-SCREENED_AUDITS:]
-    distinct = {record.id: record for record in audits.records(connection, latest)}
+    distinct = {record.id: record for record in audits.records(connection, history.latest_judged())}
     for signal, screening in screen_records(list(distinct.values())).items():
         for tier in get_args(Tier):
             yield "signal_tier", {"model": history.model, "signal": signal, "tier": tier}, tier == screening.tier

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -14,6 +14,8 @@ from demur.api.litellm import routes as litellm_routes
 from demur.api.native import decisions, policies, reviews, scores, status
 from demur.api.openai import routes as openai_routes
 from demur.config import Config
+from demur.core.errors import UnavailableError
+from demur.guarantee.roster import Roster
 from demur.ledger.asynchronous import Ledger
 from demur.ledger.database import Database
 from demur.runtime.redis import OptionalRedis
@@ -29,13 +31,17 @@ def create_app(config: Config) -> FastAPI:
     redis = OptionalRedis(config.redis_url, telemetry) if config.redis_url else None
     access, database, catalogue = Access(config, redis), Database(config), Catalogue(config, telemetry)
     ledger = Ledger(database, catalogue.timeout_s)
-    service = Service(Scorer(catalogue, telemetry, SignalCache(config, telemetry, redis)), ledger)
+    roster = Roster(config, catalogue.policy_files, catalogue.stamps, ledger)
+    service = Service(Scorer(catalogue, telemetry, SignalCache(config, telemetry, redis), roster), ledger)
     tracer_provider = traces.open_provider()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         # Expiry runs here, so that text goes on time whether or not a worker is deployed.
         expiring = asyncio.create_task(ledger.keep_house(config))
+        if any(map(config.is_watched, config.models)):
+            with suppress(UnavailableError):  # the first request tries again
+                await roster.refresh()
         yield
         expiring.cancel()
         ledger.close()

@@ -1,21 +1,23 @@
 """What the front doors for chats share: scoring the answers in a model's reply, whatever becomes of the scoring."""
 
-import json
 import logging
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from fastapi import HTTPException, Request
 from pydantic import BaseModel, Field
 
 from demur.api.bodies import parse_json, read_body
+from demur.cases.requests import UnseenContentError
 from demur.core.callers import Caller
+from demur.core.case import Answer, Call, Place
 from demur.core.decision import Decision
 from demur.core.errors import DemurError, InputError, UnavailableError
 from demur.core.evidence import Observation, SignalName
 from demur.core.failures import Failure
+from demur.core.findings import Finding
 from demur.core.requests import MAX_BATCH_ITEMS, MAX_BODY_BYTES, ScoreRequest
 from demur.core.validation import printable, suggest, validate
 from demur.scoring.observed import ObservedRequest
@@ -27,8 +29,7 @@ OPTIONS = ("context", "metadata", "threshold")
 MAX_BYTES_WITH_MEDIA = 16 * 2**20
 
 _BASE64 = re.compile(rb'(?:;base64,|"data": ?")[A-Za-z0-9+/=\\]*')
-# Words in the `type` of a content part. Any other kind that is not text makes scoring fail, and so is not let by.
-_MEDIA = ("image", "audio", "video", "file", "document")
+_MAX_ALONGSIDE_CHARS = 4000
 
 
 class Unscored(BaseModel):
@@ -40,6 +41,8 @@ class Unscored(BaseModel):
     reason: Literal["nothing_to_score", "unseen_content", "reply_incomplete", "signal_unavailable"]
     explanation: str
     answer: str | None = None
+    findings: list[Finding] = Field(default_factory=list)
+    checked_against: list[Place] = Field(default_factory=list)
     degraded: list[Failure] = Field(default_factory=list)
 
 
@@ -47,31 +50,25 @@ Result = Decision | Unscored
 
 NOTHING_TO_SCORE = Unscored(reason="nothing_to_score", explanation="The reply holds no answer to score.")
 UNSEEN_CONTENT = Unscored(
-    reason="unseen_content", explanation="The conversation holds images, audio or files, which no signal can see."
+    reason="unseen_content", explanation="The exchange holds images, audio or files that no signal can see."
 )
 REPLY_INCOMPLETE = Unscored(reason="reply_incomplete", explanation="The model's reply broke off, or can't be read.")
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
-    """A reply's text or, with a `tool`, the arguments of one call."""
-
-    text: str
-    tool: str | None = None
-    observations: Mapping[SignalName, Observation] = field(default_factory=dict)
+Observations = Mapping[SignalName, Observation]
 
 
 @dataclass(frozen=True, slots=True)
 class Chat:
-    """What the model was asked. `options` are the caller's fields of a `ScoreRequest`."""
+    """What the model was asked. `fields` are the rest of a `ScoreRequest`: the caller's options, and any tools."""
 
     model: str | None
     messages: list[Any]
-    options: Mapping[str, Any]
+    fields: Mapping[str, Any]
 
     @property
-    def has_media(self) -> bool:
-        return any(_holds_media(each) for each in self.messages if isinstance(each, dict))
+    def has_unseen_content(self) -> bool:
+        return any(_holds_unseen_content(each) for each in self.messages if isinstance(each, dict))
 
 
 async def read_json_with_media(request: Request) -> object:
@@ -99,53 +96,59 @@ def read_options(given: object, place: str) -> dict[str, Any]:
     return given
 
 
-async def score_answers(service: Service, caller: Caller, chat: Chat, answers: Sequence[Answer]) -> list[Result]:
+def answers_in(texts: Sequence[str], calls: Sequence[Call], *, is_cut: bool = False) -> list[Answer]:
+    """Each text and each call of one reply is scored by itself, in sight of the others."""
+    answers = [*(Answer(each) for each in texts), *(Answer(calls=(each,)) for each in calls)]
+    said = [str(each)[:_MAX_ALONGSIDE_CHARS] for each in answers[:MAX_BATCH_ITEMS]]
+    return [
+        replace(each, is_cut=is_cut, alongside="\n".join(said[:place] + said[place + 1 :])[:_MAX_ALONGSIDE_CHARS])
+        for place, each in enumerate(answers)
+    ]
+
+
+async def score_answers(
+    service: Service, caller: Caller, chat: Chat, answers: Sequence[tuple[Answer, Observations]]
+) -> list[Result]:
     """A result for each answer. It never raises: the model has answered, and that must not be lost."""
-    if chat.has_media:
+    if chat.has_unseen_content:
         return [UNSEEN_CONTENT] * len(answers)
     if len(answers) > MAX_BATCH_ITEMS:
-        return [_failed(each, InputError("reply", f"it holds over {MAX_BATCH_ITEMS} answers")) for each in answers]
-    contents = {place: content for place, each in enumerate(answers) if (content := _content_of(each))}
+        return [_failed(each, InputError("reply", f"it holds over {MAX_BATCH_ITEMS} answers")) for each, _ in answers]
+    due = [place for place, (answer, _) in enumerate(answers) if str(answer).strip()]
     outcomes: Sequence[Decision | Exception]
     try:
-        outcomes = await service.score([_request(chat, answers[place], contents[place]) for place in contents], caller)
+        outcomes = await service.score([_request(chat, *answers[place]) for place in due], caller)
     except Exception as error:
         logger.exception("Scoring a reply failed.")
-        outcomes = [error] * len(contents)
-    results: list[Result] = [NOTHING_TO_SCORE] * len(answers)
-    for place, outcome in zip(contents, outcomes, strict=True):
-        results[place] = outcome if isinstance(outcome, Decision) else _failed(answers[place], outcome)
+        outcomes = [error] * len(due)
+    results: list[Result] = [REPLY_INCOMPLETE if answer.is_cut else NOTHING_TO_SCORE for answer, _ in answers]
+    for place, outcome in zip(due, outcomes, strict=True):
+        results[place] = outcome if isinstance(outcome, Decision) else _failed(answers[place][0], outcome)
     return results
-
-
-def is_doubted(result: Result) -> bool:
-    """Whether `on_abstain` applies. A turn that no signal could ever judge passes through."""
-    return result.abstain and result.reason not in ("nothing_to_score", "unseen_content")
 
 
 def least_trusted(results: Sequence[Result]) -> Result:
     """It speaks for a reply, which is then accepted only if all of its answers are."""
-    return min(results, key=lambda each: (not is_doubted(each), not each.abstain, each.confidence or 0.0))
+    return min(results, key=lambda each: (not each.abstain, each is NOTHING_TO_SCORE, each.confidence or 0.0))
 
 
-def _content_of(answer: Answer) -> str | dict[str, Any] | list[Any]:
-    """JSON is given as such, so that it is scored field by field. Empty where there is nothing to score."""
-    if answer.text.lstrip().startswith(("{", "[")):
-        try:
-            parsed: dict[str, Any] | list[Any] = json.loads(answer.text)
-        except (ValueError, RecursionError):
-            return answer.text
-        return parsed if parsed or answer.tool else answer.text  # "[]" says that there are none
-    return answer.text if answer.text.strip() else ""
-
-
-def _request(chat: Chat, answer: Answer, content: object) -> Item:
-    messages = list(map(_in_current_form, chat.messages))
-    if answer.tool:  # arguments mean little without it
-        messages.append({"role": "assistant", "content": f"I call the tool {answer.tool}, with these arguments."})
-    fields = {"model": chat.model, "messages": messages, "answer": content, "observations": answer.observations}
+def _request(chat: Chat, answer: Answer, observations: Observations) -> Item:
+    calls = [
+        {"custom": {"name": each.name, "input": each.arguments}}
+        if each.is_custom
+        else {"function": {"name": each.name, "arguments": each.arguments}}
+        for each in answer.calls
+    ]
+    fields = {
+        "model": chat.model,
+        "messages": list(map(_in_current_form, chat.messages)),
+        "answer": {"role": "assistant", "tool_calls": calls} if calls else answer.text,
+        "is_cut": answer.is_cut,
+        "alongside": answer.alongside,
+        "observations": observations,
+    }
     try:
-        return validate(ObservedRequest, fields | dict(chat.options))
+        return validate(ObservedRequest, fields | dict(chat.fields))
     except InputError as error:
         return error
 
@@ -156,18 +159,19 @@ def _in_current_form(message: Any) -> Any:
     return message | {"role": "tool"} if is_older else message
 
 
-def _holds_media(message: dict[str, Any]) -> bool:
+def _holds_unseen_content(message: dict[str, Any]) -> bool:
     parts = message["content"] if isinstance(message.get("content"), list) else []
     kinds = [part.get("type") for part in parts if isinstance(part, dict)]
-    is_media = (isinstance(kind, str) and any(word in kind for word in _MEDIA) for kind in kinds)
-    return bool(message.get("audio")) or any(is_media)
+    return bool(message.get("audio")) or any(kind not in ("text", "refusal", "image_url") for kind in kinds)
 
 
 def _failed(answer: Answer, error: Exception) -> Unscored:
+    if isinstance(error, UnseenContentError):
+        return UNSEEN_CONTENT
     cause = str(error) if isinstance(error, DemurError) else "Demur met an error of its own."
     return Unscored(
         reason="signal_unavailable",
         explanation=f"The answer could not be scored. {cause}",
-        answer=answer.text.encode(errors="replace").decode(),
+        answer=str(answer).encode(errors="replace").decode(),
         degraded=list(error.failures) if isinstance(error, UnavailableError) else [],
     )

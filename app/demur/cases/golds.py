@@ -10,6 +10,7 @@ from fractions import Fraction
 
 from text_to_num import alpha2digit
 
+from demur.cases.json_fields import read_json
 from demur.core.records import Grade
 from demur.core.task import Task
 from demur.replies.cleaning import plain
@@ -61,7 +62,7 @@ def grade(answer: str, golds: Sequence[str], task: Task) -> Grade:
     """An answer is right if it is any of the golds, or plainly states one. What rules can't settle counts as wrong."""
     if task.options:
         return Grade(any(task.same_answer(answer, gold) for gold in golds), "match")
-    if "json" in task.traits:
+    if read_json(answer):
         return Grade(_as_json(answer) in map(_as_json, golds), "match")
     best = max(compare(answer, gold, task.question) for gold in golds)
     if best == Likeness.SAME:

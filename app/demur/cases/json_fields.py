@@ -2,9 +2,11 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 Path = tuple[str | int, ...]
 Value = str | bool | None
@@ -50,20 +52,47 @@ class Field:
         return " ".join([*(word for word in outer if word not in inner), *inner])
 
 
+@dataclass(frozen=True)
+class Document:
+    """`repeated_key` is one that some object has twice. `value` then holds only the last."""
+
+    value: Any
+    fields: list[Field]
+    repeated_key: str | None
+
+
 class _Object(list[tuple[str, object]]):
     """An object's members in the order of the text, with any that share a key."""
 
 
-def read_fields(text: str) -> Iterator[Field]:
-    """Raises ValueError if the text is not JSON."""
+class _Number(str):
+    """As it was written."""
+
+
+def read_json(text: str) -> Document | None:
+    """None unless the text is a JSON object or array."""
+    if not text.lstrip().startswith(("{", "[")):
+        return None
+    repeated: list[str] = []
     try:
-        document = json.loads(text, object_pairs_hook=_Object, parse_int=str, parse_float=str, parse_constant=str)
+        tree = json.loads(
+            text, object_pairs_hook=_Object, parse_int=_Number, parse_float=_Number, parse_constant=_Number
+        )
         # The parser gives no offsets, but it meets the scalars in the order in which they are written.
         places = (found.span() for found in _SCALAR.finditer(text) if not found["is_key"])
-        for (path, value, subject), place in zip(_scalars(document, (), ""), places, strict=True):
-            yield Field(path, value, subject, *place)
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
+        fields = [Field(*scalar, *place) for scalar, place in zip(_scalars(tree, (), ""), places, strict=True)]
+        return Document(_value_of(tree, repeated), fields, next(iter(repeated), None))
+    except (ValueError, RecursionError):
+        return None
+
+
+def _value_of(node: object, repeated: list[str]) -> Any:
+    if isinstance(node, _Object):
+        repeated += (key for key, count in Counter(key for key, _ in node).items() if count > 1)
+        return {key: _value_of(member, repeated) for key, member in node}
+    if isinstance(node, list):
+        return [_value_of(element, repeated) for element in node]
+    return json.loads(node) if isinstance(node, _Number) else node
 
 
 def in_words(key: str) -> str:
@@ -100,7 +129,7 @@ def _scalars(node: object, path: Path, subject: str) -> Iterator[tuple[Path, Val
             yield from _scalars(element, (*path, index), subject)
     else:
         assert node is None or isinstance(node, str | bool)
-        yield path, node, subject
+        yield path, str(node) if isinstance(node, _Number) else node, subject
 
 
 def _name_of(record: _Object, *, in_list: bool) -> str:

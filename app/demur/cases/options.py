@@ -1,4 +1,4 @@
-"""Read a task out of what a caller sent."""
+"""Read the options of a question."""
 
 from collections.abc import Mapping, Sequence
 
@@ -26,7 +26,7 @@ def read_task(
         options = label_options(choices)
     else:
         options = written.options if _are_options(written, answer) else {}
-    return Task.single((written.stem if options == written.options else question).strip(), options, context)
+    return Task.single(written.stem if options and options == written.options else question, options, context)
 
 
 def label_options(choices: Sequence[str] | Mapping[str, str]) -> dict[str, str]:

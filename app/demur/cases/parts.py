@@ -1,48 +1,131 @@
-"""Split an answer into its parts: sentences, or the fields of a JSON answer."""
+"""Split an answer into its parts: sentences, the fields of JSON, and tool calls with their arguments."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
+from demur.cases.citations import Names
 from demur.cases.claims import claim_of, points_ahead
-from demur.cases.json_fields import Field, as_spoken, read_fields
+from demur.cases.json_fields import Field, as_spoken, read_json
 from demur.cases.prose import Sentence, read_sentences
-from demur.core.errors import InputError
-from demur.core.parts import Part
+from demur.cases.statements import with_question
+from demur.core.case import Answer, Call, Json, Part
+from demur.core.validation import check_storable
 
 MAX_PARTS = 200
-# Far more than MAX_PARTS sentences take. It lets a huge answer be refused before it is read.
-MAX_CHARS_TO_SPLIT = 100_000
 
 _MAX_TITLE_WORDS = 8
 _MAX_FRAGMENT_WORDS = 6
 _NO_VALUE = {"", "n/a", "null", "unknown", "not specified", "not stated", "not provided", "not mentioned"}
+_END_OF_THINKING = re.compile(r"</(?:think|thinking|reasoning)>")
+# Models often put JSON in a Markdown code block, with a sentence before or after it.
+_FENCED_JSON = re.compile(r"```(?:json)?\s*+(?P<content>[{\[].*?)```", re.DOTALL | re.IGNORECASE)
+_FOOTNOTES_FIRST = re.compile(r"(?:\[\^?\d{1,3}\] ?)+")
 
 
-def split_answer(text: str, *, is_json: bool) -> tuple[Part, ...]:
-    if len(text) > MAX_CHARS_TO_SPLIT:
-        raise InputError(
-            "answer", f"it has {len(text):,} characters, and at most {MAX_CHARS_TO_SPLIT:,} can be checked"
-        )
-    parts = tuple(islice(_fields(text) if is_json else _sentences(text), MAX_PARTS + 1))
-    if len(parts) > MAX_PARTS:
-        raise InputError("answer", f"it has over {MAX_PARTS} sentences or fields, the most that can be checked")
-    return parts
+def split_answer(answer: Answer, question: str, names: Names) -> tuple[tuple[Part, ...], tuple[Json, ...]]:
+    """Its parts, and the JSON that it holds. Splitting stops soon after MAX_PARTS. `names` are the sources'."""
+    splitter = _Splitter(names)
+    parts = list(splitter.parts_of(answer))
+    return with_question(question, parts), tuple(splitter.json)
 
 
-def _sentences(text: str) -> Iterator[Part]:
-    sentences = list(islice(read_sentences(text), MAX_PARTS + 1))
-    lead_in = ""
-    for sentence in sentences:
-        claim = _claim(sentence, is_last=sentence is sentences[-1])
-        if sentence.kind != "item":
-            lead_in = _lead_in(sentence)
-        elif claim and lead_in and len(claim.split()) <= _MAX_FRAGMENT_WORDS:
-            # "Free parking" under "The hotel does not offer:" means nothing, or the opposite, without it.
-            claim = f"{lead_in} {claim}"
-        start, end = sentence.start, sentence.end
-        yield Part(text[start:end], start, end, None, claim, is_code=sentence.kind == "code")
+class _Splitter:
+    def __init__(self, names: Names) -> None:
+        self.json: list[Json] = []
+        self._names = names
+
+    def parts_of(self, answer: Answer) -> Iterator[Part]:
+        yield from self._of_text(answer.text)
+        for call in answer.calls:
+            yield Part(call.name, tool=call.name)
+            yield from (replace(each, tool=call.name) for each in self._of_arguments(call))
+
+    def _of_text(self, text: str) -> Iterator[Part]:
+        if (fields := self._read(text)) is not None:
+            yield from fields
+            return
+        # Thinking is not the answer, unless it is all that there is.
+        start = max((mark.end() for mark in _END_OF_THINKING.finditer(text.rstrip()[:-1])), default=0)
+        fence = _FENCED_JSON.search(text, start)
+        if (fields := self._read(fence["content"] if fence else text[start:])) is None:
+            yield from self._sentences(text, start, len(text))
+            return
+        if fence:
+            yield from self._sentences(text, start, fence.start(), is_followed=True)
+        yield from fields
+        if fence:
+            yield from self._sentences(text, fence.end(), len(text))
+
+    def _of_arguments(self, call: Call) -> Iterator[Part]:
+        if call.is_custom:
+            yield from (replace(each, start=None, end=None, pointer="") for each in self._sentences_of(call.arguments))
+        elif (fields := self._read(call.arguments.strip() or "{}", call.name)) is not None:
+            yield from fields
+        else:
+            self.json.append(Json(None, call.name, "its arguments are not a JSON object"))
+
+    def _read(self, text: str, tool: str | None = None) -> Iterator[Part] | None:
+        """None unless the text is a JSON object or array."""
+        if (document := read_json(text)) is None:
+            return None
+        try:
+            check_storable(document.value)
+        except ValueError as error:
+            self.json.append(Json(None, tool, str(error).partition(": ")[0]))
+            return iter(())
+        repeated = document.repeated_key
+        fault = None if repeated is None else f"it has the key {repeated[:60]!a} twice"
+        self.json.append(Json(document.value, tool, fault))
+        return (part for field in document.fields for part in self._of_field(field) if fault is None)
+
+    def _of_field(self, field: Field) -> Iterator[Part]:
+        """A field is one part, unless it holds several sentences. Those are a part each, and share its pointer."""
+        if not isinstance(field.value, str):
+            claim = None if field.value is None else _statement(field, "yes" if field.value else "no")
+            yield Part(json.dumps(field.value), pointer=field.pointer, claim=claim, is_short=True)
+            return
+        sentences = self._sentences_of(field.value)
+        # A phrase means nothing without its key, however long it is.
+        is_sentence = len(field.value.split()) > _MAX_TITLE_WORDS and not field.value[0].islower()
+        if len(sentences) > 1 or is_sentence:
+            yield from (replace(each, start=None, end=None, pointer=field.pointer) for each in sentences)
+        elif field.value.strip().lower() in _NO_VALUE or not (sentences and sentences[0].claim):
+            yield Part(field.value, pointer=field.pointer)
+        else:  # whoever wrote the schema chose the keys, so the sources need not hold them
+            value = as_spoken(field.value)
+            claim = _statement(field, value)
+            yield Part(field.value, pointer=field.pointer, claim=claim, asserted=value, is_short=True)
+
+    def _sentences_of(self, text: str) -> list[Part]:
+        return self._sentences(text, 0, len(text))
+
+    def _sentences(self, text: str, start: int, end: int, *, is_followed: bool = False) -> list[Part]:
+        stretch, lead_in = text[start:end], ""
+        sentences = list(islice(read_sentences(stretch), MAX_PARTS + 1))
+        parts: list[Part] = []
+        for sentence in sentences:
+            written = stretch[sentence.start : sentence.end]
+            plain, citations = ("", ()) if sentence.kind == "code" else self._names.take_citations(sentence.cited, written)
+            # The splitter ends a sentence at its full stop, and so before any footnotes that follow.
+            if parts and (footnotes := _FOOTNOTES_FIRST.match(written)) and stretch[sentence.start - 1] != "\n":
+                count = footnotes[0].count("[")
+                parts[-1] = replace(parts[-1], citations=parts[-1].citations + citations[:count])
+                citations = citations[count:]
+            is_last = sentence is sentences[-1] and not is_followed
+            claim = _claim(replace(sentence, plain=plain.strip()) if citations else sentence, is_last=is_last)
+            if sentence.kind != "item":
+                lead_in = _lead_in(sentence)
+            elif claim and lead_in and len(claim.split()) <= _MAX_FRAGMENT_WORDS:
+                # "Free parking" under "The hotel does not offer:" means nothing, or the opposite, without it.
+                claim = f"{lead_in} {claim}"
+            offsets, is_code = (start + sentence.start, start + sentence.end), sentence.kind == "code"
+            parts.append(
+                Part(written, *offsets, claim=claim, asserted=claim or "", citations=citations, is_code=is_code)
+            )
+        return parts
 
 
 def _claim(sentence: Sentence, *, is_last: bool) -> str | None:
@@ -67,32 +150,6 @@ def _lead_in(sentence: Sentence) -> str:
     """The words that a list's short items go on from, or nothing."""
     claim = claim_of(sentence.plain) or ""
     return claim if claim.endswith(":") and not points_ahead(claim) else ""
-
-
-def _fields(text: str) -> Iterator[Part]:
-    try:
-        for field in read_fields(text):
-            yield from _parts_of_field(field)
-    except ValueError as error:
-        raise InputError("answer", f"it can't be read as JSON: {error}") from None
-
-
-def _parts_of_field(field: Field) -> Iterator[Part]:
-    """A field is one part, unless it holds several sentences. Those are a part each, and share its pointer."""
-    if not isinstance(field.value, str):
-        claim = None if field.value is None else _statement(field, "yes" if field.value else "no")
-        yield Part(json.dumps(field.value), None, None, field.pointer, claim)
-        return
-
-    sentences = list(_sentences(field.value))
-    # A phrase means nothing without its key, however long it is.
-    is_sentence = len(field.value.split()) > _MAX_TITLE_WORDS and not field.value[0].islower()
-    if len(sentences) > 1 or is_sentence:
-        yield from (replace(each, start=None, end=None, pointer=field.pointer) for each in sentences)
-    elif field.value.strip().lower() in _NO_VALUE or not (sentences and sentences[0].claim):
-        yield Part(field.value, None, None, field.pointer, None)
-    else:
-        yield Part(field.value, None, None, field.pointer, _statement(field, as_spoken(field.value)))
 
 
 def _statement(field: Field, value: str) -> str:

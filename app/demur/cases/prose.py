@@ -27,7 +27,7 @@ _FIRST_ITEM = re.compile(r"[.?!:]\s1\.\s.{1,400}?\s2\.\s")
 # A text of one line that opens with "30." is giving a number, not going on with a list.
 _LONE_NUMBER = re.compile(r"(?:[2-9]|\d\d)\. ")
 _LINK = re.compile(r"!?\[([^\[\]]{1,200})\]\([^()\s]{1,500}\)")
-_EMPHASIS = re.compile(r"\*\*|`|<br ?/?>|(?<!\w)[*_]{1,2}(?=\w)|(?<=\S)[*_]{1,2}(?!\w)")
+_EMPHASIS = re.compile(r"\*\*|`|<br ?/?>|</?answer>|(?<!\w)[*_]{1,2}(?=\w)|(?<=\S)[*_]{1,2}(?!\w)")
 _FOOTNOTE = re.compile(r" ?(?:\[\^?\d{1,2}(?:, ?\d{1,2})*\]|【[^【】]{1,40}】)")
 # The sentence splitter keeps a quotation or a bracket whole, even when it runs for pages.
 _BREAKS = (re.compile(r"[.!?][\"”')]?\s+"), re.compile(r"[;:]\s+"), re.compile(r",\s+"), re.compile(r"\s+"))
@@ -35,11 +35,15 @@ _BREAKS = (re.compile(r"[.!?][\"”')]?\s+"), re.compile(r"[;:]\s+"), re.compile
 
 @dataclass(frozen=True)
 class Sentence:
-    """`plain` is the text between the offsets without its markup. A table's row has its columns' names in it."""
+    """`plain` is the text between the offsets without its markup. A table's row has its columns' names in it.
+
+    `cited` is the same with its footnotes.
+    """
 
     start: int
     end: int
     plain: str
+    cited: str
     kind: Kind
     is_bold: bool = False
 
@@ -69,9 +73,14 @@ def read_sentences(text: str) -> Iterator[Sentence]:
             yield from _sentences_of_line(text, *line.span())
 
 
-def without_markup(text: str) -> str:
-    text = _FOOTNOTE.sub("", _LINK.sub(r"\1", text))
-    return " ".join(_EMPHASIS.sub("", text).split())
+def _sentence(start: int, end: int, written: str, kind: Kind) -> Sentence:
+    cited = _without_markup(written)
+    is_bold = written.startswith("**") and written.endswith("**")
+    return Sentence(start, end, _FOOTNOTE.sub("", cited).strip(), cited, kind, is_bold)
+
+
+def _without_markup(text: str) -> str:
+    return " ".join(_EMPHASIS.sub("", _LINK.sub(r"\1", text)).split())
 
 
 def _sentences_of_line(text: str, start: int, end: int) -> Iterator[Sentence]:
@@ -94,13 +103,13 @@ def _row(text: str, start: int, end: int, columns: list[str]) -> Iterator[Senten
     cells = _cells(text[start:end])
     named = "; ".join(f"{column}: {cell}".lstrip(": ") for column, cell in zip(columns, cells, strict=False) if cell)
     if len(cells) == len(columns) and count_tokens(named) <= MAX_SENTENCE_TOKENS:
-        yield Sentence(*_trimmed(text, start, end), named, "row")
+        yield _sentence(*_trimmed(text, start, end), named, "row")
     else:
         yield from _pieces(text, start, end, "row")
 
 
 def _cells(row: str) -> list[str]:
-    return [without_markup(cell) for cell in row.strip().strip("|").split("|")]
+    return [_without_markup(cell) for cell in row.strip().strip("|").split("|")]
 
 
 def _pieces(text: str, start: int, end: int, kind: Kind) -> Iterator[Sentence]:
@@ -111,8 +120,7 @@ def _pieces(text: str, start: int, end: int, kind: Kind) -> Iterator[Sentence]:
         yield from _pieces(text, start, middle, kind)
         yield from _pieces(text, middle, end, kind)
     elif start < end:
-        written = text[start:end]
-        yield Sentence(start, end, without_markup(written), kind, written.startswith("**") and written.endswith("**"))
+        yield _sentence(start, end, text[start:end], kind)
 
 
 def _break_near_middle(text: str, start: int, end: int) -> int:

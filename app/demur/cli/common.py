@@ -120,6 +120,7 @@ def reporting_errors() -> Iterator[None]:
 def local_scorer(config: Path | None) -> "Scorer":
     """The service's own scoring path, without the server. Models load here, where Ctrl-C can stop them."""
     from demur.config import load_config
+    from demur.guarantee.roster import Roster
     from demur.runtime.telemetry import Telemetry
     from demur.scoring.cache import SignalCache
     from demur.scoring.catalogue import Catalogue
@@ -128,4 +129,6 @@ def local_scorer(config: Path | None) -> "Scorer":
     logs.configure(structured=False)
     telemetry = Telemetry()
     settings = load_config(config)
-    return Scorer(Catalogue(settings, telemetry), telemetry, SignalCache(settings, telemetry))
+    catalogue = Catalogue(settings, telemetry)
+    roster = Roster(settings, catalogue.policy_files, catalogue.stamps)
+    return Scorer(catalogue, telemetry, SignalCache(settings, telemetry), roster)

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 import typer
 
 from demur.cases.options import read_task
+from demur.cases.requests import read_case
 from demur.cli.common import ConfigOption, local_scorer
+from demur.core.case import Answer
 from demur.core.errors import InputError, UpstreamError
 from demur.core.evidence import Evidence, SignalName, SignalSet
 from demur.core.failures import Cause, Failure
@@ -22,9 +24,10 @@ if TYPE_CHECKING:
 _QUESTION = "Which planet is closest to the Sun?"
 _FACT = "Mercury is the planet closest to the Sun."
 _EXAM = read_task(_QUESTION, ["Venus", "Mercury", "Mars", "Earth"])
+_WITH_A_PASSAGE = read_task(_QUESTION, context=_FACT)
 _EXAMPLES = (
     (_EXAM, "B"),
-    (read_task(_QUESTION, context=_FACT), "It is Mercury."),
+    (_WITH_A_PASSAGE, "It is Mercury."),
     (read_task("What is 3 + 4?", [str(number) for number in range(27)]), "7"),
 )
 _ADVICE: dict[str, str] = {
@@ -41,7 +44,7 @@ _ADVICE: dict[str, str] = {
 
 
 def doctor(config: ConfigOption = None) -> None:
-    """Check the configuration against the live upstreams. Each model is asked one short question."""
+    """Check the configuration against the live upstreams. Each model is asked two short questions."""
     scorer = local_scorer(config)
     print("ok    configuration")
     if not asyncio.run(_examine(scorer)):
@@ -51,9 +54,16 @@ def doctor(config: ConfigOption = None) -> None:
 async def _examine(scorer: "Scorer") -> bool:
     async with aclosing(scorer.catalogue) as catalogue:
         checks = [(f"surrogate {name}", _check_surrogate(scorer, name)) for name in catalogue.surrogates]
-        checks += [(f"checker {name}", _check_checker(scorer, name)) for name in catalogue.checkers]
+        checks += [(f"checker {name}", _check_checker(scorer, name)) for name in catalogue.config.checkers]
         for name, route in catalogue.routes.items():
             checks.append((f"model {name}", _probe(scorer, name, _EXAM, Evidence(""), SignalName("linguistic"))))
+            if route.setup.require_main().style.judges:
+                checks.append(
+                    (
+                        f"model {name} as a judge",
+                        _probe(scorer, name, _WITH_A_PASSAGE, Evidence(_FACT), SignalName("linguistic")),
+                    )
+                )
             checks += [(f"signal {each} of {name}", _check_listed(scorer, name, each)) for each in route.listed]
         healthy = True
         for subject, check in checks:
@@ -87,7 +97,7 @@ async def _check_listed(scorer: "Scorer", model: str, signal: SignalName) -> Seq
     from demur.signals.registry import KINDS
 
     for task, answer in _EXAMPLES:
-        if KINDS[signal.kind].applies(task, scorer.catalogue.route(model).setup):
+        if KINDS[signal.kind].applies(read_case(task, Answer(answer), "followed_up")):
             return await _probe(scorer, model, task, Evidence(answer), signal)
     return [Failure(signal.kind, Cause.REJECTED, "it applies to none of the doctor's examples")]
 
@@ -106,7 +116,7 @@ async def _attempt(scorer: "Scorer", signal: str, call: Awaitable[None]) -> Sequ
 async def _probe(
     scorer: "Scorer", model: str | None, task: Task, known: Evidence, signal: SignalName
 ) -> Sequence[Failure]:
-    gatherer = scorer.gatherer(scorer.catalogue.route(model), task)
+    gatherer = scorer.gatherer(scorer.catalogue.route(model), read_case(task, Answer(known.answer), "followed_up"))
     try:
         return (await gatherer.gather(known, SignalSet.of([signal]))).failures
     except InputError as error:

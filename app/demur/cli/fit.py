@@ -37,11 +37,13 @@ def fit(
 ) -> None:
     """Fit a policy, and certify its threshold. Exits with 3, and writes nothing, if none can be certified."""
     from demur.fitting import fitting
+    from demur.guarantee.attempt import Attempt
     from demur.guarantee.target import Target
     from demur.offline import fit_results
     from demur.offline.files.labels import machine_judged
     from demur.offline.files.records import read_records
     from demur.offline.selection import choose_models, readable, require_signals
+    from demur.policies.document import PolicyFile
 
     for option, share in (("--max-error", max_error), ("--delta", delta), ("--coverage", coverage)):
         if share is not None and not (0 < share < 1 or (option, share) == ("--coverage", 1)):
@@ -51,19 +53,20 @@ def fit(
     check_opinion_share(opinion_share, opinion)
     target = Target(max_error, delta) if max_error else None
     surrogates, opinions = tuple(dict.fromkeys(surrogate or ())), tuple(dict.fromkeys(opinion or ()))
-    request = fitting.Request(surrogates, opinions, opinion_share, reading, target, coverage)
+    request = fitting.Request(surrogates, opinions, opinion_share, reading, coverage)
 
     with taking_in([records], column, skip_bad_rows, rejects, out) as intake:
         on_file = read_records(records, notify, intake)
     own = readable(choose_models(on_file, model)[model], reading, notify)
     require_signals(own, surrogates, opinions)
-    result = fitting.fit(own, request, notify)
-    print(*fit_results.account(result, request), sep="\n")
+    fitted = fitting.fit(own, request, notify, to_certify=target is not None)
+    attempt = Attempt.of(fitted, target) if target else None
+    print(*fit_results.account(fitted, request, attempt, target), sep="\n")
     if warning := machine_judged(own):
         print(warning)
-    if target and result.passed is None:
+    if (policy := attempt.certified(target) if attempt and target else fitted.policy) is None:
         raise NotCertifiedError(f"No threshold could be certified, so {out} was not written.")
-    document = fit_results.policy_file(model, result, target).dumps()
+    document = PolicyFile.of(model, policy).dumps()
     with replacing(out, never_over=[records]) as file:
         file.write(document)
     print(f'Wrote {out}. To serve it, add  policy = "{out}"  to the model\'s configuration.')

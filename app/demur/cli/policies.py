@@ -58,6 +58,9 @@ def list_policies(model: ModelOption = None, config: ConfigOption = None, as_jso
     else:
         headings = ["id", "model", "segment", "state", "made (UTC)", "max error", "labels", "accepts"]
         print_table(headings, map(_row, found.policies))
+        for each in found.policies:
+            if each.retired_because:
+                print(f"{each.id} is retired. {each.retired_because}")
 
 
 @app.command()

@@ -43,7 +43,7 @@ def score(
         "answer": answer if json_answer is None else _parse(json_answer, "--json-answer"),
         "model": model,
         "stated_confidence": stated_confidence,
-        "context": context[0] if context and len(context) == 1 else context,
+        "context": context or None,
         "threshold": threshold,
     }
     request = validate(ScoreRequest, fields)
@@ -51,7 +51,7 @@ def score(
 
     async def decide() -> Decision:
         async with aclosing(scorer.catalogue):
-            return (await scorer.assess(scorer.understand(request))).decision
+            return (await scorer.assess(await scorer.understand(request))).decision
 
     decision = asyncio.run(decide())
     print(decision.model_dump_json(indent=2) if as_json else _summary(decision))
@@ -74,6 +74,7 @@ def _summary(decision: Decision) -> str:
         ("confidence", f"{decision.confidence:.4f} ({method}; threshold {decision.threshold:g})"),
         *((name, f"{value:.4f}") for name, value in signals.items() if value is not None),
         *(("part", _part(each)) for each in decision.parts),
+        *(("finding", f"{each.kind}: {each.message}") for each in decision.findings),
         *((each.signal, f"failed ({each.cause}): {each.detail}") for each in decision.degraded),
         ("explanation", decision.explanation),
     ]

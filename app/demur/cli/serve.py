@@ -59,7 +59,7 @@ def serve(
 
 def _workers_jobs(config: Config) -> AbstractContextManager[None]:
     """SQLite means one host, so one command does it all there."""
-    has_jobs = any(model.guarantee or model.policy or model.destinations for model in config.models.values())
+    has_jobs = any(config.is_watched(name) or model.destinations for name, model in config.models.items())
     if not (has_jobs and config.database_url.startswith("sqlite")):
         return nullcontext()
     from demur_workers.worker import beside_a_gateway

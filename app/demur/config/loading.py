@@ -88,8 +88,8 @@ def _broken_references(config: Config) -> list[tuple[str, str]]:
             faults += (
                 (f"models.{name}.{key}", f"{each!r} is not configured; {suggest(each, known)}") for each in unknown
             )
-        if model.checker and model.checker not in config.checkers:
-            fix = suggest(model.checker, config.checkers)
+        if model.checker and model.checker not in config.all_checkers:
+            fix = suggest(model.checker, config.all_checkers)
             faults.append((f"models.{name}.checker", f"{model.checker!r} is not configured; {fix}"))
     for name, destination in config.destinations.items():
         if not (destination.url or config.redis_url):

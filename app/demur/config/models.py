@@ -12,7 +12,7 @@ from pydantic import (
 
 from demur.config.fields import Name, Names, Section, Url, Variable, holding
 from demur.config.reviews import GuaranteeConfig
-from demur.core.methods import DEFAULT_SAMPLES, MethodName, Reading, StyleName
+from demur.core.methods import DEFAULT_SAMPLES, Grounded, MethodName, Reading, StyleName
 from demur.core.validation import Probability
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -75,7 +75,7 @@ class ModelConfig(Section):
     server_id: Name | None = None
     profile: Profile = Profile()
     instructions: str | None = None
-    prompt: StyleName = "numeric"
+    prompt: StyleName | None = None
     template: Annotated[str, holding("{question}")] | None = None
     follow_up_template: Annotated[str, holding("{question}", "{answer}")] | None = None
     surrogate: Names = ()
@@ -88,6 +88,8 @@ class ModelConfig(Section):
     opinions: Names = ()
     opinions_below: Probability | None = None
     checker: Name | None = None
+    grounded: Grounded | None = None
+    judge_when: Literal["always", "in_doubt", "never"] = "always"
     signals: Names = ()
     unmatched_answer: Literal["refuse", "defer"] = "refuse"
     on_abstain: Literal["annotate", "replace", "error"] = "annotate"

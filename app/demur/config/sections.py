@@ -17,6 +17,7 @@ from demur.config.fields import DatabaseUrl, Name, Positive, RedisUrl, Section, 
 from demur.config.models import EMBEDDED, CheckerConfig, ModelConfig, SurrogateConfig
 from demur.config.reviews import GUARANTEE_AUDIT_SHARE, GuaranteeConfig, LedgerConfig, ReviewConfig
 from demur.core.callers import Role
+from demur.core.methods import Grounded
 
 NO_MODEL = "none"
 HOSTED_PROVIDERS = ("openai", "anthropic")
@@ -38,6 +39,7 @@ class Config(BaseSettings):
     cache_ttl_s: NonNegativeInt = 3600
     max_requests: PositiveInt = 1024
     allow_keyless: bool = False
+    grounded: Grounded = "auto"
     ledger: LedgerConfig = LedgerConfig()
     review: ReviewConfig = ReviewConfig()
     destinations: dict[str, DestinationConfig] = {}
@@ -77,8 +79,16 @@ class Config(BaseSettings):
     def first_surrogate(self) -> str:
         return next(iter(self.surrogates))
 
-    def checker_of(self, model: ModelConfig | None) -> str | None:
-        return (model and model.checker) or next(iter(self.checkers), None)
+    @property
+    def all_checkers(self) -> dict[str, CheckerConfig]:
+        """Where none is listed there is the embedded one, which loads when an answer first needs it."""
+        return self.checkers or {EMBEDDED: CheckerConfig(kind="embedded")}
+
+    def checker_of(self, model: ModelConfig | None) -> str:
+        return (model and model.checker) or next(iter(self.all_checkers))
+
+    def grounded_of(self, model: ModelConfig | None) -> Grounded:
+        return (model and model.grounded) or self.grounded
 
     def reserved_of(self, capacity: int) -> int:
         """How much of a capacity is kept from any one key, so that a flood from it leaves room for the others."""
@@ -104,6 +114,10 @@ class Config(BaseSettings):
         if model and model.audit_share is not None:
             return model.audit_share
         return self.review.audit_share or (GUARANTEE_AUDIT_SHARE if model and model.guarantee else 0)
+
+    def is_watched(self, name: str) -> bool:
+        """Whether the ledger has a say in how the model's answers are decided."""
+        return name in self.models and bool(self.models[name].policy or self.audit_share_of(name))
 
     def guarantee_of(self, name: str | None) -> GuaranteeConfig | None:
         return self.models[name].guarantee if name in self.models else None

@@ -1,22 +1,33 @@
-"""Conversations and passages as callers write them: Chat Completions messages, and texts that may have ids."""
+"""What callers write: the messages of Chat Completions, its tools, and texts with their names."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
-MAX_MESSAGES = 1000
+from demur.core.validation import FieldFaultError
+
+MAX_MESSAGES = 10_000
 
 
 class _Written(BaseModel):
     """Vendors keep adding fields to messages, so those that Demur doesn't know are let be."""
 
-    model_config = ConfigDict(extra="ignore", strict=True, frozen=True)
+    model_config = ConfigDict(extra="ignore", strict=True, frozen=True, serialize_by_alias=True)
+
+
+class ImageUrl(_Written):
+    url: str
+
+
+def _as_object(url: Any) -> Any:
+    return {"url": url} if isinstance(url, str) else url
 
 
 class ContentPart(_Written):
     type: str
     text: str | None = None
     refusal: str | None = None
+    image_url: Annotated[ImageUrl | None, BeforeValidator(_as_object)] = None
 
 
 class FunctionCall(_Written):
@@ -24,8 +35,42 @@ class FunctionCall(_Written):
     arguments: str = ""
 
 
+class CustomCall(_Written):
+    name: str
+    input: str = ""
+
+
 class ToolCall(_Written):
-    function: FunctionCall
+    function: FunctionCall | None = None
+    custom: CustomCall | None = None
+
+    @model_validator(mode="after")
+    def _calls_something(self) -> Self:
+        if not (self.function or self.custom):
+            raise FieldFaultError("function", "it is required: add it")
+        return self
+
+
+class ToolDefinition(_Written):
+    name: str
+    description: str | None = None
+    parameters: dict[str, JsonValue] | None = None
+
+
+class DeclaredTool(_Written):
+    """One with neither field is built into the vendor's server."""
+
+    function: ToolDefinition | None = None
+    custom: ToolDefinition | None = None
+
+
+class NamedSchema(_Written):
+    body: dict[str, JsonValue] | None = Field(default=None, alias="schema")
+
+
+class ResponseFormat(_Written):
+    type: str
+    json_schema: NamedSchema | None = None
 
 
 def _as_parts(content: Any) -> Any:
@@ -39,6 +84,7 @@ class ChatMessage(_Written):
     ] = None
     refusal: str | None = None
     tool_calls: list[ToolCall] | None = None
+    function_call: FunctionCall | None = None
 
 
 class NamedPassage(BaseModel):
@@ -46,6 +92,8 @@ class NamedPassage(BaseModel):
 
     id: str | int | None = Field(default=None, description="Your name for it. It comes back with the evidence.")
     text: str
+    title: str | None = Field(default=None, description="It counts as evidence, and a citation may name it.")
+    url: str | None = Field(default=None, description="It counts as evidence, and a citation may name it.")
 
 
 def _with_no_id(passage: Any) -> Any:

@@ -5,10 +5,12 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
+from demur.core.case import Place
 from demur.core.evidence import Statement
 from demur.core.failures import Failure
+from demur.core.findings import Finding
 
-Reason = Literal["low_confidence", "answer_disputed", "signal_unavailable", "answer_unmatched"]
+Reason = Literal["low_confidence", "answer_disputed", "signal_unavailable", "answer_unmatched", "reply_incomplete"]
 NoGuarantee = Literal[
     "uncertified", "too_few_labels", "own_threshold", "signal_failed", "other_form", "other_segment", "alarm"
 ]
@@ -32,7 +34,7 @@ class Signals(BaseModel):
 
     linguistic: float | None = Field(description="The main model's stated confidence, or its samples' agreement.")
     surrogate: float | None = Field(description="The surrogates' mean probability of the answer.")
-    grounding: float | None = Field(default=None, description="The chance that the passages support all of it.")
+    grounding: float | None = Field(default=None, description="The checker's chance that the sources support it.")
     surrogates: dict[str, dict[str, float]] = Field(
         description="Each surrogate's probability of every option, or of `correct` and `incorrect`."
     )
@@ -41,21 +43,25 @@ class Signals(BaseModel):
 
 
 class PassageSpan(BaseModel):
-    """A stretch of a passage. Its offsets count Unicode code points in the text as it was sent."""
+    """A stretch of a passage or a message. Its offsets count Unicode code points in the text as it was sent."""
 
-    passage: int = Field(description="Its place among the passages, from 0. Tool results come after `context`.")
+    passage: int | None = Field(description="Its place among the passages, from 0. Tool results follow `context`.")
+    message: int | None = Field(
+        default=None, exclude_if=lambda place: place is None, description="Its place in `messages`, if it is in one."
+    )
     start: int = Field(description="Where the stretch starts.")
     end: int = Field(description="Just past its end.")
     id: str | None = Field(default=None, exclude_if=lambda id: id is None, description="The passage's own `id`.")
 
 
 class ScoredPart(BaseModel):
-    """A sentence of the answer, or a field of a JSON answer."""
+    """A sentence of the answer, a field of a JSON answer, a tool call, or one of its arguments."""
 
     text: str = Field(description="The sentence, or the field's value.")
     start: int | None = Field(description="Where a sentence starts in `answer`, in Unicode code points.")
     end: int | None = Field(description="Just past its end.")
     pointer: str | None = Field(description="A field's JSON pointer (RFC 6901), in place of offsets.")
+    tool: str | None = Field(default=None, exclude_if=lambda name: name is None, description="The tool that is called.")
     confidence: float | None = Field(description="From 0 to 1, or null for a part that claims nothing.")
     evidence: list[PassageSpan] = Field(description="What bears on it, for it or against it, the strongest first.")
 
@@ -75,7 +81,7 @@ class Decision(BaseModel):
     id: str = Field(description="Look the decision up, label it or erase it by this.")
     model: str | None = Field(description="The main model's configured name, or null if none was named.")
     answer: str = Field(description="The answer that was scored: an option's letter, a class, or free text.")
-    answer_text: str = Field(description="The option's text where `answer` is a letter, and otherwise `answer`.")
+    answer_text: str = Field(description="An option's text, a call with its tool's name, or else `answer`.")
     confidence: float = Field(description="From 0 to 1. Higher is more likely to be right.")
     abstain: bool = Field(description="True when the answer should not be used until a person has seen it.")
     reason: Reason | None = Field(description="Why Demur abstains, or null when it accepts.")
@@ -84,6 +90,8 @@ class Decision(BaseModel):
     alpha: float | None = Field(description="The surrogate's share in a mixture, or null for other methods.")
     signals: Signals = Field(description="The evidence behind the confidence.")
     parts: list[ScoredPart] = Field(default_factory=list, description="Empty where no signal judges parts.")
+    findings: list[Finding] = Field(default_factory=list, description="What is held against it, the gravest first.")
+    checked_against: list[Place] = Field(default_factory=list, description="Where the sources were, if there were any.")
     explanation: str = Field(default="", description="Why, in a sentence or two, made from the signals.")
     degraded: list[Failure] = Field(description="The signals that were needed and failed, each with its cause.")
     guarantee: Guarantee | None = Field(description="The promise that covers this decision, if one does.")

@@ -23,6 +23,12 @@ class Cause(StrEnum):
     UNKNOWN_LANGUAGE = "unknown_language"
 
 
+# The model did reply, and was paid for it. Asking again would most likely buy the same reply.
+SETTLED_CAUSES = frozenset(
+    {Cause.REFUSED, Cause.UNREADABLE, Cause.ANSWER_DISPUTED, Cause.ANSWER_UNMATCHED, Cause.UNKNOWN_LANGUAGE}
+)
+
+
 @dataclass(frozen=True, slots=True)
 class Failure:
     signal: str

@@ -18,4 +18,7 @@ Reading = Literal["answer", "top"]
 # How a main model is asked to state its confidence.
 StyleName = Literal["numeric", "percent", "words", "reasoning", "json"]
 
+# Whether an answer must rest on its sources. `auto` says so where there is a context, or it draws on the prompt.
+Grounded = Literal["auto", "always", "never"]
+
 DEFAULT_SAMPLES = 5

@@ -58,12 +58,13 @@ class PolicyInfo(BaseModel):
     model: str
     segment: str | None = Field(description="The value of the `segment_by` key that it serves.")
     state: PolicyState
+    retired_because: str | None = Field(default=None, description="How its signals have changed, if they have.")
     source: Literal["earned", "file"]
     created_at: AwareDatetime
     method: str
     threshold: float
     guarantee: Guarantee | None = Field(description="What was certified. It is claimed only while the policy is live.")
-    forms: list[str] = Field(description="The forms of request that the promise covers.")
+    forms: list[str] = Field(description="The forms of request that it decides, and any promise covers.")
     stricter_thresholds: list[float] = Field(description="A request may set one of these and keep the promise.")
     can_promote: bool
     look: Look | None = Field(description="The attempt that earned it. Null for a file.")

@@ -15,9 +15,9 @@ from pydantic import (
     model_validator,
 )
 
-from demur.core.conversations import Messages, Passages
+from demur.core.conversations import ChatMessage, DeclaredTool, Messages, Passages, ResponseFormat
 from demur.core.task import MAX_OPTIONS
-from demur.core.validation import FieldFaultError, NotBlank, Probability, Storable, check_storable
+from demur.core.validation import FieldFaultError, NotBlank, Probability, Storable, StorableSchema, check_storable
 
 MAX_BODY_BYTES = 2**20
 MAX_BATCH_ITEMS = 256
@@ -46,7 +46,14 @@ def _is_longer_as_json(value: Any, limit: int) -> bool:
 JsonAnswer = Annotated[dict[str, JsonValue] | list[JsonValue], Storable, BeforeValidator(_fits_as_text)]
 _ANSWER_AS_TEXT: TypeAdapter[str | None] = TypeAdapter(Answer | None)
 _ANSWER_AS_JSON: TypeAdapter[Any] = TypeAdapter(JsonAnswer)
+_ANSWER_AS_MESSAGE: TypeAdapter[ChatMessage] = TypeAdapter(Annotated[ChatMessage, Storable])
+_MESSAGE_FIELDS = {*ChatMessage.model_fields, "name", "annotations", "audio", "reasoning", "reasoning_content"}
 _PASSAGES = TypeAdapter(Passages)
+
+
+def _is_a_message(answer: Any) -> bool:
+    is_assistants = isinstance(answer, dict) and answer.get("role") == "assistant"
+    return is_assistants and ("tool_calls" in answer or (len(answer) > 1 and answer.keys() <= _MESSAGE_FIELDS))
 
 
 class _Request(BaseModel):
@@ -67,10 +74,10 @@ class ScoreRequest(_Request):
         description="2 to 200 options, as a list or a letter-to-text object. Without them, lettered lines in "
         "the question are used. With no such lines, or with `[]`, the answer is free text.",
     )
-    answer: Answer | JsonAnswer | None = Field(
+    answer: Answer | JsonAnswer | ChatMessage | None = Field(
         default=None,
-        description="Text, a JSON object or array, or one of the options by its letter, its text or the model's whole "
-        "reply. Without it the main model answers.",
+        description="Text, a JSON object or array, an assistant's message with its `tool_calls`, or one of the options "
+        "by its letter, its text or the model's whole reply. Without it the main model answers.",
     )
     model: ShortText | None = Field(
         default=None, description="The main model. Without it: `default_model` if set, or else the surrogate alone."
@@ -80,6 +87,12 @@ class ScoreRequest(_Request):
     )
     context: str | Passages | None = Field(
         default=None, description='What the answer should rest on: a text, or a list of texts or `{"id", "text"}`.'
+    )
+    tools: Annotated[list[DeclaredTool] | None, StorableSchema] = Field(
+        default=None, description="The tools that the model could call, as in Chat Completions."
+    )
+    response_format: Annotated[ResponseFormat | None, StorableSchema] = Field(
+        default=None, description="The JSON that the model was asked for, as in Chat Completions."
     )
     metadata: Annotated[dict[str, JsonValue], Storable] | None = Field(
         default=None, description="Your own tags. They come back with the decision and go to no model."
@@ -98,6 +111,8 @@ class ScoreRequest(_Request):
     @classmethod
     def _answer_is_text_or_json(cls, answer: Any, _: object) -> Any:
         """A union would complain once for each of its forms."""
+        if isinstance(answer, ChatMessage) or _is_a_message(answer):
+            return _ANSWER_AS_MESSAGE.validate_python(answer)
         shape = _ANSWER_AS_JSON if isinstance(answer, dict | list) else _ANSWER_AS_TEXT
         return shape.validate_python(answer, strict=True)
 

@@ -46,7 +46,7 @@ class StoredDecision(Decision):
     question: str | None
     choices: dict[str, str]
     context: str | None
-    messages: list[Message] = Field(default=[], description="The conversation, if the request had one.")
+    messages: list[Message] = Field(default=[], description="The conversation. A `question` is its one message.")
     passages: list[Passage] = Field(default=[], description="What the `evidence` of each part points into.")
     review: Review | None
     label: Label | None
@@ -64,7 +64,7 @@ class Renewal(BaseModel):
     lease_expires_at: AwareDatetime
 
 
-class Claim(StoredDecision):
+class LeasedDecision(StoredDecision):
     lease: str
     lease_s: float
     lease_expires_at: AwareDatetime

@@ -5,40 +5,32 @@ A policy holds only for signals like those that it was fitted on, so it keeps th
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from demur.core.evidence import SignalSet
-from demur.core.task import Task
+from demur.core.forms import Form
 
 Stamp = Mapping[str, str]
 
 FORM = "form"
-# Where the answer and its confidence came from: both from the main model, the answer from the caller, or both.
-SOURCES = GENERATED, FOLLOWED_UP, STATED = ("generated", "followed_up", "stated")
-KINDS = ("options", "classes", "free_text")
-CONTEXT = "context"
-
-
-def form_of(task: Task, *, answer_given: bool, confidence_given: bool) -> str:
-    """Requests of one form are scored alike, so a guarantee is for the forms that it was certified on."""
-    source = STATED if confidence_given else FOLLOWED_UP if answer_given else GENERATED
-    kind = "options" if task.lettered else "classes" if task.options else "free_text"
-    return ", ".join([source, kind, *suffixes_of(task)])
-
-
-def suffixes_of(task: Task) -> tuple[str, ...]:
-    """What a task has beyond a question and its options. Anything to check an answer against is a context."""
-    has_context = bool(task.all_passages) and "passages" not in task.traits
-    return (*task.traits, CONTEXT) if has_context else task.traits
-
-
-def with_suffixes(form: str, suffixes: Sequence[str]) -> str:
-    """A stored form as it is spelt now. Release 0.1 did not mark a context."""
-    return f"{form}, {CONTEXT}" if CONTEXT in suffixes and CONTEXT not in form.split(", ") else form
+PARSING = "parsing"
+# Raise this when cases, the rules or the backing of a judge's verdicts change.
+PARSING_VERSION = "0.2"
 
 
 def fingerprint(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def form_in(stamp: Stamp | None) -> Form | None:
+    return Form.parse(stamp[FORM]) if stamp and FORM in stamp else None
+
+
+def with_parsing(stamp: Stamp, forms: Iterable[str] = ()) -> Stamp:
+    """A stamp of release 0.1 does not say how its cases were parsed. Only exam questions are parsed as they were."""
+    written = [*forms, stamp[FORM]] if FORM in stamp else forms
+    are_unchanged = all(Form.parse(each).is_exam and "passages" not in each for each in written)
+    return stamp if are_unchanged else {PARSING: "0.1", **stamp}
 
 
 def setup_of(stamp: Stamp) -> str:
@@ -46,12 +38,14 @@ def setup_of(stamp: Stamp) -> str:
     return fingerprint({key: value for key, value in stamp.items() if key != FORM})
 
 
-def part_behind(stamp: Stamp, signals: SignalSet) -> dict[str, str]:
+def part_behind(stamp: Stamp, signals: SignalSet, *, only_exams: bool) -> dict[str, str]:
     """The entries that bear on these signals: the main model's, and those that begin with a signal's name."""
     keys = ["model", "server", "prompt"]
-    for name in signals:
-        subject = f"{name.kind} {name.source}".strip()
-        keys += [subject, f"{subject} server", f"{subject} prompt", f"{name.kind} prompt"]
+    subjects = [f"{name.kind} {name.source}".strip() for name in signals]
+    for name, subject in zip(signals, subjects, strict=True):
+        keys += [subject, f"{subject} server", f"{subject} prompt", f"{name.kind} prompt", f"{subject} settings"]
+    if not only_exams:
+        keys += [PARSING, "grounded", *(f"{subject} as judge" for subject in subjects)]
     return {key: stamp[key] for key in keys if key in stamp}
 
 

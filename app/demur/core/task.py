@@ -1,55 +1,75 @@
-"""A task is what the model was asked: messages, passages, and options if there are any."""
+"""A task is what the model was asked: messages, passages, and any options, tools and schema."""
 
 import hashlib
 import json
 import string
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 LETTERS = string.ascii_uppercase
 MAX_OPTIONS = 200
 
 MessageRole = Literal["system", "developer", "user", "assistant", "tool"]
-# The ways in which a request can go beyond a question, one context and an answer in text.
-Trait = Literal["chat", "passages", "json"]
+JsonSchema = Mapping[str, Any]
+
+_DIGEST = "sha256:"
 
 
 @dataclass(frozen=True, slots=True)
 class Message:
+    """`images` are addresses or data URIs. Once stored, each is only its digest."""
+
     role: MessageRole
     text: str
+    images: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Passage:
-    """Its text is kept as it was sent, since offsets count in it. `id` is the caller's own."""
+    """Its text is kept as it was sent, since offsets count in it. The rest are the caller's names for it."""
 
     text: str
     id: str | None = None
+    title: str | None = None
+    url: str | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(name for name in (self.id, self.title, self.url) if name)
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    description: str = ""
+    parameters: JsonSchema | None = None
 
 
 @dataclass(frozen=True)
 class Task:
-    """`options` maps each label to its text. A label is a letter or, past 26 options, the text itself."""
+    """`options` maps each label to its text. A label is a letter or, past 26 options, the text itself.
+
+    A search that found nothing gives one blank passage. `schema` is what a reply in JSON has to fit.
+    """
 
     messages: tuple[Message, ...]
     passages: tuple[Passage, ...] = ()
     options: Mapping[str, str] = field(default_factory=dict)
-    traits: tuple[Trait, ...] = ()
+    tools: tuple[Tool, ...] = ()
+    schema: JsonSchema | None = None
 
     @classmethod
     def single(cls, question: str, options: Mapping[str, str] | None = None, context: str | None = None) -> "Task":
         """The simplest task: one question, perhaps with options and one passage."""
-        passages = (Passage(context),) if context and context.strip() else ()
-        return cls((Message("user", question),), passages, options or {})
+        return cls((Message("user", question),), () if context is None else (Passage(context),), options or {})
 
     @property
     def question(self) -> str:
         """What the user said last."""
-        return next((each.text for each in reversed(self.messages) if each.role == "user"), "")
+        return next((each.text.strip() for each in reversed(self.messages) if each.role == "user"), "")
 
     @property
     def context(self) -> str | None:
@@ -64,15 +84,27 @@ class Task:
 
     @property
     def all_passages(self) -> tuple[Passage, ...]:
-        """What an answer can be checked against: the passages, and then the results of tools."""
+        """What evidence counts as passages: those of the context, and then the results of tools."""
         return (*self.passages, *(Passage(each.text) for each in self.messages if each.role == "tool"))
+
+    @property
+    def images(self) -> list[str]:
+        return [image for each in self.messages for image in each.images]
+
+    @property
+    def length(self) -> int:
+        """In characters."""
+        return sum(len(each.text) for each in self.messages) + sum(len(each.text) for each in self.passages)
 
     @cached_property
     def id(self) -> str:
-        """The same for a repeated task. Stored records depend on it, so it must never change."""
+        """The same for a repeated task. Stored records depend on it, so what a task lacks must never add to it."""
         identity: list[object] = [self.question, dict(self.options), self.context]
         if self.history:
             identity.append([(each.role, each.text) for each in self.messages])
+        titles = [(each.title, each.url) for each in self.passages if each.title or each.url]
+        if titles or self.images or self.tools or self.schema:
+            identity.append([titles, list(map(_digest, self.images)), list(map(asdict, self.tools)), self.schema])
         return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]
 
     @cached_property
@@ -82,6 +114,12 @@ class Task:
     @property
     def has_twins(self) -> bool:
         return len({tuple(text.split()) for text in self.options.values()}) < len(self.options)
+
+    def without_images(self) -> "Task":
+        if not self.images:
+            return self
+        messages = (replace(each, images=tuple(map(_digest, each.images))) for each in self.messages)
+        return replace(self, messages=tuple(messages))
 
     def text_of(self, answer: str) -> str:
         return self.options.get(answer, answer)
@@ -99,6 +137,10 @@ class Task:
             keeper = next(each for each in (answer, *probabilities) if self.same_answer(each, label))
             pooled[keeper] = min(1.0, pooled[keeper] + probability)
         return pooled
+
+
+def _digest(image: str) -> str:
+    return image if image.startswith(_DIGEST) else _DIGEST + hashlib.sha256(image.encode()).hexdigest()
 
 
 def _bare(free_text: str) -> list[str]:

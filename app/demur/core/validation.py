@@ -27,7 +27,7 @@ class FieldFaultError(ValueError):
         self.field = field
 
 
-def check_storable(value: Any, depth: int = 0) -> Any:
+def check_storable(value: Any, max_depth: int = _MAX_DEPTH, depth: int = 0) -> Any:
     """Refuse what JSON parsers let through but models, databases and JSON writers do not."""
     if isinstance(value, str):
         if found := _NOT_TEXT.search(value):
@@ -38,10 +38,10 @@ def check_storable(value: Any, depth: int = 0) -> Any:
     elif isinstance(value, list | dict):
         if len(value) > _MAX_PARTS:
             raise ValueError(f"it has over {_MAX_PARTS} parts: send less")
-        if depth == _MAX_DEPTH:
-            raise ValueError(f"it is nested more than {_MAX_DEPTH} levels deep: flatten it")
+        if depth == max_depth:
+            raise ValueError(f"it is nested more than {max_depth} levels deep: flatten it")
         for part in [*value, *value.values()] if isinstance(value, dict) else value:
-            check_storable(part, depth + 1)
+            check_storable(part, max_depth, depth + 1)
     return value
 
 
@@ -57,7 +57,9 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
-Storable = BeforeValidator(check_storable)
+Storable = BeforeValidator(lambda value: check_storable(value))
+# A schema takes two or three levels for each level of what it describes.
+StorableSchema = BeforeValidator(lambda value: check_storable(value, 4 * _MAX_DEPTH))
 NotBlank = AfterValidator(_not_blank)
 Probability = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False), BeforeValidator(_not_boolean)]
 

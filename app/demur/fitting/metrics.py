@@ -10,6 +10,7 @@ import numpy as np
 
 from demur.core.arrays import Bools, Floats, Ints
 
+_UNDER_THE_LOWEST = 1e-3
 METRICS = ("auc", "auc_randomized", "auroc", "ece")
 RESAMPLES = 500
 ECE_BINS = 10
@@ -127,3 +128,16 @@ def correlation(one: Floats | Bools, other: Floats | Bools) -> float | None:
 
 def defined(value: float) -> float | None:
     return None if np.isnan(value) else float(value)
+
+
+def thresholds_at(scores: Floats, coverages: Floats) -> Floats:
+    """For each coverage, a threshold that accepts at least that share. It lies between two scores, never on one,
+    so that rounding in a signal can't tip a group of tied answers."""
+    ranked = np.sort(scores[~np.isnan(scores)])[::-1]
+    if not len(ranked):
+        return np.zeros(len(coverages))
+    last_accepted = ranked[np.clip(np.ceil(coverages * len(scores) - 1e-9).astype(int), 1, len(ranked)) - 1]
+    next_lower = np.searchsorted(-ranked, -last_accepted, side="right")
+    # Scores lower than any seen here are accepted only at full coverage.
+    below = np.r_[ranked, max(0.0, ranked[-1] - _UNDER_THE_LOWEST)][next_lower]
+    return np.where(coverages < 1, (last_accepted + below) / 2, 0.0)

@@ -11,7 +11,6 @@ from demur.core.evidence import Evidence, SignalName, SignalSet
 from demur.core.methods import MethodName, Reading
 from demur.core.records import Record
 from demur.policies.mixture import Mixture
-from demur.signals import registry
 from demur.signals.surrogate.signal import SURROGATE
 
 FOLDS = 5
@@ -70,7 +69,7 @@ class Sample:
 
     def confidences(self, name: SignalName, reading: Reading = "answer") -> Floats:
         """One signal as a number for each record."""
-        return self.column(lambda evidence: registry.confidence(evidence, name, reading))
+        return self.column(lambda evidence: evidence.support(name, reading))
 
     @cached_property
     def signals(self) -> SignalSet:

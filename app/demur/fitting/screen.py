@@ -10,11 +10,12 @@ from typing import Literal
 import numpy as np
 
 from demur.core.arrays import Bools, Floats
-from demur.core.evidence import Evidence
+from demur.core.evidence import Evidence, SignalName
 from demur.core.methods import Reading
 from demur.core.records import Record
 from demur.fitting import metrics
 from demur.signals import registry
+from demur.signals.surrogate.signal import SURROGATE
 
 Tier = Literal["valid", "indeterminate", "invalid", "insufficient_data"]
 
@@ -55,9 +56,7 @@ class Screening:
 def signal_values(evidence: Evidence, reading: Reading) -> dict[str, float]:
     """Each signal of an answer as one number, by the name that the screen gives it."""
     return {
-        registry.label(name): registry.KINDS[name.kind].confidence(
-            evidence.observations[name], evidence.answer, reading
-        )
+        label_of(name): evidence.observations[name].support(evidence.answer, reading)
         for name in registry.in_order(evidence.observations)
     }
 
@@ -132,6 +131,23 @@ def classify(cells: Cells) -> tuple[Tier, dict[str, Index]]:
     if any(map(all, suspect_and_confirmed)):
         return "invalid", indices
     return "indeterminate" if any(suspect for suspect, _ in suspect_and_confirmed) else "valid", indices
+
+
+def fault_of(values: Floats, correct: Bools) -> str | None:
+    if classify(count_cells(values, correct))[0] == "invalid":
+        return "invalid"
+    # A signal can be so thoroughly inverted that a cell is empty, and the screen gives no tier.
+    suspect = metrics.measure(values, correct, "auroc") < 0.5
+    return (
+        "inverted"
+        if suspect and "inverted" in screen(values, correct, list(map(str, range(len(values))))).flags
+        else None
+    )
+
+
+def label_of(name: SignalName) -> str:
+    """A surrogate goes by its own name."""
+    return name.source if name.kind == SURROGATE.name else str(name)
 
 
 def mean_auroc_by_tier(models: Iterable[Mapping[str, Screening]]) -> dict[str, dict[str, dict[str, float]]]:

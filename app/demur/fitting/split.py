@@ -4,10 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from demur.core.records import Record
-from demur.core.stamps import FORM, differences, with_suffixes
+from demur.core.records import Notify, Record
+from demur.core.stamps import FORM, differences
 from demur.fitting.sample import position
-from demur.offline.files.rows import Notify
 
 FITTING_SHARE = 0.2
 FEWEST_OF_A_FORM = 100
@@ -35,12 +34,6 @@ def split(records: Sequence[Record], fitting_share: float, seed: int, notify: No
     others = one_of_each([record for record in records if record.correct is not None and record.id not in taken])
     fitting = [record for record in [*typical, *others] if record.evidence.observations]
     return Split(fitting, typical, _of_common_forms(certifying, notify))
-
-
-def form_of_record(record: Record) -> str | None:
-    """None for an imported record."""
-    form = (record.stamp or {}).get(FORM)
-    return form and with_suffixes(form, record.form_suffixes)
 
 
 def _of_latest_set_up(records: Sequence[Record], notify: Notify) -> list[Record]:
@@ -84,11 +77,11 @@ def one_of_each(records: Sequence[Record]) -> list[Record]:
 
 def _of_common_forms(records: list[Record], notify: Notify) -> list[Record]:
     """A handful of requests of one form would bring that whole form under the promise."""
-    forms = Counter(form for record in records if (form := form_of_record(record)))
+    forms = Counter(form for record in records if (form := record.form))
     rare = {form for form, count in forms.most_common()[1:] if count < FEWEST_OF_A_FORM}
-    for form in sorted(rare):
+    for form in sorted(rare, key=str):
         notify(f"Only {forms[form]} records held back are of the form '{form}', which is left without a guarantee.")
     if len(common := forms.keys() - rare) > 1:
-        mix = "; ".join(f"{forms[each]} {each}" for each in sorted(common))
+        mix = "; ".join(f"{forms[each]} {each}" for each in sorted(common, key=str))
         notify(f"The promise is about these forms together, in this mix: {mix}.")
-    return [record for record in records if form_of_record(record) not in rare]
+    return [record for record in records if record.form not in rare]

@@ -7,8 +7,7 @@ import numpy as np
 from demur.core.arrays import Bools, Floats
 from demur.fitting.metrics import METRICS, Ranking
 from demur.fitting.sample import Sample
-from demur.policies import defaults
-from demur.policies.mixture import mix
+from demur.policies.mixture import ALPHA, mix
 
 ALPHAS = tuple(step / 10 for step in range(11))
 # A data set smaller than this is pooled with the other small ones, or the choice of α would be noise.
@@ -70,7 +69,7 @@ def mixture(
     if alpha is not None:
         return Mixed(mix(said, surrogate, alpha), alpha, "given", swept)
     if not sample.can_fit(rows):
-        return Mixed(mix(said, surrogate, defaults.ALPHA), defaults.ALPHA, "default", swept)
+        return Mixed(mix(said, surrogate, ALPHA), ALPHA, "default", swept)
     if in_sample:
         return Mixed(mix(said, surrogate, best_alpha(swept)), best_alpha(swept), "in sample", swept)
     scores = np.full(len(sample), np.nan)

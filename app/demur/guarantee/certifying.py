@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 from scipy.special import betainc, ndtr, ndtri
 
 from demur.core.arrays import Bools, Floats
+from demur.fitting.metrics import thresholds_at
 from demur.guarantee.target import Target, fewest_accepted
 
 COVERAGES = np.linspace(0.02, 1, 50)
 # Thresholds that a caller might ask for. They are tested on the way, so that a stricter one can keep the guarantee.
 ROUND_THRESHOLDS = np.arange(1, 100) / 100
 STARTS = (0.10, 0.25, 0.50, 0.75)
-_MARGIN = 1e-3
 _LEAST_HOPE = 0.01
 _MULTIPLES = (1.25, 1.5, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128)
 
@@ -29,7 +29,7 @@ class Grid:
 
     @classmethod
     def of(cls, scores: Floats) -> "Grid":
-        thresholds = np.r_[thresholds_at(scores), ROUND_THRESHOLDS]
+        thresholds = np.r_[thresholds_at(scores, COVERAGES), ROUND_THRESHOLDS]
         coverages = np.r_[COVERAGES, (scores >= ROUND_THRESHOLDS[:, None]).sum(1) / max(len(scores), 1)]
         order = np.argsort(-thresholds, kind="stable")
         return cls(thresholds[order], coverages[order], order >= len(COVERAGES))
@@ -63,19 +63,6 @@ class Curve:
         """What a larger sample would probably show. Half an error is added, as seeing none proves little."""
         accepted = self.accepted * labels / self.labels
         return Curve(self.grid, accepted, accepted * (self.wrong + 0.5) / (self.accepted + 1), labels)
-
-
-def thresholds_at(scores: Floats, coverages: Floats = COVERAGES) -> Floats:
-    """For each coverage, a threshold that accepts at least that share. It lies between two scores, never on one,
-    so that rounding in a signal can't tip a group of tied answers."""
-    ranked = np.sort(scores[~np.isnan(scores)])[::-1]
-    if not len(ranked):
-        return np.zeros(len(coverages))
-    last_accepted = ranked[np.clip(np.ceil(coverages * len(scores) - 1e-9).astype(int), 1, len(ranked)) - 1]
-    next_lower = np.searchsorted(-ranked, -last_accepted, side="right")
-    # Scores lower than any seen here are accepted only at full coverage.
-    below = np.r_[ranked, max(0.0, ranked[-1] - _MARGIN)][next_lower]
-    return np.where(coverages < 1, (last_accepted + below) / 2, 0.0)
 
 
 def p_value(wrong: ArrayLike, accepted: ArrayLike, max_error: float) -> Floats:

@@ -12,55 +12,49 @@ import numpy as np
 
 from demur.core.arrays import Bools
 from demur.core.errors import NotCertifiedError
+from demur.core.forms import Form
 from demur.core.records import Record
-from demur.fitting import fitting
-from demur.fitting.fitting import Fit, Request, scores_under
-from demur.fitting.split import FEWEST_OF_A_FORM, Split, form_of_record, one_of_each
+from demur.fitting.fitting import Request, fit_parts, scores_under
+from demur.fitting.split import FEWEST_OF_A_FORM, Split, one_of_each
+from demur.guarantee.attempt import Attempt, curve_of
 from demur.guarantee.certifying import Curve, certify, p_value
 from demur.guarantee.looks import FITTED_EVERY, PlannedLook, plan
 from demur.guarantee.target import Target
 from demur.policies.policy import Policy
-from demur.signals.grounding.signal import GROUNDING
 
 _LOOKS_FORESEEN = 8
 
 
 @dataclass(frozen=True)
-class Attempt:
-    """`fit` is None where nothing could be fitted. `audits_needed` is a guess, made after a failure."""
+class Outcome:
+    """`attempt` is None where nothing could be fitted. `audits_needed` is a guess, made after a failure."""
 
-    fit: Fit | None
+    attempt: Attempt | None
     note: str
     audits_needed: int | None = None
 
-    @property
-    def certified(self) -> bool:
-        return self.fit is not None and self.fit.passed is not None
 
-
-def attempt(audits: Sequence[Record], request: Request, target: Target, look: PlannedLook) -> Attempt:
+def look_at(audits: Sequence[Record], request: Request, target: Target, look: PlannedLook) -> Outcome:
     """`audits` are the look's own, in the order drawn. One that was skipped or erased must be marked wrong."""
-    parts = _split(audits)
     notes: list[str] = []
-    request = replace(request, target=replace(target, delta=look.delta), aims_delta=True)
     try:
-        fit = fitting.fit_parts(parts, request, notes.append)
+        fit = fit_parts(_split(audits), request, notes.append)
     except NotCertifiedError as error:
-        return Attempt(None, " ".join([*notes, str(error)]))
-    assert fit.curve is not None
-    if fit.passed is None:
-        needed = _audits_needed(fit.curve, target, look)
+        return Outcome(None, " ".join([*notes, str(error)]))
+    attempt = Attempt.of(fit, replace(target, delta=look.delta), aims_delta=True)
+    if attempt.passed is None:
+        needed = _audits_needed(attempt.curve, target, look)
         outlook = "" if needed else " More audits are unlikely to help: allow more error, or add a stronger signal."
-        return Attempt(fit, " ".join([*notes, f"No threshold passed.{outlook}"]), needed)
-    fit = _unless_carried_by_repeats(fit, target)
-    if fit.passed is None:
-        return Attempt(fit, " ".join([*notes, "The audits repeat too few questions to certify on."]))
-    return Attempt(fit, " ".join([*notes, "A threshold passed."]))
+        return Outcome(attempt, " ".join([*notes, f"No threshold passed.{outlook}"]), needed)
+    attempt = _unless_carried_by_repeats(attempt, target)
+    if attempt.passed is None:
+        return Outcome(attempt, " ".join([*notes, "The audits repeat too few questions to certify on."]))
+    return Outcome(attempt, " ".join([*notes, "A threshold passed."]))
 
 
 def covered(policy: Policy, audits: Sequence[Record]) -> Bools:
     """Which of these answers it would accept with its guarantee."""
-    in_form = np.array([form_of_record(each) in policy.forms for each in audits], bool)
+    in_form = np.array([each.form in policy.forms for each in audits], bool)
     accepted: Bools = in_form & (scores_under(policy, audits) >= policy.threshold)
     return accepted
 
@@ -69,34 +63,34 @@ def _split(audits: Sequence[Record]) -> Split:
     """An audit's place decides its part, and the fitting part alone decides which forms are covered."""
     answered = [each for each in audits[::FITTED_EVERY] if each.audit is None]
     forms = _forms_to_cover(answered)
-    typical = [each for each in answered if form_of_record(each) in forms]
+    typical = [each for each in answered if each.form in forms]
     held_back = (each for place, each in enumerate(audits) if place % FITTED_EVERY)
-    certifying = [each for each in held_back if form_of_record(each) in forms]
+    certifying = [each for each in held_back if each.form in forms]
     return Split([each for each in typical if each.evidence.observations], typical, certifying)
 
 
-def _forms_to_cover(audits: Sequence[Record]) -> set[str | None]:
-    """The commonest, and other common ones that are judged as it is: against passages, or without any."""
-    counts = Counter(map(form_of_record, audits))
+def _forms_to_cover(audits: Sequence[Record]) -> set[Form | None]:
+    """The commonest, and other common ones that are judged as it is: against sources, or without any."""
+    counts = Counter(each.form for each in audits)
     if not counts:
         return set()
-    grounded = {form_of_record(each) for each in audits if GROUNDING.found_in(each.evidence)}
+    checked = {form for form in counts if form and form.extras & {"context", "call"}}
     ((commonest, _),) = counts.most_common(1)
     common = {form for form, count in counts.items() if count * (FITTED_EVERY - 1) >= FEWEST_OF_A_FORM}
-    return {commonest} | {form for form in common if (form in grounded) == (commonest in grounded)}
+    return {commonest} | {form for form in common if (form in checked) == (commonest in checked)}
 
 
-def _unless_carried_by_repeats(fit: Fit, target: Target) -> Fit:
+def _unless_carried_by_repeats(attempt: Attempt, target: Target) -> Attempt:
     """A burst of one easy question must not earn a promise, so a threshold has to pass on distinct questions too.
 
     That only takes passes away, so it needs none of δ.
     """
-    distinct = one_of_each(fit.parts.certifying)
-    if len(distinct) == len(fit.parts.certifying):
-        return fit
-    assert fit.curve is not None
-    once_each = fitting.curve_of(fit.policy, distinct, fit.curve.grid)
-    return fit.keeping(p_value(once_each.wrong, once_each.accepted, target.max_error) <= target.delta)
+    distinct = one_of_each(attempt.fit.parts.certifying)
+    if len(distinct) == len(attempt.fit.parts.certifying):
+        return attempt
+    once_each = curve_of(attempt.fit.policy, distinct, attempt.curve.grid)
+    still_pass = p_value(once_each.wrong, once_each.accepted, target.max_error) <= target.delta
+    return replace(attempt, passes=attempt.passes & still_pass)
 
 
 def _audits_needed(curve: Curve, target: Target, last: PlannedLook) -> int | None:

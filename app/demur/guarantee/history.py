@@ -8,14 +8,20 @@ from typing import Self
 import sqlalchemy as sa
 
 from demur.config.reviews import GuaranteeConfig
-from demur.core.oversight import Look, Tally
+from demur.core.oversight import Look, PolicyState, Tally
 from demur.core.segments import ALL_TRAFFIC
 from demur.core.stamps import Stamp, setup_of
-from demur.guarantee.target import Target
-from demur.ledger import audits, looks, policies
+from demur.ledger import audits, looks, policies, setups
 from demur.ledger.audits import Audit
 from demur.ledger.looks import Series
 from demur.ledger.policies import StoredPolicy
+
+_SCREENED_AUDITS = 2000
+
+
+def stamp_in_use(connection: sa.Connection, model: str) -> Stamp | None:
+    """As far as a process that loads no models can tell."""
+    return setups.stamp_of(connection, model) or audits.latest_stamp(connection, model)
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,7 @@ class History:
         return cls(
             model,
             settings,
-            stamp or audits.latest_stamp(connection, model),
+            stamp or stamp_in_use(connection, model),
             audits.history(connection, model),
             policies.of_model(connection, model),
             looks.of_model(connection, model),
@@ -59,8 +65,8 @@ class History:
         if self.settings is None:
             return None
         after = policies.start_of_series(self.policies, segment)
-        target = Target(self.settings.max_error, self.settings.delta)
-        return Series(self.model, segment, setup_of(self.stamp) if self.stamp else None, after, target)
+        setup = setup_of(self.stamp) if self.stamp else None
+        return Series(self.model, segment, setup, after, self.settings.max_error, self.settings.delta)
 
     def drawn_for(self, series: Series) -> list[Audit]:
         drawn = self.audits_of(series.segment)
@@ -72,18 +78,30 @@ class History:
     def deciding(self, segment: str) -> StoredPolicy | None:
         for each in self.policies:
             is_wanted = self.settings is not None or each.source == "file"
-            if each.decides and each.segment == segment and is_wanted and not each.changes_since(self.stamp):
+            if each.decides and each.segment == segment and is_wanted and not each.file.changes_since(self.stamp):
                 return each
         return None
 
     def shadow(self, segment: str) -> StoredPolicy | None:
         shadows = (each for each in self.policies if each.state == "shadow" and each.segment == segment)
-        return next((each for each in shadows if not each.changes_since(self.stamp)), None)
+        return next((each for each in shadows if not each.file.changes_since(self.stamp)), None)
 
     def watched(self, policy: StoredPolicy) -> list[Audit]:
         """The answered audits that were accepted under the promise of this policy's series."""
         ids = {each.id for each in self.policies if each.series == policy.series}
         return audits.answered(each for each in self.audits_of(policy.segment) if each.promised and each.policy in ids)
+
+    def latest_judged(self) -> list[Audit]:
+        """Those that signals are screened on."""
+        setup = setup_of(self.stamp) if self.stamp else None
+        return [each for each in audits.answered(self.audits) if each.judged and each.setup == setup][
+            -_SCREENED_AUDITS:
+        ]
+
+    def state_of(self, policy: StoredPolicy) -> PolicyState:
+        """One whose signals have changed is retired for as long as they stay so."""
+        is_outdated = policy.state in ("live", "shadow") and policy.file.changes_since(self.stamp)
+        return "retired" if is_outdated else policy.state
 
     def tally(self, policy: StoredPolicy) -> Tally:
         made = [each for each in self.audits_of(policy.segment) if each.policy == policy.id]

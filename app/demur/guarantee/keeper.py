@@ -9,17 +9,19 @@ import numpy as np
 from demur.config import Config
 from demur.core.oversight import CurvePoint, Look, Tally
 from demur.core.records import Record
-from demur.fitting.fitting import Fit, Request
+from demur.fitting.fitting import Request
 from demur.guarantee import earning
 from demur.guarantee.alarm import alarm_at
+from demur.guarantee.attempt import Attempt
 from demur.guarantee.history import History
 from demur.guarantee.looks import PlannedLook, latest_look
-from demur.ledger import audits, looks, policies
+from demur.guarantee.screening import failing_judges
+from demur.guarantee.target import Target
+from demur.ledger import audits, looks, policies, setups
 from demur.ledger.audits import Audit
 from demur.ledger.database import Database
 from demur.ledger.looks import Series
 from demur.ledger.policies import StoredPolicy
-from demur.offline.fit_results import policy_file
 from demur.policies.document import PolicyFile
 from demur.policies.files import read_files
 
@@ -39,13 +41,14 @@ class Keeper:
         files = read_files(config)
         self._unregistered = {name: files.get(name) for name in config.models}
         self._tried_on: dict[int, list[Audit]] = {}
+        self._screened_on: dict[str, list[Audit]] = {}
 
     def keep(self) -> None:
         if self._unregistered:
             self._database.write(policies.register_files, self._unregistered)
             self._unregistered = {}
-        models = [name for name, model in self._config.models.items() if model.guarantee or model.policy]
-        for step in (self._watch, self._earn):  # no alarm waits for another model's fit
+        models = list(filter(self._config.is_watched, self._config.models))
+        for step in (self._watch, self._earn, self._screen):  # no alarm waits for another model's fit
             for model in models:
                 step(self._database.read(History.read, model, self._config.guarantee_of(model)))
 
@@ -66,24 +69,37 @@ class Keeper:
             if (series := history.series(segment)) is None:
                 continue
             answered = audits.answered(history.drawn_for(series))
-            planned = latest_look(series.target, len(answered))
+            planned = latest_look(Target(series.max_error, series.delta), len(answered))
             is_new = planned and all(made.audits < planned.audits for made in history.looks.get(series.id, ()))
             if planned and is_new and self._database.write(looks.claim, series, planned.audits):
                 self._look(history, series, planned, answered[: planned.audits])
             elif shadow := history.shadow(segment):
                 self._try_out(shadow, history.audits_of(segment))
 
+    def _screen(self, history: History) -> None:
+        latest = history.latest_judged()
+        if history.stamp is None or self._screened_on.get(history.model, []) == latest:
+            return
+        failing = failing_judges(self._database.read(audits.records, latest))
+        if failing != self._database.read(setups.distrusted, history.model, history.stamp):
+            logger.warning(
+                "Judges of %s that fail the screen: %s.", history.model, ", ".join(map(str, failing)) or "none"
+            )
+            self._database.write(setups.note_distrusted, history.model, history.stamp, failing)
+        self._screened_on[history.model] = latest
+
     def _look(self, history: History, series: Series, planned: PlannedLook, used: Sequence[Audit]) -> None:
         logger.info("Fitting %s on %d audits (series %s).", history.model, planned.audits, series.id)
         records = self._database.read(audits.records, used)
-        attempt = earning.attempt(records, self._request(history.model), series.target, planned)
+        outcome = earning.look_at(
+            records, self._request(history.model), Target(series.max_error, series.delta), planned
+        )
         file, promote = None, False
-        if attempt.fit and attempt.certified:
-            made = policy_file(history.model, attempt.fit, series.target, origin=f"{series.id} at {planned.audits}")
-            file = PolicyFile.loads(made.dumps(), "an earned policy")
+        if certified := outcome.attempt and outcome.attempt.certified(Target(series.max_error, series.delta)):
+            file = PolicyFile.of(history.model, certified, origin=f"{series.id} at {planned.audits}")
             is_automatic = history.settings is not None and history.settings.promote == "auto"
             promote = is_automatic and _is_better(file, history.deciding(series.segment), records)
-        look = _account(attempt, series, planned, used, file)
+        look = _as_look(outcome, series, planned, used, file)
         look = self._database.write(looks.finish, series, look, file, promote=promote)
         logger.info("%s at %d audits: %s", history.model, planned.audits, look.note)
 
@@ -116,11 +132,11 @@ def _is_better(candidate: PolicyFile, current: StoredPolicy | None, records: Seq
     )
 
 
-def _account(
-    attempt: earning.Attempt, series: Series, planned: PlannedLook, used: Sequence[Audit], file: PolicyFile | None
+def _as_look(
+    outcome: earning.Outcome, series: Series, planned: PlannedLook, used: Sequence[Audit], file: PolicyFile | None
 ) -> Look:
-    fit = attempt.fit
-    points = _points(fit) if fit else []
+    fit = outcome.attempt.fit if outcome.attempt else None
+    points = _points(outcome.attempt) if outcome.attempt else []
     return Look(
         created_at=datetime.now(UTC),
         audits=planned.audits,
@@ -128,20 +144,18 @@ def _account(
         certified_on=len(fit.parts.certifying) if fit else 0,
         first_audit_at=datetime.fromtimestamp(used[0].created_at, UTC),
         last_audit_at=datetime.fromtimestamp(used[-1].created_at, UTC),
-        max_error=series.target.max_error,
+        max_error=series.max_error,
         delta_spent=planned.delta,
         policy=file.name if file else None,
         accepted_share=max(each.accepted_share for each in points if each.certified) if file else None,
-        audits_needed=attempt.audits_needed,
-        note=attempt.note,
+        audits_needed=outcome.audits_needed,
+        note=outcome.note,
         curve=points,
     )
 
 
-def _points(fit: Fit) -> list[CurvePoint]:
-    curve, passes = fit.curve, fit.passes
-    if curve is None or passes is None:
-        return []
+def _points(attempt: Attempt) -> list[CurvePoint]:
+    curve, passes = attempt.curve, attempt.passes
     points = {
         curve.thresholds[place]: CurvePoint(
             threshold=curve.thresholds[place],

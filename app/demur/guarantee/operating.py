@@ -12,12 +12,13 @@ from demur.core.review_requests import PolicyQuery, PolicyRequest
 from demur.core.stamps import Stamp
 from demur.core.validation import suggest
 from demur.guarantee import reporting
-from demur.ledger import audits, policies
+from demur.guarantee.history import stamp_in_use
+from demur.ledger import policies
 
 
 @dataclass(frozen=True)
 class Operations:
-    """`stamps` are those of the models' set-ups. Where they are not known, each model's latest audit tells."""
+    """`stamps` are those of the models' set-ups. Where they are not known, the ledger tells."""
 
     config: Config
     stamps: Mapping[str, Stamp] = field(default_factory=dict)
@@ -32,8 +33,8 @@ class Operations:
         )
 
     def policies(self, connection: sa.Connection, query: PolicyQuery) -> PolicyList:
-        stored = [each for each in policies.of_model(connection, query.model) if query.state in (None, each.state)]
-        return PolicyList(policies=reporting.describe(connection, stored, self.stamps))
+        described = reporting.describe(connection, policies.of_model(connection, query.model), self.stamps)
+        return PolicyList(policies=[each for each in described if query.state in (None, each.state)])
 
     def policy(self, connection: sa.Connection, policy_id: str, model: str | None) -> PolicyInfo:
         return reporting.describe(connection, [policies.find(connection, policy_id, model)], self.stamps)[0]
@@ -45,7 +46,7 @@ class Operations:
             raise ConflictError(f"No gateway would use it: give models.{policy.model} a `guarantee` table first.")
         if bool(policy.segment) != bool(model.guarantee and model.guarantee.segment_by):
             raise ConflictError("No gateway would use it, as it was made under another `segment_by`.")
-        stamp = self.stamps.get(policy.model) or audits.latest_stamp(connection, policy.model)
+        stamp = self.stamps.get(policy.model) or stamp_in_use(connection, policy.model)
         policies.promote(connection, policy, by, request.note, stamp)
 
     def withdraw(self, connection: sa.Connection, policy_id: str, request: PolicyRequest, by: str) -> None:

@@ -7,13 +7,15 @@ from typing import Any
 import sqlalchemy as sa
 
 from demur.config import Config
-from demur.core.oversight import CurvePoint, Look, ModelStanding, PolicyChange, PolicyInfo, Promise, PromiseState
+from demur.core.oversight import CurvePoint, Look, ModelStanding, PolicyInfo, Promise, PromiseState
 from demur.core.stamps import Stamp
+from demur.guarantee.granting import promise_of
 from demur.guarantee.history import History
 from demur.guarantee.looks import next_look
-from demur.ledger import audits, policies, reviews
+from demur.guarantee.target import Target
+from demur.ledger import audits, decisions, policies, reviews
 from demur.ledger.policies import StoredPolicy
-from demur.ledger.schema import decisions, policy_changes
+from demur.policies.files import why_retired
 
 RECENT_DECISIONS = 1000
 SEGMENTS_SHOWN = 100
@@ -38,28 +40,24 @@ def describe(
 
 def _describe(connection: sa.Connection, policy: StoredPolicy, history: History, segment: str | None) -> PolicyInfo:
     file = policy.file
-    changes = (
-        sa.select(policy_changes).where(policy_changes.c.policy == policy.number).order_by(policy_changes.c.number)
-    )
+    built, changes = file.build(), file.changes_since(history.stamp)
     return PolicyInfo(
         id=policy.id,
         model=policy.model,
         segment=segment,
-        state=policy.state,
+        state=history.state_of(policy),
+        retired_because=why_retired(changes) if changes else None,
         source=policy.source,
         created_at=datetime.fromtimestamp(policy.created_at, UTC),
         method=file.method.name,
         threshold=file.threshold,
-        guarantee=file.build().guarantee,
-        forms=file.guarantee.forms if file.guarantee else [],
+        guarantee=promise_of(built),
+        forms=sorted(map(str, built.forms)),
         stricter_thresholds=file.guarantee.stricter_thresholds if file.guarantee else [],
-        can_promote=policy.state != "live" and not policy.alarmed and not policy.changes_since(history.stamp),
+        can_promote=policy.state != "live" and not policy.alarmed and not changes,
         look=_look_behind(policy, history),
         traffic=history.tally(policy),
-        history=[
-            PolicyChange(created_at=row.created_at, state=row.state, by=row.made_by, note=row.note)
-            for row in connection.execute(changes)
-        ],
+        history=policies.changes_to(connection, policy),
     )
 
 
@@ -75,9 +73,7 @@ def of_model(connection: sa.Connection, config: Config, model: str, stamp: Stamp
         each.segment for each in history.policies if each.decides and each.segment in history.segments[SEGMENTS_SHOWN:]
     )
     names = audits.segment_names(connection, model, shown)
-    own = decisions.c.model == model, ~decisions.c.erased
-    latest = sa.select(decisions.c.abstain).where(*own).order_by(decisions.c.seq.desc()).limit(RECENT_DECISIONS)
-    abstentions = [each for each in connection.scalars(latest) if each is not None]
+    abstentions = decisions.latest_abstentions(connection, model, RECENT_DECISIONS)
     return ModelStanding(
         model=model,
         max_error=settings.max_error if settings else None,
@@ -100,7 +96,7 @@ def promise(history: History, segment: str, name: str | None = None) -> Promise:
         summary="",
         policy=policy.id if policy else None,
         threshold=policy.file.threshold if policy else None,
-        guarantee=policy.file.build().guarantee if policy and policy.promises else None,
+        guarantee=promise_of(policy.file.build()) if policy and policy.promises else None,
         watched=len(watched),
         watched_wrong=sum(bool(each.wrong) for each in watched),
         curve=_curve(history, policy, progress["looks"]),
@@ -126,7 +122,9 @@ def _progress(history: History, segment: str) -> dict[str, Any]:
     drawn = history.drawn_for(series) if series else history.audits_of(segment)
     made = history.looks.get(series.id, []) if series else []
     answered = len(audits.answered(drawn))
-    next_look_at = next_look(series.target, made[-1].audits if made else 0).audits if series else None
+    next_look_at = (
+        next_look(Target(series.max_error, series.delta), made[-1].audits if made else 0).audits if series else None
+    )
     return {
         "audits_answered": answered,
         "audits_waiting": sum(each.wrong is None for each in drawn),
@@ -180,6 +178,6 @@ def _outlook(promise: Promise) -> str:
     return f"{so_far} The next try is at {promise.next_look_at:,}. At the last: {promise.looks[-1].note}"
 
 
-def withdrawn_policy(connection: sa.Connection, number: int, *, with_text: bool) -> PolicyInfo:
+def withdrawn_policy(connection: sa.Connection, number: int, with_text: bool) -> PolicyInfo:
     """For an event."""
     return describe(connection, [policies.by_number(connection, number)], {}, with_text=with_text)[0]

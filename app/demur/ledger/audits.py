@@ -9,8 +9,9 @@ import sqlalchemy as sa
 from demur.config import NO_MODEL
 from demur.core import segments
 from demur.core.evidence import Evidence
+from demur.core.forms import Form
 from demur.core.records import Record
-from demur.core.stamps import Stamp
+from demur.core.stamps import Stamp, form_in, with_parsing
 from demur.ledger.decisions import Row, latest_verdict, of_model
 from demur.ledger.documents import Document, ErasedAudit
 from demur.ledger.schema import decisions, reviews
@@ -59,23 +60,27 @@ def records(connection: sa.Connection, audits: Sequence[Audit]) -> list[Record]:
 
 
 def _record(row: Row, audit: Audit) -> Record:
+    model = row.model or NO_MODEL
     if row.erased:
-        return Record(
-            row.id, row.model or NO_MODEL, Evidence(""), False, stamp=ErasedAudit.of_row(row).stamp, audit="erased"
-        )
+        stamp = ErasedAudit.of_row(row).stamp
+        return Record(row.id, model, Evidence(""), False, stamp=stamp, audit="erased", forms=_forms(stamp))
     numbers = Document.of_row(row).numbers
     return Record(
         numbers.task_id,
-        row.model or NO_MODEL,
+        model,
         numbers.evidence,
         correct=None if audit.wrong is None else not audit.wrong,
-        stamp=numbers.stamp,
+        stamp=with_parsing(numbers.stamp),
         audit=None if audit.judged else "pending" if audit.wrong is None else "skipped",
+        forms=_forms(numbers.stamp),
     )
 
 
+def _forms(stamp: Stamp) -> frozenset[Form]:
+    return frozenset(filter(None, [form_in(stamp)]))
+
+
 def latest_stamp(connection: sa.Connection, model: str) -> Stamp | None:
-    """The set-up in use, as far as a process that loads no models can tell."""
     latest = sa.select(decisions.c.numbers).where(*_audits_of(model), decisions.c.setup.is_not(None))
     numbers = connection.scalar(latest.order_by(decisions.c.seq.desc()).limit(1))
     return None if numbers is None else dict(numbers["stamp"])

@@ -54,6 +54,12 @@ def find(connection: sa.Connection, decision_id: str, caller: Caller, *, lock: b
     return row
 
 
+def latest_abstentions(connection: sa.Connection, model: str, limit: int) -> list[bool]:
+    own = decisions.c.model == model, ~decisions.c.erased
+    latest = sa.select(decisions.c.abstain).where(*own).order_by(decisions.c.seq.desc()).limit(limit)
+    return [each for each in connection.scalars(latest) if each is not None]
+
+
 def by_seq(connection: sa.Connection, seqs: Sequence[int]) -> dict[int, Row]:
     return {row.seq: row for row in connection.execute(WITH_REVIEW.where(decisions.c.seq.in_(seqs)))}
 
@@ -75,23 +81,23 @@ def look_up(connection: sa.Connection, decision_id: str, caller: Caller) -> Stor
 
 def present(row: Row, labels: Sequence[Label] = (), *, with_text: bool = True) -> StoredDecision:
     document = Document.of_row(row)
-    account = document.fullest if with_text else document.numbers
-    task = account.task
+    details = document.fullest if with_text else document.numbers
+    task = details.task
     if not with_text:
         labels = [redaction.label_without_text(each, task) for each in labels]
     label = labels[-1] if labels and not labels[-1].retracted else None
     return StoredDecision(
-        **dict(account.decision),
+        **dict(details.decision),
         created_at=row.created_at,
         question=task.question or None,
         choices=dict(task.options),
         context=task.context,
-        messages=list(task.messages) if "chat" in task.traits else [],
+        messages=list(task.messages),
         passages=list(task.all_passages),
         review=_review(row) if row.state else None,
         label=label,
         earlier_labels=list(labels[:-1] if label else labels),
-        rescored=account.rescored,
+        rescored=details.rescored,
         trace_id=document.numbers.trace_id,
     )
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 import sqlalchemy as sa
-from pydantic import BaseModel, PlainSerializer, PlainValidator
+from pydantic import BaseModel, Field, PlainSerializer, PlainValidator
 
+from demur.core.case import Answer
 from demur.core.decision import Decision, Guarantee
 from demur.core.evidence import Evidence
 from demur.core.stamps import Stamp
@@ -24,11 +25,13 @@ class Details(BaseModel):
     decision: Decision
     rescored: Decision | None = None
     task: Task
+    # Only where it is more than the text that `evidence` has.
+    answer: Answer | None = Field(default=None, exclude_if=lambda answer: answer is None)
     evidence: Annotated[Evidence, PlainValidator(_read_evidence), PlainSerializer(formats.to_fields)]
 
 
 class Numbers(Details):
-    """The account with stand-ins for all text, and what else is known that is not text."""
+    """The details with stand-ins for all text, and what else is known that is not text."""
 
     version: Literal[2] = 2
     task_id: str
@@ -46,7 +49,7 @@ class Document:
     @classmethod
     def new(
         cls,
-        account: Details,
+        details: Details,
         stamp: Stamp,
         threshold: float | None,
         *,
@@ -54,19 +57,19 @@ class Document:
         rescored_at: float | None = None,
         trace_id: str | None = None,
     ) -> Self:
-        hide = redaction.answer_hider(account.task, account.decision.answer)
+        hide = redaction.answer_hider(details.task, details.decision.answer, details.evidence.answer)
         numbers = Numbers(
-            decision=redaction.decision_without_text(account.decision, hide),
-            rescored=account.rescored and redaction.decision_without_text(account.rescored, hide),
-            task=redaction.task_without_text(account.task),
-            evidence=account.evidence.without_text(hide),
-            task_id=account.task.id,
+            decision=redaction.decision_without_text(details.decision, hide),
+            rescored=details.rescored and redaction.decision_without_text(details.rescored, hide),
+            task=redaction.task_without_text(details.task),
+            evidence=details.evidence.without_text(hide),
+            task_id=details.task.id,
             stamp=stamp,
             threshold=threshold,
             rescored_at=rescored_at,
             trace_id=trace_id,
         )
-        return cls(numbers, account if keep_text else None)
+        return cls(numbers, details if keep_text else None)
 
     @classmethod
     def of_row(cls, row: sa.Row[*tuple[Any, ...]]) -> Self:

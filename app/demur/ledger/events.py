@@ -6,22 +6,27 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 
 from demur.core.callers import SERVICE
+from demur.core.oversight import PolicyInfo
 from demur.core.responses import Event
-from demur.guarantee import reporting
 from demur.ledger import decisions, deliveries, schema
 from demur.ledger.closing import CLOSED
 from demur.ledger.deliveries import DEFERRED, RESCORED, Delivery
 from demur.ledger.documents import Document
 from demur.ledger.policies import WITHDRAWN
 
+# From the number of a policy, and whether it may hold text.
+DescribePolicy = Callable[[sa.Connection, int, bool], PolicyInfo]
 
-def read(connection: sa.Connection, taken: Sequence[Delivery], *, with_text: bool) -> dict[Delivery, Event]:
+
+def read(
+    connection: sa.Connection, taken: Sequence[Delivery], describe: DescribePolicy, *, with_text: bool
+) -> dict[Delivery, Event]:
     """The event of each delivery, unless its decision has been erased meanwhile."""
     rows, events = decisions.by_seq(connection, [each.decision for each in taken]), {}
     for delivery in taken:
         row = rows.get(delivery.decision)
         if row is not None and delivery.event == WITHDRAWN:
-            events[delivery] = _withdrawal(connection, row, with_text)
+            events[delivery] = _withdrawal(row, describe(connection, row.numbers[WITHDRAWN], with_text))
         if row is None or row.erased:
             continue
         kind, _, number = delivery.event.partition("_")
@@ -36,8 +41,7 @@ def read(connection: sa.Connection, taken: Sequence[Delivery], *, with_text: boo
     return events
 
 
-def _withdrawal(connection: sa.Connection, mark: decisions.Row, with_text: bool) -> Event:
-    policy = reporting.withdrawn_policy(connection, mark.numbers[WITHDRAWN], with_text=with_text)
+def _withdrawal(mark: decisions.Row, policy: PolicyInfo) -> Event:
     happened = datetime.fromtimestamp(mark.created_at, UTC)
     return Event(id=event_id(mark.id, WITHDRAWN), type=WITHDRAWN, timestamp=happened, data=policy)
 

@@ -17,8 +17,6 @@ from demur.signals import formats
 
 _TIME = TypeAdapter(datetime)
 _VERDICT = [each for each in verdicts.c if each.name not in ("decision", "number", "created_at")]
-# Version 1 of the records' format has these fields even where their signals were not asked for.
-_ALWAYS_PRESENT: dict[str, Any] = {"surrogates": {}, "opinions": {}, "samples": [], "degraded": []}
 
 
 def records(
@@ -58,14 +56,13 @@ def _record(row: Row) -> dict[str, Any]:
 
 def _whole(row: Row) -> dict[str, Any]:
     document = Document.of_row(row)
-    account, numbers = document.fullest, document.numbers
+    details, numbers = document.fullest, document.numbers
     return {
         "id": numbers.task_id,
-        **task_fields(account.task),
-        **_ALWAYS_PRESENT,
-        **formats.to_fields(account.evidence),
+        **task_fields(details.task),
+        **formats.to_fields(details.evidence),
         "stamp": numbers.stamp,
-        "decision": _outcome(row, account.decision) | _details(row, account.decision),
+        "decision": _outcome(row, details.decision) | _details(row, details.decision),
     }
 
 

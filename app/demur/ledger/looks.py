@@ -7,7 +7,6 @@ import sqlalchemy as sa
 
 from demur.core.oversight import Look
 from demur.core.stamps import fingerprint
-from demur.guarantee.target import Target
 from demur.ledger import policies
 from demur.ledger.database import insert_if_new
 from demur.ledger.schema import looks
@@ -25,11 +24,12 @@ class Series:
     segment: str
     setup: str | None
     after: int
-    target: Target
+    max_error: float
+    delta: float
 
     @property
     def id(self) -> str:
-        return fingerprint([self.model, self.segment, self.setup, self.after, self.target.max_error, self.target.delta])
+        return fingerprint([self.model, self.segment, self.setup, self.after, self.max_error, self.delta])
 
 
 def claim(connection: sa.Connection, series: Series, audits: int) -> bool:

@@ -11,9 +11,9 @@ import sqlalchemy as sa
 
 from demur.config import Config
 from demur.core.errors import ConflictError, NotFoundError
-from demur.core.oversight import PolicyState, Tally
+from demur.core.oversight import PolicyChange, PolicyState, Tally
 from demur.core.segments import ALL_TRAFFIC
-from demur.core.stamps import Stamp, differences
+from demur.core.stamps import Stamp
 from demur.ledger import deliveries
 from demur.ledger.database import lock, read_note, write_note
 from demur.ledger.schema import decisions, policies, policy_changes
@@ -50,10 +50,6 @@ class StoredPolicy:
     def promises(self) -> bool:
         return self.file.guarantee is not None and self.state != "withdrawn"
 
-    def changes_since(self, stamp: Stamp | None) -> list[str]:
-        """How a set-up differs from the one that it was made for."""
-        return differences(self.file.stamp or {}, stamp or {})
-
 
 @lru_cache(4096)
 def parsed(document: str) -> PolicyFile:
@@ -85,6 +81,12 @@ def find(connection: sa.Connection, policy_id: str, model: str | None) -> Stored
     if len(found) > 1:
         raise ConflictError(f"This policy serves {' and '.join(each.model for each in found)}: name the `model`.")
     return found[0]
+
+
+def changes_to(connection: sa.Connection, policy: StoredPolicy) -> list[PolicyChange]:
+    own = sa.select(policy_changes).where(policy_changes.c.policy == policy.number).order_by(policy_changes.c.number)
+    rows = connection.execute(own)
+    return [PolicyChange(created_at=row.created_at, state=row.state, by=row.made_by, note=row.note) for row in rows]
 
 
 def configured_file(connection: sa.Connection, model: str) -> str | None:
@@ -136,7 +138,7 @@ def promote(connection: sa.Connection, policy: StoredPolicy, by: str, note: str 
     policy = by_number(connection, policy.number)
     if policy.alarmed:
         raise ConflictError("It was certified before an alarm, so its promise can't be made again.")
-    if changes := policy.changes_since(stamp):
+    if changes := policy.file.changes_since(stamp):
         raise ConflictError(f"It was made for another set-up: {'; '.join(changes)}.")
     if policy.state != "live":
         make_decide(connection, policy, by, note, revive=True)

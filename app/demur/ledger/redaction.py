@@ -1,5 +1,7 @@
 """Stand-ins for users' text. What may be kept is listed here, so a field that is added elsewhere is dropped."""
 
+from dataclasses import replace
+
 from demur.core.decision import Decision, PassageSpan, ScoredPart, Signals
 from demur.core.evidence import NOT_STORED, HideAnswer, without_detail
 from demur.core.responses import Label
@@ -8,26 +10,26 @@ from demur.core.task import Task
 _ANOTHER_ANSWER = "[another answer]"
 _KEPT_OF_A_DECISION = (
     *("id", "model", "confidence", "abstain", "reason", "threshold", "method", "alpha"),
-    *("guarantee", "no_guarantee", "policy"),
+    *("guarantee", "no_guarantee", "policy", "checked_against"),
 )
 
 
-def answer_hider(task: Task, scored: str) -> HideAnswer:
+def answer_hider(task: Task, *scored: str) -> HideAnswer:
     """Letters are not text, so they stay. Other answers are reduced to whether they agree with the one scored."""
     if task.lettered:
         return lambda answer: answer if answer in task.options else NOT_STORED
-    return lambda answer: NOT_STORED if answer == scored else _ANOTHER_ANSWER
+    return lambda answer: NOT_STORED if answer in scored else _ANOTHER_ANSWER
 
 
 def task_without_text(task: Task) -> Task:
     """Options that repeat a text keep a stand-in in common, so that a verdict can still be judged."""
     if not task.lettered:
-        return Task((), traits=task.traits)
+        return Task(())
     first_with: dict[tuple[str, ...], str] = {}
     options = {}
     for letter, text in task.options.items():
         options[letter] = f"Option {first_with.setdefault(tuple(text.split()), letter)}"
-    return Task((), options=options, traits=task.traits)
+    return Task((), options=options)
 
 
 def decision_without_text(decision: Decision, hide: HideAnswer) -> Decision:
@@ -37,20 +39,24 @@ def decision_without_text(decision: Decision, hide: HideAnswer) -> Decision:
         answer_text=NOT_STORED,
         signals=_signals_without_text(decision.signals, hide),
         parts=[_part_without_text(each) for each in decision.parts],
+        findings=[replace(each, message=NOT_STORED) for each in decision.findings],
         explanation=NOT_STORED,
         degraded=[without_detail(each) for each in decision.degraded],
     )
 
 
 def _part_without_text(part: ScoredPart) -> ScoredPart:
-    """A pointer and a passage's id are the caller's text too."""
+    """A pointer, a tool's name and a passage's id are the caller's text too."""
     return ScoredPart(
         text=NOT_STORED,
         start=part.start,
         end=part.end,
         pointer=None,
         confidence=part.confidence,
-        evidence=[PassageSpan(passage=each.passage, start=each.start, end=each.end) for each in part.evidence],
+        evidence=[
+            PassageSpan(passage=each.passage, message=each.message, start=each.start, end=each.end)
+            for each in part.evidence
+        ],
     )
 
 

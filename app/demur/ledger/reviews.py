@@ -14,9 +14,9 @@ from demur.core.callers import SERVICE, Caller
 from demur.core.decision import Decision
 from demur.core.errors import ConflictError
 from demur.core.evidence import Evidence
-from demur.core.failures import Cause
+from demur.core.failures import SETTLED_CAUSES, Cause
 from demur.core.oversight import Waiting
-from demur.core.responses import Claim, Renewal, ReviewList
+from demur.core.responses import LeasedDecision, Renewal, ReviewList
 from demur.core.review_requests import QueueQuery
 from demur.core.stamps import Stamp
 from demur.core.task import Task
@@ -26,15 +26,8 @@ from demur.ledger.decisions import Row, of_model
 from demur.ledger.documents import Document
 from demur.ledger.schema import reviews
 
-# The model did reply, and would reply the same again. Such an answer needs a person, not a second try.
-_NO_OUTAGE = {
-    Cause.UNREADABLE,
-    Cause.REFUSED,
-    Cause.TRUNCATED,
-    Cause.ANSWER_DISPUTED,
-    Cause.ANSWER_UNMATCHED,
-    Cause.UNKNOWN_LANGUAGE,
-}
+# Such an answer needs a person, not a second try.
+_NO_OUTAGE = SETTLED_CAUSES | {Cause.TRUNCATED}
 _PENDING = reviews.c.state == "pending"
 
 
@@ -49,7 +42,8 @@ class Backlog:
 
 
 def item_of(caller: str, model: str | None, task: Task, answer: str) -> str:
-    return hashlib.sha256(json.dumps([caller, model, task.id, task.traits, answer]).encode()).hexdigest()[:24]
+    """Stored reviews have this name, so the empty list in it stays."""
+    return hashlib.sha256(json.dumps([caller, model, task.id, [], answer]).encode()).hexdigest()[:24]
 
 
 def is_outage(decision: Decision) -> bool:
@@ -59,7 +53,7 @@ def is_outage(decision: Decision) -> bool:
 
 def claim(
     connection: sa.Connection, reviewer: str, lease_s: float, model: str | None = None, *, without_text: bool = False
-) -> Claim | None:
+) -> LeasedDecision | None:
     """Lease the next item that nobody holds. Audits and deferrals take turns, oldest first, and outages come last."""
     closing.lock_queue(connection)
     now, lease = time.time(), secrets.token_urlsafe(18)
@@ -70,7 +64,7 @@ def claim(
     write_note(connection, _turn_note(model), "deferral" if row.audit else "audit")
     waiting = connection.execute(sa.select(sa.func.count()).where(_PENDING, reviews.c.item == row.item)).scalar_one()
     leased = {"lease": lease, "lease_s": lease_s, "lease_expires_at": now + lease_s, "repeats": waiting - 1}
-    return Claim.model_validate({**dict(decisions.present(row)), **leased})
+    return LeasedDecision.model_validate({**dict(decisions.present(row)), **leased})
 
 
 def _next_free(connection: sa.Connection, model: str | None, now: float, without_text: bool) -> int | None:
@@ -202,9 +196,9 @@ def resolve_outage(
     first = Document.of_row(row)
     if row.state != "pending" or not row.outage or row.leased_until > time.time() or first.text is None:
         return False
-    account = first.text.model_copy(update={"rescored": again, "evidence": evidence})
+    details = first.text.model_copy(update={"rescored": again, "evidence": evidence})
     revised = Document.new(
-        account,
+        details,
         stamp,
         first.numbers.threshold,
         keep_text=True,

@@ -18,7 +18,7 @@ def to_current(numbers: Json, text: Json | None) -> tuple[Json, Json | None]:
         "threshold": numbers["threshold"],
         "rescored_at": numbers.get("rescored_at"),
     }
-    return _account_from_version_1(numbers) | about, text and _account_from_version_1(text)
+    return _details_from_version_1(numbers) | about, text and _details_from_version_1(text)
 
 
 def erased_audit_to_current(numbers: Json) -> Json:
@@ -27,7 +27,7 @@ def erased_audit_to_current(numbers: Json) -> Json:
     return {**numbers["decision"], "stamp": numbers["record"]["stamp"]}
 
 
-def _account_from_version_1(document: Json) -> Json:
+def _details_from_version_1(document: Json) -> Json:
     question = document["question"]
     return {
         "decision": document["decision"],

@@ -179,8 +179,8 @@ def _wrong_parts(decision: StoredDecision, request: LabelRequest, correct: bool)
 
 def _judge(row: Row, request: LabelRequest) -> tuple[Grade, str | None]:
     """Whether the answer is right, and the right one if that is known."""
-    account = Document.of_row(row).fullest
-    task, answer = account.task, account.decision.answer
+    details = Document.of_row(row).fullest
+    task, answer = details.task, details.decision.answer
     if request.correction and task.lettered:
         raise InputError("correction", "it is for free text: name the right option in `gold`")
     if request.gold is None:

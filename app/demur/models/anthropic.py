@@ -8,9 +8,9 @@ from pydantic import BaseModel, NonNegativeInt
 from demur.config import Profile
 from demur.core.errors import UpstreamError
 from demur.core.failures import Cause
-from demur.core.task import Message
+from demur.core.task import JsonSchema, Message
 from demur.models import faults
-from demur.models.base import Completion, JsonSchema, Settings, Usage
+from demur.models.base import Completion, Settings, Usage
 from demur.models.http import JsonServer
 from demur.models.learning import LearningClient
 from demur.models.relay import Relayed, relay_to
@@ -48,13 +48,14 @@ class AnthropicModel:
     async def complete(self, messages: Sequence[Message], settings: Settings) -> Completion:
         system = "\n\n".join(defuse(each.text) for each in messages if each.role == "system")
         turns = [
-            {"role": "assistant" if each.role == "assistant" else "user", "content": defuse(each.text)}
+            {"role": "assistant" if each.role == "assistant" else "user", "content": _content(each)}
             for each in messages
             if each.role != "system"
         ]
 
         def write_body(profile: Profile, schema: JsonSchema | None) -> dict[str, Any]:
-            body: dict[str, Any] = {"model": self._model, "max_tokens": profile.max_tokens, "messages": turns}
+            limit = profile.max_tokens + settings.more_tokens
+            body: dict[str, Any] = {"model": self._model, "max_tokens": limit, "messages": turns}
             if system:
                 body["system"] = system
             if profile.supports_temperature:
@@ -76,3 +77,13 @@ class AnthropicModel:
             refused=reply.stop_reason == "refusal",
             context_full=reply.stop_reason == _CONTEXT_FULL,
         )
+
+
+def _content(message: Message) -> str | list[dict[str, Any]]:
+    images = [{"type": "image", "source": _image_source(url)} for url in message.images]
+    return [*images, {"type": "text", "text": defuse(message.text)}] if images else defuse(message.text)
+
+
+def _image_source(url: str) -> dict[str, str]:
+    media_type, is_inline, data = url.removeprefix("data:").partition(";base64,")
+    return {"type": "base64", "media_type": media_type, "data": data} if is_inline else {"type": "url", "url": url}

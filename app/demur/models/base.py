@@ -4,10 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from demur.core.task import Message
+from demur.core.task import JsonSchema, Message
 from demur.models.relay import Relayed
-
-JsonSchema = Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +22,7 @@ class Settings:
     reply_start: str = ""
     shared_prefix: str = ""
     schema: JsonSchema | None = None
+    more_tokens: int = 0  # for a longer reply than the profile is meant for
 
 
 @dataclass(frozen=True, slots=True)

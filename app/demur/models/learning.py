@@ -12,8 +12,8 @@ from typing import Any
 from demur.config import Profile
 from demur.core.errors import DemurError, UpstreamError
 from demur.core.failures import Cause
+from demur.core.task import JsonSchema
 from demur.models import faults
-from demur.models.base import JsonSchema
 from demur.models.http import JsonServer
 
 logger = logging.getLogger(__name__)

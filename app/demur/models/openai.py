@@ -10,9 +10,9 @@ from pydantic import BaseModel, Field, NonNegativeInt
 from demur.config import Profile
 from demur.core.errors import PromptTooLongError, UpstreamError
 from demur.core.failures import Cause
-from demur.core.task import Message
+from demur.core.task import JsonSchema, Message
 from demur.models import faults
-from demur.models.base import Completion, JsonSchema, Settings, Usage
+from demur.models.base import Completion, Settings, Usage
 from demur.models.http import JsonServer
 from demur.models.learning import LearningClient
 from demur.models.profiles import THINKING_TOKENS
@@ -94,10 +94,12 @@ class OpenAIModel:
         return replace(longer, usage=cut.usage + longer.usage)
 
     async def _ask(self, messages: Sequence[Message], settings: Settings, limit: int) -> tuple[Completion, _Message]:
+        limit += settings.more_tokens
+
         def write_body(profile: Profile, schema: JsonSchema | None) -> dict[str, Any]:
             body: dict[str, Any] = {
                 "model": self._model,
-                "messages": [{"role": each.role, "content": defuse(each.text)} for each in messages],
+                "messages": [{"role": each.role, "content": _content(each)} for each in messages],
                 profile.max_tokens_field: limit,
             }
             if profile.supports_temperature:
@@ -132,3 +134,8 @@ class OpenAIModel:
         extra = self._client.profile.extra_body
         own = extra.get("max_completion_tokens", extra.get("max_tokens"))
         return own if isinstance(own, int) else limit
+
+
+def _content(message: Message) -> str | list[dict[str, Any]]:
+    images = [{"type": "image_url", "image_url": {"url": url}} for url in message.images]
+    return [{"type": "text", "text": defuse(message.text)}, *images] if images else defuse(message.text)

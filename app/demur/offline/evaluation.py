@@ -14,10 +14,10 @@ from demur.fitting import fitting, metrics, tuning
 from demur.fitting.logistic import Design
 from demur.fitting.metrics import METRICS
 from demur.fitting.sample import MIN_TO_FIT, Sample
+from demur.fitting.screen import label_of
 from demur.offline.recommendation import Recommendation, outcome, recommend
 from demur.policies.mixture import TIEBREAK_ALPHA, mix
 from demur.policies.policy import Policy
-from demur.signals import registry
 from demur.signals.formats import signal_set, surrogate_probabilities, without_own_field
 from demur.signals.opinion import OPINION
 from demur.signals.surrogate.signal import SURROGATE
@@ -83,7 +83,8 @@ class Evaluation:
         )
         scores["stacked"] = Design(sample, signals, options.reading).out_of_fold(options.opinion_share, options.seed)
         if policy:
-            scores["policy"] = fitting.scores_under(policy, sample.records)
+            stopped = [policy.stops(record.evidence) for record in sample.records]
+            scores["policy"] = np.where(stopped, 0.0, fitting.scores_under(policy, sample.records))
             if np.isnan(scores["policy"]).all():
                 raise InputError("--policy", "no record has all the signals that it uses")
         self.scores = {name: each for name, each in scores.items() if not np.isnan(each).all()}
@@ -217,7 +218,7 @@ class Evaluation:
             "method": best.policy.method.name,
             "row": row,
             "alpha": best.alpha,
-            "signals": list(map(registry.label, best.policy.signals)),
+            "signals": list(map(label_of, best.policy.signals)),
             "surrogates": list(best.policy.signals.sources(SURROGATE.name)),
             "auroc": float(aurocs[0]),
             "auroc_interval": metrics.interval(aurocs[1:]),

@@ -1,22 +1,19 @@
-"""What a fit comes to: the policy file, and an account of it in plain words."""
+"""An account of a fit, in plain words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
-from demur.core import stamps
 from demur.core.evidence import SignalName, SignalSet
-from demur.core.records import Record
 from demur.fitting.fitting import Fit, Request, scores_under
-from demur.fitting.split import FITTING_SHARE, form_of_record
+from demur.fitting.screen import label_of
+from demur.fitting.split import FITTING_SHARE
+from demur.guarantee.attempt import Attempt
 from demur.guarantee.certifying import Curve, certify, labels_needed
 from demur.guarantee.target import Target, fewest_accepted
-from demur.policies.document import GuaranteeSection, PolicyFile
-from demur.signals import registry
 from demur.signals.linguistic import LINGUISTIC
 from demur.signals.opinion import OPINION
 from demur.signals.samples import SAMPLES
-from demur.signals.surrogate.signal import SURROGATE
 
 _RETRY_WARNING = (
     "The probability holds for one attempt. Fitting these labels again with other options, or adding a few at a time "
@@ -24,45 +21,22 @@ _RETRY_WARNING = (
 )
 
 
-def policy_file(model: str, fit: Fit, target: Target | None, origin: str | None = None) -> PolicyFile:
-    policy, records = fit.policy, [*fit.parts.fitting, *fit.parts.certifying]
-    made_with = {key: value for record in records for key, value in (record.stamp or {}).items()}
-    guarantee = target and GuaranteeSection(
-        max_error=target.max_error,
-        probability=round(1 - target.delta, 12),
-        labels=len(fit.parts.certifying),
-        forms=_forms(fit.parts.certifying),
-        stricter_thresholds=fit.stricter_thresholds,
-    )
-    return PolicyFile.model_validate(
-        {
-            "model": model,
-            "threshold": policy.threshold,
-            "guarantee": guarantee,
-            "method": policy.method,
-            "second_look": policy.second_look,
-            "stamp": stamps.part_behind(made_with, policy.signals) or None,
-            "origin": origin,
-        }
-    )
-
-
-def account(fit: Fit, request: Request) -> Iterator[str]:
+def account(fit: Fit, request: Request, attempt: Attempt | None, target: Target | None) -> Iterator[str]:
     policy = fit.policy
     losses = ", ".join(f"{name} {loss:.3f}" for name, loss in fit.losses.items())
     basis = f"log loss out of fold: {losses}" if losses else "too few, or too few wrong, to try the stack"
     yield f"Method: {policy.method.name}, using {_list(policy.signals)}."
     yield f"It was chosen on {len(fit.parts.fitting)} labels ({basis})."
-    if policy.second_look and policy.second_look.below is not None:
-        share, below = request.opinion_share, policy.second_look.below
+    if (below := policy.stages[-1].below) is not None:
+        share = request.opinion_share
         yield f"Opinions are asked under a confidence of {below:.3f}: about {share:.0%} of the time."
-    if request.target is None or fit.curve is None:
+    if target is None or attempt is None:
         accepted = np.mean(scores_under(policy, fit.parts.typical or fit.parts.fitting) >= policy.threshold)
         yield f"The threshold {policy.threshold:.4f} accepts about {accepted:.0%} of answers like these."
         yield "Nothing is promised about their errors. --max-error gives a guarantee."
         return
     yield from (
-        _refusal(fit.curve, request.target) if fit.passed is None else _promise(fit.curve, fit.passed, request.target)
+        _refusal(attempt.curve, target) if attempt.passed is None else _promise(attempt.curve, attempt.passed, target)
     )
     yield _RETRY_WARNING
 
@@ -100,24 +74,6 @@ def _refusal(curve: Curve, target: Target) -> Iterator[str]:
         )
 
 
-def _forms(records: Sequence[Record]) -> list[str]:
-    """An imported record shows only some of its form. The rest is taken on the user's word."""
-    forms = set()
-    for record in records:
-        if form := form_of_record(record):
-            forms.add(form)
-        elif record.evidence.observations:
-            lettered = any(not each.is_judgement for each in SURROGATE.by_source(record.evidence).values())
-            answer = record.evidence.answer
-            kinds = (
-                ["options"] if lettered or len(answer) == 1 else ["classes", "free_text"] if answer else stamps.KINDS
-            )
-            forms.update(
-                ", ".join([source, kind, *record.form_suffixes]) for source in stamps.SOURCES for kind in kinds
-            )
-    return sorted(forms)
-
-
 def _list(signals: SignalSet) -> str:
     def in_words(name: SignalName) -> str:
         match name.kind:
@@ -128,7 +84,7 @@ def _list(signals: SignalSet) -> str:
             case OPINION.name:
                 return f"the opinion of {name.source}"
             case _:
-                return registry.label(name)
+                return label_of(name)
 
     return ", ".join(map(in_words, signals))
 

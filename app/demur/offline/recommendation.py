@@ -6,11 +6,12 @@ import numpy as np
 
 from demur.core.arrays import Bools, Floats
 from demur.core.errors import NotCertifiedError
+from demur.core.evidence import Evidence
+from demur.core.records import Notify
 from demur.fitting import fitting, tuning
 from demur.fitting.logistic import Design
+from demur.fitting.metrics import thresholds_at
 from demur.fitting.sample import Sample
-from demur.guarantee.certifying import thresholds_at
-from demur.offline.files.rows import Notify
 from demur.policies.mixture import TIEBREAK_ALPHA, Mixture
 from demur.policies.policy import Policy
 
@@ -53,9 +54,14 @@ def outcome(scores: Floats, correct: Bools, threshold: float) -> dict[str, float
     return {"threshold": threshold, "coverage": float(accepted.mean()), "error": error}
 
 
+def _confidence(policy: Policy, evidence: Evidence) -> float | None:
+    score = policy.score(evidence)
+    return score.confidence if score and score.complete else None
+
+
 def _out_of_fold(sample: Sample, policy: Policy, request: fitting.Request, seed: int) -> Floats:
     """NaN where the policy would abstain for want of a signal."""
-    served, method = fitting.scores_under(policy, sample.records), policy.method
+    served, method = sample.column(lambda evidence: _confidence(policy, evidence)), policy.method
     if not isinstance(method, Mixture):
         scores = Design(sample, policy.signals, request.reading).out_of_fold(request.opinion_share, seed)
         return np.where(np.isnan(served), np.nan, scores)

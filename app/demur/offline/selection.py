@@ -5,13 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from demur.core.errors import InputError
-from demur.core.evidence import CORRECT, INCORRECT, Observation, Statement
+from demur.core.evidence import CORRECT, INCORRECT, Observation
 from demur.core.methods import Reading
-from demur.core.records import Record, by_model
+from demur.core.records import Notify, Record, by_model
 from demur.core.validation import suggest
-from demur.offline.files.rows import Notify
 from demur.signals.formats import evidence_of, stated_confidence
-from demur.signals.opinion import OPINION
+from demur.signals.opinion import OPINION, Opinion
 from demur.signals.samples import Samples
 from demur.signals.surrogate.signal import SURROGATE, Distribution
 
@@ -69,17 +68,17 @@ def with_sources(
     if not (lenders := set(surrogates) - own_surrogates):
         return records
     statements = {
-        (record.model, record.id): Statement(record.evidence.answer, stated_confidence(record.evidence))
+        (record.model, record.id): Opinion(record.evidence.answer, stated)
         for record in records
-        if record.model in lenders and stated_confidence(record.evidence) is not None
+        if record.model in lenders and (stated := stated_confidence(record.evidence)) is not None
     }
 
     def lend(record: Record) -> Record:
         evidence, lent = record.evidence, {}
         for name in lenders - {record.model}:
             said = OPINION.found_in(evidence, name) or statements.get((name, record.id))
-            if said and said.confidence is not None:
-                number = said.confidence if reading == "top" else OPINION.confidence(said, evidence.answer)
+            if said:
+                number = said.confidence if reading == "top" else said.support(evidence.answer)
                 lent[name] = {CORRECT: number, INCORRECT: 1 - number}
         return replace(record, evidence=evidence.merged_with([evidence_of(evidence.answer, surrogates=lent)]))
 
@@ -105,7 +104,7 @@ def _readable(record: Record, reading: Reading) -> Record:
     def needs_the_answer(found: Observation) -> bool:
         if isinstance(found, Distribution):
             return reading != "top" and not found.is_judgement
-        return isinstance(found, Statement | Samples)
+        return isinstance(found, Opinion | Samples)
 
     observations = {name: each for name, each in evidence.observations.items() if not needs_the_answer(each)}
     kept = replace(evidence, observations=observations)

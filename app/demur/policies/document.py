@@ -1,18 +1,19 @@
 """A policy as it is stored: versioned JSON that a person can read."""
 
 import json
-from typing import Annotated, Any, Literal, Self
+from dataclasses import asdict
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, field_validator, model_validator
 
-from demur.core.decision import Guarantee
 from demur.core.errors import InputError
 from demur.core.evidence import SignalName, SignalSet
+from demur.core.forms import Form, Origin
 from demur.core.methods import MethodName, Reading
-from demur.core.stamps import fingerprint
+from demur.core.stamps import PARSING, PARSING_VERSION, Stamp, differences, fingerprint, with_parsing
 from demur.core.validation import Probability, explain
 from demur.policies.mixture import Mixture
-from demur.policies.policy import Policy, SecondLook
+from demur.policies.policy import Certificate, Policy, Stage
 from demur.policies.stack import Stack
 from demur.signals import formats, registry
 from demur.signals.linguistic import LINGUISTIC
@@ -20,7 +21,7 @@ from demur.signals.opinion import OPINION
 from demur.signals.samples import SAMPLES
 from demur.signals.surrogate.signal import SURROGATE
 
-VERSION = 1
+VERSION = 2
 
 
 class _Section(BaseModel):
@@ -93,7 +94,7 @@ class StackSection(_Section):
         return Stack(self.signals.build(), self.intercept, self.weights, self.reading)
 
 
-class SecondLookSection(_Section):
+class SecondStageSection(_Section):
     below: Probability | None
     method: StackSection
 
@@ -105,20 +106,44 @@ class GuaranteeSection(_Section):
     forms: list[str]
     stricter_thresholds: list[Probability] = Field(default=[], exclude_if=lambda thresholds: not thresholds)
 
+    def build(self) -> Certificate:
+        return Certificate(self.max_error, self.probability, self.labels, tuple(self.stricter_thresholds))
+
 
 class PolicyFile(_Section):
     """`id` is a fingerprint of the rest, so that a guarantee can't outlive a change to what it is about."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     id: str = ""
     model: str
     threshold: Probability
     guarantee: GuaranteeSection | None
     method: Annotated[MixtureSection | StackSection, Field(discriminator="name")]
-    second_look: SecondLookSection | None
+    second_look: SecondStageSection | None
     stamp: dict[str, str] | None
+    # Version 1 has none of these three.
+    forms: list[str] = Field(default=[], exclude_if=lambda forms: not forms)
+    vetoes: SignalsSection = Field(default=SignalsSection(), exclude_if=lambda vetoes: not vetoes.build())
+    disbelief: Probability = Field(default=0, exclude_if=lambda disbelief: not disbelief)
     # The look that earned it. Two looks can come to the same policy, and each must have its own id and history.
     origin: str | None = Field(default=None, exclude_if=lambda origin: origin is None)
+
+    @classmethod
+    def of(cls, model: str, policy: Policy, origin: str | None = None) -> "PolicyFile":
+        forms, certificate = sorted(map(str, policy.forms)), policy.certificate
+        fields = {
+            "model": model,
+            "threshold": policy.threshold,
+            "guarantee": certificate and {"forms": forms, **asdict(certificate)},
+            "method": policy.method,
+            "second_look": next(iter(policy.stages[1:]), None),
+            "stamp": policy.stamp or None,
+            "forms": forms,
+            "vetoes": policy.vetoes,
+            "disbelief": policy.disbelief,
+            "origin": origin,
+        }
+        return cls.loads(cls.model_validate(fields).dumps(), "a fitted policy")
 
     @classmethod
     def loads(cls, text: str, place: str) -> "PolicyFile":
@@ -149,17 +174,33 @@ class PolicyFile(_Section):
         return json.dumps(document | {"id": _fingerprint(document)}, indent=2, ensure_ascii=False) + "\n"
 
     def build(self, fallback_threshold: float | None = None) -> Policy:
-        look, promise = self.second_look, self.guarantee
+        second, promise = self.second_look, self.guarantee
         return Policy(
-            self.method.build(),
+            (Stage(self.method.build()), *([Stage(second.method.build(), second.below)] if second else [])),
             self.threshold,
+            self.vetoes.build(),
+            self.disbelief,
             fallback_threshold,
-            SecondLook(look.method.build(), look.below) if look else None,
-            Guarantee(promise.max_error, promise.probability, promise.labels, self.name) if promise else None,
-            frozenset(promise.forms if promise else ()),
-            stricter_thresholds=frozenset(promise.stricter_thresholds if promise else ()),
-            id=self.name,
+            frozenset(map(Form.parse, self._forms)),
+            self._stamp,
+            promise.build() if promise else None,
+            self.name,
         )
+
+    def changes_since(self, stamp: Stamp | None) -> list[str]:
+        """How a set-up differs from the one that it was made for, as far as that set-up is known."""
+        return differences(self._stamp, {**(stamp or {}), PARSING: PARSING_VERSION})
+
+    @property
+    def _forms(self) -> list[str]:
+        """An uncertified file of version 1 does not say. It is kept from all but exam questions."""
+        if self.forms or self.guarantee:
+            return self.forms or (self.guarantee.forms if self.guarantee else [])
+        return [str(Form(origin, kind)) for origin in get_args(Origin) for kind in ("options", "classes")]
+
+    @property
+    def _stamp(self) -> Stamp:
+        return with_parsing(self.stamp or {}, self._forms) if self.version == 1 else self.stamp or {}
 
 
 def _fingerprint(document: dict[str, Any]) -> str:

@@ -1,20 +1,16 @@
 """The policy files that a configuration names."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
 from demur.config import Config
 from demur.core.errors import ConfigError, InputError
 from demur.core.evidence import SignalSet
-from demur.core.stamps import Stamp, differences
+from demur.core.stamps import Stamp
 from demur.policies.document import PolicyFile
 from demur.runtime.files import read_text
-from demur.signals.consistency import CONSISTENCY
-from demur.signals.grounding.signal import GROUNDING
-from demur.signals.opinion import OPINION
-from demur.signals.surrogate.judgement import JUDGEMENT
-from demur.signals.surrogate.rivals import RIVALS
-from demur.signals.surrogate.signal import SURROGATE
+from demur.signals.registry import KINDS
 
 logger = logging.getLogger(__name__)
 
@@ -44,25 +40,31 @@ def read_files(config: Config) -> dict[str, PolicyFile]:
 
 def unconfigured(signals: SignalSet, config: Config) -> list[str]:
     """The tables that these signals need, and that the configuration lacks."""
-    surrogates = {each for kind in (SURROGATE, JUDGEMENT, RIVALS) for each in signals.sources(kind.name)}
-    missing = [f'[surrogates."{each}"]' for each in sorted(surrogates) if each not in config.surrogates]
-    missing += (f'[models."{each}"]' for each in signals.sources(OPINION.name) if not config.model_named(each))
-    if not config.checkers and any(each in signals for each in (GROUNDING.named(), CONSISTENCY.named())):
-        missing.append("[checkers.NAME]")
-    return missing
+    missing = set()
+    for name in signals:
+        if KINDS[name.kind].asks == "surrogate" and name.source not in config.surrogates:
+            missing.add(f'[surrogates."{name.source}"]')
+        if KINDS[name.kind].asks == "opinion" and not config.model_named(name.source):
+            missing.add(f'[models."{name.source}"]')
+    return sorted(missing)
 
 
-def check_stamp(name: str, file: PolicyFile, configured: Stamp) -> None:
-    if file.stamp is None:
+def warn_of_stamp(name: str, file: PolicyFile, configured: Stamp) -> None:
+    if changes := file.changes_since(configured):
+        logger.warning(
+            "models.%s.policy is retired, and the default decides. %s Restore that, or collect new records and fit "
+            "again. If only a server's address has changed, set its `server_id` to the old value.",
+            name,
+            why_retired(changes),
+        )
+    elif file.stamp is None:
         logger.warning(
             "models.%s.policy was fitted on imported records of %s, so Demur can't check that they came from the "
             "models and prompts in use. If they did not, its guarantee does not hold.",
             name,
             file.model,
         )
-    elif changed := differences(file.stamp, configured):
-        raise ConfigError(
-            f"models.{name}.policy was made for another set-up: {'; '.join(changed)}. "
-            "Restore that, or collect new records and fit again. If only a server's address has changed, set its "
-            "`server_id` to the old value"
-        )
+
+
+def why_retired(changes: Sequence[str]) -> str:
+    return f"Its signals have changed since it was fitted: {'; '.join(changes)}."

@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 from demur.core.evidence import Evidence, SignalSet
 from demur.core.methods import Reading
-from demur.policies import defaults
-from demur.policies.method import Score
-from demur.policies.mixture import Mixture
+from demur.core.odds import logistic
+from demur.policies.method import Score, fall_back
+from demur.policies.mixture import ALPHA, Mixture
 from demur.signals import registry
+from demur.signals.clearing import uncleared
 from demur.signals.surrogate.signal import SURROGATE
 
 
@@ -25,22 +26,21 @@ class Stack:
     reading: Reading = "answer"
     name: Literal["stacked"] = "stacked"
 
-    def needs(self, *, has_options: bool) -> SignalSet:
-        return self.signals
-
     def score(self, evidence: Evidence) -> Score | None:
         """Nothing is put in for a missing signal: what is left goes through the plain mixture instead."""
         plain = self._plain_mixture.score(evidence)
         if self.signals.missing_from(evidence):
-            return plain and replace(plain, complete=False)
+            return fall_back(
+                plain, evidence, (name for name in self.signals if name not in self._plain_mixture.signals)
+            )
         found = registry.features(evidence, self.signals, self.reading)
         log_odds = math.fsum([self.intercept, *(weight * found[name] for name, weight in self.weights.items())])
-        confidence = 0.5 + 0.5 * math.tanh(log_odds / 2)  # the logistic function, in a form that can't overflow
-        confidence = min(confidence, registry.ceiling(evidence, self.signals))
+        contradicted = [each.confidence or 0.0 for each in uncleared(evidence.only(self.signals)) if each.contradicted]
+        confidence = min([logistic(log_odds), *contradicted])
         if plain is None:
             return Score(confidence, self.name, complete=True)
         return Score(confidence, self.name, complete=True, linguistic=plain.linguistic, surrogate=plain.surrogate)
 
     @cached_property
     def _plain_mixture(self) -> Mixture:
-        return Mixture(self.signals.sources(SURROGATE.name), defaults.ALPHA, self.reading)
+        return Mixture(self.signals.sources(SURROGATE.name), ALPHA, self.reading)

@@ -5,7 +5,6 @@ The schemas use only what every server takes. A reader gives None for any other 
 
 import json
 import re
-from dataclasses import dataclass
 from typing import Any
 
 from demur.core.evidence import Statement
@@ -20,18 +19,10 @@ RIGHT, WRONG = "right", "wrong"
 
 # Not every server takes a minimum and a maximum, so the values are listed.
 _CONFIDENCES = [percent / 100 for percent in range(101)]
-_CONFIDENCE = {"$ref": "#/$defs/confidence"}
+CONFIDENCE = {"$ref": "#/$defs/confidence"}
 # OpenAI refuses a schema that lists such text, or too much of it.
 _UNLISTABLE = re.compile(r'["\\\x00-\x1f]')
 _MAX_LISTED_CHARS = 7_000
-
-
-@dataclass(frozen=True, slots=True)
-class ByPart:
-    """The reply about a whole answer, and the confidence in each of its parts where it gives them."""
-
-    whole: FollowUp
-    parts: tuple[float | None, ...] = ()
 
 
 def answer_schema(task: Task) -> Schema:
@@ -39,52 +30,43 @@ def answer_schema(task: Task) -> Schema:
     labels = "".join(task.options)
     if labels and len(labels) <= _MAX_LISTED_CHARS and not _UNLISTABLE.search(labels):
         answer["enum"] = list(task.options)
-    return _object({"answer": answer, "confidence": _CONFIDENCE})
+    return schema_of({"answer": answer, "confidence": CONFIDENCE})
 
 
-def verdict_schema(parts: int = 0) -> Schema:
-    verdict = {"type": "string", "enum": [RIGHT, WRONG]}
-    return _object({**dict.fromkeys(_part_names(parts), _CONFIDENCE), "verdict": verdict, "confidence": _CONFIDENCE})
+def verdict_schema() -> Schema:
+    return schema_of({"verdict": {"type": "string", "enum": [RIGHT, WRONG]}, "confidence": CONFIDENCE})
 
 
 def read_json_statement(reply: str, task: Task) -> Statement | None:
-    match _fields(reply):
+    match fields_in(reply):
         case {"answer": str(answer), "confidence": confidence, **rest} if not rest and _is_probability(confidence):
             if answer in task.options or (not task.options and as_answer(answer.strip())):
                 return Statement(answer.strip(), float(confidence))
     return None
 
 
-def read_json_verdict(reply: str, parts: int = 0) -> ByPart | None:
-    fields, numbers = _fields(reply), [*_part_names(parts), "confidence"]
-    if fields.keys() != {*numbers, "verdict"} or fields["verdict"] not in (RIGHT, WRONG):
-        return None
-    if not all(_is_probability(fields[name]) for name in numbers):
-        return None
-    *of_parts, confidence = (float(fields[name]) for name in numbers)
-    if fields["verdict"] == WRONG and confidence >= 0.5:  # it is sure of its objection
-        return ByPart(FollowUp(objection=CALLED_WRONG))
-    return ByPart(FollowUp(confidence), tuple(of_parts))
+def read_json_verdict(reply: str) -> FollowUp | None:
+    match fields_in(reply):
+        case {"verdict": "right" | "wrong" as verdict, "confidence": stated, **rest} if not rest and _is_probability(
+            stated
+        ):
+            is_sure_of_an_objection = verdict == WRONG and stated >= 0.5
+            return FollowUp(objection=CALLED_WRONG) if is_sure_of_an_objection else FollowUp(float(stated))
+    return None
 
 
-def _object(properties: Schema) -> Schema:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-        "$defs": {"confidence": {"type": "number", "enum": _CONFIDENCES}},
-    }
+def object_of(properties: Schema) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def _part_names(count: int) -> list[str]:
-    return [f"part_{number}" for number in range(1, count + 1)]
+def schema_of(properties: Schema) -> Schema:
+    return object_of(properties) | {"$defs": {"confidence": {"type": "number", "enum": _CONFIDENCES}}}
 
 
-def _fields(reply: str) -> dict[str, Any]:
+def fields_in(reply: str, max_chars: int = MAX_REPLY_CHARS) -> dict[str, Any]:
     """Those of a reply that is one JSON object, but for any thinking and a fence around it."""
     spoken = reply if reply.lstrip().startswith("{") else spoken_part(reply)
-    if len(spoken) > MAX_REPLY_CHARS:
+    if len(spoken) > max_chars:
         return {}
     try:
         fields = json.loads(spoken.strip().removeprefix("```json").strip("`"), object_pairs_hook=_said_once)

@@ -88,8 +88,7 @@ def read_follow_up(reply: str, task: Task, proposed: str, scale: Scale = "unit")
 def read_callers_answer(answer: str, task: Task, field: str = "answer") -> str:
     """The label of the option that a caller means by a letter, a text or a whole reply. Free text is kept."""
     if not task.options:
-        # Offsets count in the answer as it was sent. That to a plain question has always been trimmed.
-        return answer if task.traits else answer.strip()
+        return answer
     options = OptionReader(task)
     found = options.exactly(answer)
     if len(found) == 1:

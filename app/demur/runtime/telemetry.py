@@ -1,11 +1,16 @@
 """Prometheus metrics. Label values come from the configuration, never from a request."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 
+from demur.core.decision import Decision
 from demur.core.failures import Cause
+from demur.core.findings import FINDING_KINDS
 
 MULTIPROCESS_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 
@@ -16,11 +21,14 @@ _OUTCOMES = (
     ("abstained", "low_confidence"),
     ("abstained", "answer_disputed"),
     ("abstained", "answer_unmatched"),
+    ("abstained", "reply_incomplete"),
     ("abstained", "signal_unavailable"),
     ("unavailable", "signal_unavailable"),
     ("unavailable", "ledger"),
     ("unavailable", "overload"),
 )
+# The model whose answer is being scored, and the kind of signal that the running code gathers for it.
+_spender: ContextVar[tuple[str, str] | None] = ContextVar("spender", default=None)
 
 
 class Telemetry:
@@ -36,6 +44,8 @@ class Telemetry:
         self._errors = self._counter("upstream_errors", "Signals that failed.", "upstream", "cause")
         self._tokens = self._counter("upstream_tokens", "Tokens used.", "upstream", "direction")
         self._signals = self._counter("signals", "Signals asked for.", "signal", "result")
+        self._signal_tokens = self._counter("signal_tokens", "Tokens spent on signals.", "model", "signal", "direction")
+        self._findings = self._counter("findings", "What was held against answers.", "model", "kind")
         self._cache = self._counter("cache_lookups", "Signals looked for in the cache.", "result")
         self._responses = self._counter("http_responses", "HTTP responses.", "route", "status")
         for result in ("hit", "miss", "joined"):
@@ -49,8 +59,23 @@ class Telemetry:
         """Start a model's counters at zero, or Prometheus would not count their first step."""
         for outcome, reason in _OUTCOMES:
             self._decisions.labels(model, outcome, reason)
+        for kind in FINDING_KINDS:
+            self._findings.labels(model, kind)
+        for direction in ("input", "output"):
+            self._signal_tokens.labels(model, "linguistic", direction)
 
-    def decided(self, model: str, confidence: float, reason: str | None, seconds: float) -> None:
+    @contextmanager
+    def spending_on(self, model: str, signal: str) -> Iterator[None]:
+        outer = _spender.set((model, signal))
+        try:
+            yield
+        finally:
+            _spender.reset(outer)
+
+    def decided(self, model: str, decision: Decision, seconds: float) -> None:
+        reason, confidence = decision.reason, decision.confidence
+        for finding in decision.findings:
+            self._findings.labels(model, finding.kind).inc()
         self._decisions.labels(model, "abstained" if reason else "accepted", reason or "none").inc()
         self._confidence.labels(model).observe(confidence)
         self._duration.labels(model).observe(seconds)
@@ -64,6 +89,9 @@ class Telemetry:
     def upstream_used(self, upstream: str, input_tokens: int, output_tokens: int) -> None:
         self._tokens.labels(upstream, "input").inc(input_tokens)
         self._tokens.labels(upstream, "output").inc(output_tokens)
+        if (spender := _spender.get()) and input_tokens:
+            self._signal_tokens.labels(*spender, "input").inc(input_tokens)
+            self._signal_tokens.labels(*spender, "output").inc(output_tokens)
 
     def upstream_failed(self, upstream: str, cause: str) -> None:
         self._errors.labels(upstream, cause).inc()

@@ -23,13 +23,13 @@ if TYPE_CHECKING:
 MAX_LOCAL_BYTES = 8 * 2**20
 _BYTES_PER_ENTRY = 400  # what a dictionary and a key cost besides the value
 
-Finding = Observation | Failure
-Ask = Callable[[], Awaitable[Finding]]
+Outcome = Observation | Failure | None
+Ask = Callable[[], Awaitable[Outcome]]
 
 
 @dataclass(slots=True)
 class _Flight:
-    call: asyncio.Task[Finding]
+    call: asyncio.Task[Outcome]
     waiters: int = 0
 
 
@@ -47,7 +47,7 @@ class SignalCache:
         self._local: TTLCache[str, dict[str, str]] = TTLCache(MAX_LOCAL_BYTES, self._ttl_s, getsizeof=_size)
         self._flights: dict[tuple[str, str], _Flight] = {}
 
-    async def obtain(self, task_id: str, key: str, shape: type[Observation], ask: Ask) -> Finding:
+    async def obtain(self, task_id: str, key: str, shape: type[Observation], ask: Ask) -> Outcome:
         """`key` stands for everything that could change the signal. The call goes on while anyone waits for it."""
         # A call waits in the queue of the caller who started it, so another caller does not join it.
         name = current_caller.get(), key
@@ -71,7 +71,7 @@ class SignalCache:
                 "Redis can't be reached to clear the cached signals, so nothing was erased. Try again."
             )
 
-    async def _fetch(self, task_id: str, key: str, shape: type, ask: Ask) -> Finding:
+    async def _fetch(self, task_id: str, key: str, shape: type, ask: Ask) -> Outcome:
         if not self._ttl_s:
             return await ask()
         if stored := await self._get(task_id, key):
@@ -80,10 +80,10 @@ class SignalCache:
                 self._telemetry.cache_gave("hit")
                 return remembered
         self._telemetry.cache_gave("miss")
-        finding = await ask()
-        if self._keeps_text or not _holds_text(finding):
-            await self._put(task_id, key, _adapter(shape).dump_json(finding).decode())
-        return finding
+        outcome = await ask()
+        if self._keeps_text or not _holds_text(outcome):
+            await self._put(task_id, key, _adapter(shape).dump_json(outcome).decode())
+        return outcome
 
     async def _get(self, task_id: str, key: str) -> Any:
         if self._redis is None:
@@ -104,18 +104,18 @@ class SignalCache:
 
 
 @cache
-def _adapter(shape: type) -> TypeAdapter[Finding]:
-    either: Any = Failure | shape
+def _adapter(shape: type) -> TypeAdapter[Outcome]:
+    either: Any = Failure | shape | None
     return TypeAdapter(either)
 
 
-def _holds_text(finding: Finding) -> bool:
-    """An option's letter is not text, and neither is a finding that Demur has put in its own words."""
+def _holds_text(outcome: Outcome) -> bool:
+    """An option's letter is not text, and neither is a failure that Demur has put in its own words."""
 
     def hide(answer: str) -> str:
         return answer if len(answer) == 1 else NOT_STORED
 
-    return isinstance(finding, Observation) and finding.without_text(hide) != finding
+    return isinstance(outcome, Observation) and outcome.without_text(hide) != outcome
 
 
 def _name(task_id: str) -> str:

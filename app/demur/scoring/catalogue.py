@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import fields, replace
 from functools import lru_cache
+from typing import get_args
 
 from demur.config import (
     DEFAULT_MODEL,
@@ -16,10 +16,11 @@ from demur.config import (
 )
 from demur.core.errors import ConfigError, InputError
 from demur.core.evidence import SignalSet
-from demur.core.methods import DEFAULT_SAMPLES
+from demur.core.methods import DEFAULT_SAMPLES, StyleName
 from demur.core.responses import ModelInfo
 from demur.core.stamps import fingerprint
 from demur.core.validation import suggest
+from demur.guarantee.granting import Standing
 from demur.models import checkers, servers
 from demur.models.base import MainModel, Surrogate
 from demur.models.checker import DEFAULT_CHECKER
@@ -27,18 +28,16 @@ from demur.models.connections import USUAL_KEY_VARIABLES, Connections, KeylessMo
 from demur.models.guard import Guard
 from demur.models.upstream import Upstream
 from demur.policies import files
+from demur.policies.defaults import Defaults
 from demur.policies.mixture import Mixture
-from demur.policies.policy import Policy
 from demur.runtime.fairness import FairSlots
 from demur.runtime.telemetry import Telemetry
-from demur.scoring import unfitted
 from demur.scoring.route import Route
 from demur.signals import registry
 from demur.signals.base import Setup
 from demur.signals.checking import CheckingModel
-from demur.signals.formats import signal_set
 from demur.signals.main_model.asking import ChatModel
-from demur.signals.main_model.prompts import Style
+from demur.signals.main_model.prompts import Style, prompts_fingerprint
 from demur.signals.opinion import OPINION
 from demur.signals.surrogate.rivals import RIVALS
 from demur.signals.surrogate.signal import SURROGATE
@@ -49,7 +48,7 @@ _REMEMBERED_HOSTED_MODELS = 256
 
 
 class Catalogue:
-    """Building one blocks while embedded models load. With a checker, they wait until they are first needed."""
+    """Building one blocks while any embedded model loads that is not left until it is first needed."""
 
     def __init__(self, config: Config, telemetry: Telemetry) -> None:
         check_requirements(config)
@@ -57,27 +56,29 @@ class Catalogue:
         self.timeout_s = config.timeout_s or (EMBEDDED_TIMEOUT_S if config.uses_embedded else TIMEOUT_S)
         self.policy_files = files.read_files(config)
         self._telemetry = telemetry
-        self._connections = Connections(load_lazily=bool(config.checkers))
+        self._connections = Connections(load_lazily=bool(config.checkers) or not _names_an_embedded_model(config))
         self.surrogates = {name: self._surrogate(name, each) for name, each in config.surrogates.items()}
-        self.checkers = {name: self._checker(name, each) for name, each in config.checkers.items()}
+        self.checkers = {name: self._checker(name, each) for name, each in config.all_checkers.items()}
         self.routes = {name: self._route(name, model) for name, model in config.models.items()}
         self._hosted_route = lru_cache(_REMEMBERED_HOSTED_MODELS)(self._find_hosted)
-        self._surrogate_alone = self._modelless_route(confidence_stated=False)
-        self._stated_only = self._modelless_route(confidence_stated=True)
+        self._without_a_model = self._modelless_route()
+        self.stamps = {name: route.stamp for name, route in self.routes.items()}
         for name, file in self.policy_files.items():
-            files.check_stamp(name, file, self.routes[name].stamp)
+            files.warn_of_stamp(name, file, self.stamps[name])
 
     async def aclose(self) -> None:
         await self._connections.aclose()
 
-    def route(self, name: str | None, *, confidence_stated: bool = False) -> Route:
+    def route(self, name: str | None) -> Route:
         if name is None and (name := self.config.default_model) is None:
-            return self._stated_only if confidence_stated else self._surrogate_alone
+            return self._without_a_model
         return self.routes.get(name) or self._hosted_route(name)
 
-    def describe(self, name: str, policy: Policy) -> ModelInfo:
+    def describe(self, name: str, standing: Standing) -> ModelInfo:
         route, config = self.route(name), self.config.model_named(name)
         assert config is not None
+        is_current = route.configured and not self.policy_files[name].changes_since(route.stamp)
+        policy = standing.live or (route.configured if is_current else None) or route.defaults.usual
         method = policy.method
         return ModelInfo(
             name=name,
@@ -89,7 +90,7 @@ class Catalogue:
             alpha=method.alpha if isinstance(method, Mixture) and method.mixes else None,
             reading=method.reading,
             threshold=policy.threshold,
-            guarantee=policy.guarantee,
+            guarantee=standing.promise,
         )
 
     def _find_hosted(self, name: str) -> Route:
@@ -105,33 +106,26 @@ class Catalogue:
         fitted = file.build(config.fallback_threshold) if file else None
         fitted_with = fitted.signals.sources(SURROGATE.name) if fitted else ()
         setup = self._setup(main, config, config.surrogate or fitted_with or (self.config.first_surrogate,))
-        return Route(
-            name,
-            label,
-            setup,
-            _named(unfitted.of_model(self.config, config, main.upstream.model, setup.own_surrogates)),
-            configured=signal_set(linguistic=True, surrogates=setup.own_surrogates, opinions=config.opinions),
-            listed=self._listed_signals(name, config.signals, setup),
-            fitted=fitted,
-            defers_unmatched=config.unmatched_answer == "defer",
-        )
+        listed = self._listed_signals(name, config.signals, setup)
+        defaults = Defaults(self.config, config, setup)
+        return Route(name, label, setup, defaults, listed, fitted, defers_unmatched=config.unmatched_answer == "defer")
 
-    def _modelless_route(self, *, confidence_stated: bool) -> Route:
+    def _modelless_route(self) -> Route:
         self._telemetry.expect(NO_MODEL)
         setup = self._setup(None, None, (self.config.first_surrogate,))
-        policies = _named(unfitted.without_model(self.config, confidence_stated=confidence_stated))
-        configured = signal_set(surrogates=setup.own_surrogates)
-        return Route(None, NO_MODEL, setup, policies, configured, self._listed_signals(NO_MODEL, (), setup))
+        return Route(
+            None, NO_MODEL, setup, Defaults(self.config, None, setup), self._listed_signals(NO_MODEL, (), setup)
+        )
 
     def _setup(self, main: ChatModel | None, config: ModelConfig | None, surrogates: tuple[str, ...]) -> Setup:
-        checker = self.config.checker_of(config)
         return Setup(
             main,
             config.instructions if config else None,
             self.surrogates,
             model_named=lambda name: self.route(name).setup.require_main(),
             own_surrogates=surrogates,
-            checker=self.checkers[checker] if checker else None,
+            checker=self.checkers[self.config.checker_of(config)],
+            grounded=self.config.grounded_of(config),
             samples=config.samples if config else DEFAULT_SAMPLES,
         )
 
@@ -152,16 +146,28 @@ class Catalogue:
         else:
             adapter = KeylessModel(USUAL_KEY_VARIABLES[config.provider])
         guard = self._guard(f"model:{self.config.label_of(name)}", config.max_concurrency)
-        identity = fingerprint([model, config.model_dump(include={"provider", "base_url", "profile", "prompt"})])
+        style = self._style(name, config)
+        identity = fingerprint([model, config.model_dump(include={"provider", "base_url", "profile"}), repr(style)])
         # Extra parameters, such as the reasoning effort, make it another model.
         extra = config.profile.extra_body
         stamped_as = f"{model} with extra_body {fingerprint(extra)}" if extra else model
-        style = Style(
-            config.prompt, config.template, config.follow_up_template, takes_schemas=config.provider != EMBEDDED
-        )
-        return ChatModel(
-            Upstream(name, model, adapter, guard, identity, servers.of_model(name, config)), style, stamped_as
-        )
+        upstream = Upstream(name, model, adapter, guard, identity, servers.of_model(name, config))
+        return ChatModel(upstream, style, stamped_as)
+
+    def _style(self, name: str, config: ModelConfig) -> Style:
+        """Where the configuration names no prompt, a policy file that was fitted on this model's replies does."""
+        is_small = config.provider == EMBEDDED
+        usual = config.prompt or ("numeric" if is_small else "json")
+        judges = usual == "json" and not (is_small or config.follow_up_template)
+        styles = [
+            Style(each, config.template, config.follow_up_template, judges) for each in (usual, *get_args(StyleName))
+        ]
+        for model, file in self.policy_files.items() if config.prompt is None else ():
+            stamped = (file.stamp or {}).get("prompt" if model == name else f"opinion {name} prompt")
+            for style in styles:
+                if stamped == prompts_fingerprint(self.config.models[model].instructions, style):
+                    return style
+        return styles[0]
 
     def _surrogate(self, name: str, config: SurrogateConfig) -> Upstream[Surrogate]:
         guard = self._guard(f"surrogate:{name}", config.max_concurrency)
@@ -185,7 +191,8 @@ class Catalogue:
         return next((each.model for each in self.config.surrogates.values() if each.kind == EMBEDDED), DEFAULT_MODEL)
 
 
-def _named(defaults: unfitted.Unfitted) -> unfitted.Unfitted:
-    """An id that changes with the policy, so that decisions made under other settings can be told apart."""
-    each_kind = (getattr(defaults, field.name) for field in fields(defaults))
-    return unfitted.Unfitted(*(replace(policy, id=f"default-{fingerprint(repr(policy))}") for policy in each_kind))
+def _names_an_embedded_model(config: Config) -> bool:
+    """It then loads at once, so that a mistake in its name stops start-up."""
+    surrogates = (each for each in config.surrogates.values() if each.kind == EMBEDDED)
+    models = (each for each in config.models.values() if each.provider == EMBEDDED)
+    return any("model" in each.model_fields_set for each in (*surrogates, *models))

@@ -1,25 +1,109 @@
-"""A decision's explanation: a sentence or two made from its signals, with no further call to a model."""
+"""A decision's findings and its explanation, made from its signals with no further call to a model."""
 
-from demur.core.evidence import Evidence, SignalName
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from demur.core.case import Case, Part
+from demur.core.decision import Guarantee, NoGuarantee
+from demur.core.evidence import Evidence
 from demur.core.failures import Cause, Failure
+from demur.core.findings import FINDING_KINDS, Finding, PartScore
 from demur.policies.policy import Ruling
-from demur.signals.base import Subject
-from demur.signals.registry import KINDS
+from demur.signals.clearing import uncleared
+from demur.signals.grounding.signal import GROUNDING, Grounding
 
 _SENTENCES = 2
+_MAX_QUOTED_CHARS = 240
+# Under this, a part is more likely to be unsupported than not.
+_EVEN_ODDS = 0.5
+_DEFERRED_BY_ALARM = "Every answer is deferred, as audits have shown too many errors among those that were accepted."
+_NO_SOURCES = "It was checked against no sources."
 
 
-def explain(evidence: Evidence, ruling: Ruling, subject: Subject) -> str:
-    """What failed comes first, then what points at something, then the signal with the most doubt."""
+def findings_of(case: Case, ruling: Ruling) -> list[Finding]:
+    """The gravest first, and one of a kind for a part. The checker's words say where, and so come before a judge's."""
+    judged = (finding for each in ruling.evidence.observations.values() for finding in each.findings)
+    checked = list(_of_the_checker(case, ruling))
+    contradictions = [each for each in checked if each.kind == "contradicted"]
+    distinct: dict[object, Finding] = {}
+    for finding in (*ruling.evidence.broken_rules, *contradictions, *judged, *checked):
+        distinct.setdefault(finding if finding.part is None else (finding.kind, finding.part), finding)
+    # That a part lacks support is no news where something graver is held against it.
+    graver = {each.part for each in distinct.values() if each.kind != "unsupported"}
+    kept = [
+        each for each in distinct.values() if each not in checked or each in contradictions or each.part not in graver
+    ]
+    return sorted(kept, key=lambda each: FINDING_KINDS.index(each.kind))
 
-    def rank(name: SignalName) -> tuple[bool, float]:
-        kind = KINDS[name.kind]
-        return not kind.is_specific, kind.confidence(evidence.observations[name], evidence.answer, "answer")
 
+def explain(
+    case: Case,
+    evidence: Evidence,
+    ruling: Ruling,
+    findings: Sequence[Finding],
+    promise: Guarantee | NoGuarantee,
+    *,
+    has_sources: bool,
+) -> str:
+    """What failed, and then the gravest finding or else the signals with the most doubt."""
+    if promise == "alarm" and ruling.threshold == 1 and not findings:
+        return _DEFERRED_BY_ALARM
     sentences = [] if ruling.score.complete else [_what_failed(each) for each in evidence.failures]
-    for name in sorted(evidence.observations, key=rank)[:_SENTENCES]:
-        sentences.append(KINDS[name.kind].explain(evidence.observations[name], name.source, subject))
-    return " ".join(sentences[:_SENTENCES])
+    if findings:
+        sentences = [findings[0].message, *sentences]
+    else:
+        sentences += _of_the_signals(case, evidence, ruling)
+    is_unchecked = not (has_sources or evidence.failure_of(GROUNDING.named()))
+    return " ".join([*sentences[:_SENTENCES], *([_NO_SOURCES] if is_unchecked else [])])
+
+
+def _of_the_signals(case: Case, evidence: Evidence, ruling: Ruling) -> Iterator[str]:
+    observations = dict(evidence.observations)
+    checked = GROUNDING.found_in(ruling.evidence)
+    if checked and checked.confidence is not None and ruling.reason is None and case.checking == "support":
+        del observations[GROUNDING.named()]
+        yield f"The {_sources(case)} support the answer."
+    for name in sorted(observations, key=lambda name: observations[name].support(evidence.answer)):
+        yield observations[name].explain(name, case.task, evidence.answer)
+
+
+def _of_the_checker(case: Case, ruling: Ruling) -> Iterator[Finding]:
+    doubts, sources = uncleared(ruling.evidence), _sources(case)
+    scored = [(place, each) for place, each in enumerate(doubts) if each.confidence is not None]
+    falls_short = ruling.reason is not None and Grounding.of(doubts).support() < ruling.threshold
+    for rank, (place, score) in enumerate(sorted(scored, key=lambda each: each[1].confidence or 0.0)):
+        cited = _cite(case.parts[place])
+        if score.contradicted:
+            yield Finding("contradicted", place, f"The {sources} contradict {cited} They say {_evidence(case, score)}")
+        elif case.checking != "support":
+            continue
+        elif (score.confidence or 0.0) < _EVEN_ODDS:
+            yield Finding("unsupported", place, f"The {sources} do not support {cited}")
+        elif falls_short and rank == 0:
+            yield Finding("unsupported", place, f"The {sources} give the least support to {cited}")
+
+
+def _sources(case: Case) -> str:
+    return "passages" if case.task.passages else "sources"
+
+
+def _evidence(case: Case, score: PartScore) -> str:
+    place, start, end = score.evidence[0]
+    return _quoted(case.sources[place].text[start:end])
+
+
+def _cite(part: Part) -> str:
+    """The part as the end of a sentence."""
+    return _quoted(part.text) if part.pointer is None else f'"{_shortened(part.text)}" in the field {part.pointer}.'
+
+
+def _quoted(text: str) -> str:
+    text = _shortened(text)
+    return f'"{text}"' if text.endswith((".", "!", "?")) else f'"{text}".'
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _MAX_QUOTED_CHARS else textwrap.shorten(text, _MAX_QUOTED_CHARS)
 
 
 def _what_failed(failure: Failure) -> str:

@@ -7,20 +7,26 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from demur.cases.requests import with_answer
+from demur.core.case import Answer, Case
 from demur.core.errors import UpstreamError
-from demur.core.evidence import Evidence, SignalName, SignalSet, Statement
+from demur.core.evidence import Evidence, SignalName, SignalSet
 from demur.core.failures import Cause, Failure
-from demur.core.task import Task
+from demur.core.stamps import PARSING_VERSION
 from demur.models.upstream import Upstream
 from demur.runtime import tracing
 from demur.runtime.concurrency import side_by_side
 from demur.runtime.telemetry import Telemetry
-from demur.scoring.cache import Ask, Finding, SignalCache
+from demur.scoring.cache import Ask, Outcome, SignalCache
 from demur.scoring.route import Route
 from demur.signals.base import Query
-from demur.signals.linguistic import LINGUISTIC, StatedConfidence, ask_for_answer
+from demur.signals.formats import evidence_of
+from demur.signals.linguistic import LINGUISTIC
 from demur.signals.main_model.asking import UnreadReplyError
+from demur.signals.opinion import Opinion, opinion_of
 from demur.signals.registry import KINDS
+from demur.signals.rules import broken_rules
+from demur.signals.samples import draw_sample
 
 logger = logging.getLogger(__name__)
 
@@ -31,78 +37,92 @@ def unmatched(answer: str) -> Evidence:
 
 
 class Gatherer:
-    """Asks about one task, before one deadline. A signal that fails is noted, and the others carry on."""
+    """Asks about one case, before one deadline. A signal that fails is noted, and the others carry on.
 
-    def __init__(self, task: Task, route: Route, deadline: float, cache: SignalCache, telemetry: Telemetry) -> None:
-        self._task = task
+    `case` gains its answer here, where that is the main model's to give.
+    """
+
+    def __init__(self, case: Case, route: Route, deadline: float, cache: SignalCache, telemetry: Telemetry) -> None:
+        self.case = case
+        self._route = route
         self._setup = route.setup
-        self._defers_unmatched = route.defers_unmatched
         self._deadline = deadline
         self._cache = cache
         self._telemetry = telemetry
+        self._not_applicable: set[SignalName] = set()
 
     async def gather(self, evidence: Evidence, wanted: SignalSet) -> Evidence:
         """Add the wanted signals to the evidence, and the main model's answer if it has none."""
-        if not evidence.answer and not evidence.failed(LINGUISTIC.named()):
+        task = self.case.task
+        if not evidence.answer and not evidence.failure_of(LINGUISTIC.named()):
             due = self._still_to_ask(evidence, wanted)
-            early = [name for name in due if not KINDS[name.kind].needs_answer(self._task)]
+            early = [name for name in due if not KINDS[name.kind].needs_answer(task)]
             jobs = [self._get_answer(evidence), *(self._observe(evidence, name, due[name]) for name in early)]
             evidence = evidence.merged_with(await side_by_side(jobs))
         if evidence.failed_for(Cause.ANSWER_UNMATCHED):
             return unmatched(evidence.answer)
         if not evidence.answer:
             return evidence
+        if not str(self.case.answer):
+            self.case = with_answer(self.case, Answer(evidence.answer))
+            evidence = replace(evidence, broken_rules=await asyncio.to_thread(broken_rules, self.case))
         if due := self._still_to_ask(evidence, wanted):
             evidence = evidence.merged_with(
                 await side_by_side(self._observe(evidence, name, due[name]) for name in due)
             )
-        return self._aligned(evidence)
+        aligned = {name: found.aligned(task, evidence.answer) for name, found in evidence.observations.items()}
+        return replace(evidence, observations=aligned)
 
     def _still_to_ask(self, evidence: Evidence, wanted: SignalSet) -> dict[SignalName, int]:
         return {
             name: draws
             for name, draws in wanted.missing_from(evidence).draws.items()
-            if not evidence.failed(name) and KINDS[name.kind].applies(self._task, self._setup)
+            if not (evidence.failure_of(name) or name in self._not_applicable) and KINDS[name.kind].applies(self.case)
         }
 
     async def _get_answer(self, evidence: Evidence) -> Evidence:
+        """Its confidence comes in the same reply."""
         name, upstream = LINGUISTIC.named(), self._setup.require_main().upstream
-        ask = partial(ask_for_answer, Query(self._task, evidence, self._setup))
-        key = self._key(name, upstream, answer="")
+
+        async def ask() -> Opinion:
+            return opinion_of(await draw_sample(Query(self.case, evidence, self._setup), temperature=0.0))
+
+        cached = partial(self._cache.obtain, self.case.task.id, self._key(name, upstream, None), Opinion, ask)
         try:
-            said = await self._in_time(name, partial(self._cache.obtain, self._task.id, key, Statement, ask), upstream)
+            said = await self._in_time(name, cached, upstream)
         except UnreadReplyError as error:
-            if error.unmatched and self._defers_unmatched:
+            if error.unmatched and self._route.defers_unmatched:
                 return unmatched(error.unmatched)
             return Evidence(error.answer or "", failures=(self._failure(name, upstream, error),))
         except UpstreamError as error:
             return Evidence("", failures=(self._failure(name, upstream, error),))
-        assert isinstance(said, Statement)
-        assert said.answer is not None
-        assert said.confidence is not None
+        assert isinstance(said, Opinion)
         self._telemetry.signal_came(name.kind, "observed")
-        return Evidence(said.answer, {name: StatedConfidence(said.confidence)})
+        return evidence_of(said.answer, said.confidence)
 
     async def _observe(self, evidence: Evidence, name: SignalName, draws: int) -> Evidence:
-        kind = KINDS[name.kind]
-        upstream = kind.upstream(name.source, self._setup)
-        ask: Ask = partial(kind.observe, Query(self._task, evidence, self._setup, name.source, draws))
+        kind, task = KINDS[name.kind], self.case.task
+        upstream = self._setup.upstream(kind.asks, name.source)
+        ask: Ask = partial(kind.observe, Query(self.case, evidence, self._setup, name.source, draws))
         if kind.cacheable:
-            key = self._key(name, upstream, evidence.answer if kind.needs_answer(self._task) else "")
-            ask = partial(self._cache.obtain, self._task.id, key, kind.observation, ask)
+            key = self._key(name, upstream, (self.case.answer, self.case.checking) if kind.needs_answer(task) else None)
+            ask = partial(self._cache.obtain, task.id, key, kind.observation, ask)
         try:
-            finding = await self._in_time(name, ask, upstream)
+            outcome = await self._in_time(name, ask, upstream)
         except UpstreamError as error:
             return Evidence("", failures=(self._failure(name, upstream, error),))
-        if isinstance(finding, Failure):
+        if outcome is None:
+            self._not_applicable.add(name)
+            return Evidence("")
+        if isinstance(outcome, Failure):
             self._telemetry.signal_came(name.kind, "failed")
             # A cached one may have been found under another name for the same model.
-            return Evidence("", failures=(replace(finding, source=self._source(name, upstream)),))
+            return Evidence("", failures=(replace(outcome, source=self._source(name, upstream)),))
         self._telemetry.signal_came(name.kind, "observed")
-        return Evidence("", {name: finding})
+        return Evidence("", {name: outcome})
 
-    async def _in_time(self, name: SignalName, ask: Ask, upstream: Upstream[Any] | None) -> Finding:
-        with tracing.signal_span(name):
+    async def _in_time(self, name: SignalName, ask: Ask, upstream: Upstream[Any] | None) -> Outcome:
+        with tracing.signal_span(name), self._telemetry.spending_on(self._route.label, name.kind):
             if upstream:
                 return await upstream.guard.within(self._deadline, ask)
             try:
@@ -111,11 +131,11 @@ class Gatherer:
             except TimeoutError:
                 raise UpstreamError(Cause.TIMEOUT, "no reply before the request's deadline") from None
 
-    def _key(self, name: SignalName, upstream: Upstream[Any] | None, answer: str) -> str:
+    def _key(self, name: SignalName, upstream: Upstream[Any] | None, about: object) -> str:
         """It stands for everything that could change the signal."""
         stamp = KINDS[name.kind].stamp(name.source, self._setup)
-        everything = name, upstream and upstream.identity, stamp, self._setup.instructions, self._task, answer
-        return hashlib.sha256(repr(everything).encode()).hexdigest()
+        everything = name, upstream and upstream.identity, stamp, self._setup.instructions, self.case.task, about
+        return hashlib.sha256(repr((PARSING_VERSION, everything)).encode()).hexdigest()
 
     def _failure(self, name: SignalName, upstream: Upstream[Any] | None, error: UpstreamError) -> Failure:
         source = self._source(name, upstream)
@@ -128,10 +148,3 @@ class Gatherer:
 
     def _source(self, name: SignalName, upstream: Upstream[Any] | None) -> str:
         return upstream.name if upstream else name.source or name.kind
-
-    def _aligned(self, evidence: Evidence) -> Evidence:
-        observations = {
-            name: KINDS[name.kind].align(found, self._task, evidence.answer)
-            for name, found in evidence.observations.items()
-        }
-        return replace(evidence, observations=observations)

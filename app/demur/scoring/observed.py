@@ -1,18 +1,18 @@
-"""A request from a front door that saw the model's reply, and so has some signals already."""
+"""A request from a front door that saw the model's whole reply, and so knows more than a caller can send."""
 
 from collections.abc import Mapping
+from typing import Annotated
 
 from pydantic import Field, SkipValidation
 
 from demur.core.evidence import Observation, SignalName
 from demur.core.requests import ScoreRequest
+from demur.core.validation import Storable
 
 
 class ObservedRequest(ScoreRequest):
-    """No caller can send one: `/score` reads a plain `ScoreRequest`."""
+    """`is_cut` and `alongside` are those of its `Answer`."""
 
-    observations: SkipValidation[Mapping[SignalName, Observation]] = Field(default_factory=dict, exclude=True)
-
-
-def observations_in(request: ScoreRequest) -> Mapping[SignalName, Observation]:
-    return request.observations if isinstance(request, ObservedRequest) else {}
+    observations: SkipValidation[Mapping[SignalName, Observation]] = Field(default_factory=dict)
+    is_cut: bool = False
+    alongside: Annotated[str, Storable] = ""

@@ -1,51 +1,51 @@
-"""From a request to a decision: understand it, gather the signals that its policy needs, and decide."""
+"""The one path: a request becomes a case, its policy is chosen, the signals are gathered, and it is decided once."""
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import JsonValue
 
-from demur.cases.requests import answer_as_text, task_of
+from demur.cases.requests import UnseenContentError, answer_of, read_case, task_of
+from demur.core.case import Answer, Case
 from demur.core.decision import Decision
 from demur.core.errors import InputError, PromptTooLongError, UnavailableError
 from demur.core.evidence import Evidence
+from demur.core.forms import Origin
 from demur.core.requests import ScoreRequest
-from demur.core.stamps import FORM, Stamp, form_of
+from demur.core.stamps import FORM, Stamp
 from demur.core.task import Task
-from demur.policies.policy import Policy
+from demur.guarantee.granting import grant
+from demur.guarantee.roster import Roster
+from demur.policies.choosing import choose_policy
 from demur.replies.text import read_callers_answer
 from demur.runtime.telemetry import Telemetry
 from demur.scoring.cache import SignalCache
 from demur.scoring.catalogue import Catalogue
 from demur.scoring.gathering import Gatherer, unmatched
-from demur.scoring.observed import observations_in
+from demur.scoring.observed import ObservedRequest
 from demur.scoring.presenting import present
 from demur.scoring.route import Route
 from demur.signals.formats import evidence_of
-from demur.signals.grounding.judging import check_passages
-from demur.signals.grounding.signal import GROUNDING
-from demur.signals.parts import parts_of
+from demur.signals.rules import broken_rules
+
+# Parsing more than this takes long enough to hold up other callers, so it leaves the event loop.
+_MAX_CHARS_ON_THE_LOOP = 2000
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
-    """A request that has been understood. `given` is the evidence that comes with it.
-
-    `policy` decides it, in place of its route's own.
-    """
+class Submission:
+    """A request that has been understood. `given` is the evidence that needs no model."""
 
     route: Route
-    task: Task
+    case: Case
     given: Evidence
-    form: str
     threshold: float | None = None
     metadata: dict[str, JsonValue] | None = None
-    policy: Policy | None = None
 
     @property
     def stamp(self) -> Stamp:
-        return {FORM: self.form, **self.route.stamp}
+        return {FORM: str(self.case.form), **self.route.stamp}
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,64 +57,79 @@ class Assessment:
 
 
 class Scorer:
-    def __init__(self, catalogue: Catalogue, telemetry: Telemetry, cache: SignalCache) -> None:
+    def __init__(self, catalogue: Catalogue, telemetry: Telemetry, cache: SignalCache, roster: Roster) -> None:
         self.catalogue = catalogue
         self.telemetry = telemetry
         self.cache = cache
+        self.roster = roster
 
     def deadline(self) -> float:
         """For a request that starts now, on the event loop's clock."""
         return asyncio.get_running_loop().time() + self.catalogue.timeout_s
 
-    def understand(self, request: ScoreRequest) -> Case:
-        confidence_given = request.stated_confidence is not None
-        route = self.catalogue.route(request.model, confidence_stated=confidence_given)
-        task = task_of(request)
-        if request.answer is None and confidence_given:
+    async def understand(self, request: ScoreRequest) -> Submission:
+        route, answer, stated = self.catalogue.route(request.model), answer_of(request), request.stated_confidence
+        if request.answer is None and stated is not None:
             raise InputError("answer", "`stated_confidence` is the confidence in an answer: give that answer too")
         if request.answer is None and route.setup.main is None:
             raise InputError("answer", "give the answer to be scored, or name a `model` to answer the question")
-        given = _given_evidence(answer_as_text(request), request.stated_confidence, task, route)
-        if observed := observations_in(request):
-            given = given.merged_with([Evidence("", observed)])
-        form = form_of(task, answer_given=bool(given.answer), confidence_given=confidence_given)
-        return Case(route, task, given, form, request.threshold, request.metadata)
+        task, observed = task_of(request, answer), Evidence("")
+        if isinstance(request, ObservedRequest):
+            answer = replace(answer, is_cut=request.is_cut, alongside=request.alongside)
+            observed = Evidence("", request.observations)
+        case, given = await self.open_case(route, task, answer, stated)
+        return Submission(route, case, given.merged_with([observed]), request.threshold, request.metadata)
 
-    def gatherer(self, route: Route, task: Task, deadline: float | None = None) -> Gatherer:
-        return Gatherer(task, route, deadline or self.deadline(), self.cache, self.telemetry)
+    async def open_case(self, route: Route, task: Task, answer: Answer, stated: float | None) -> tuple[Case, Evidence]:
+        """The case, and what the caller and the rules say of it. What is past a limit is refused here."""
+        if task.images and not route.defaults.sees_images:
+            raise UnseenContentError("messages", "they hold an image, which only a main model that judges can see")
+        if task.length + len(str(answer)) > _MAX_CHARS_ON_THE_LOOP or task.tools or task.schema:
+            return await asyncio.to_thread(_open_case, route, task, answer, stated)
+        return _open_case(route, task, answer, stated)
 
-    async def assess(self, case: Case, deadline: float | None = None, *, audit: bool = False) -> Assessment:
-        route, has_options = case.route, bool(case.task.options)
-        policy = case.policy or route.policy_for(case.task)
-        gatherer = self.gatherer(route, case.task, deadline)
-        wanted = policy.needs(case.given, has_options=has_options) | route.always_for(case.task)
-        evidence = await gatherer.gather(case.given, wanted)
-        if policy.second_look:  # the first signals may leave a doubt that calls for opinions
-            evidence = await gatherer.gather(evidence, policy.needs(evidence, has_options=has_options))
+    def gatherer(self, route: Route, case: Case, deadline: float | None = None) -> Gatherer:
+        return Gatherer(case, route, deadline or self.deadline(), self.cache, self.telemetry)
+
+    async def assess(self, submission: Submission, deadline: float | None = None, *, audit: bool = False) -> Assessment:
+        route, case, metadata = submission.route, submission.case, submission.metadata
+        standing = await self.roster.standing(route.name, metadata)
+        policy = choose_policy(
+            case,
+            route.stamp,
+            live=standing.live,
+            configured=route.configured,
+            defaults=route.defaults,
+            distrusted=standing.distrusted,
+        )
+
+        gatherer, evidence = self.gatherer(route, case, deadline), submission.given
+        for _ in policy.stages:
+            evidence = await gatherer.gather(evidence, policy.due(evidence) | route.listed)
         if not evidence.answer:
             raise UnavailableError("The main model gave no answer to score.", evidence.failures)
-        if (ruling := policy.decide(evidence, case.threshold, case.form)) is None:
+
+        standing = await self.roster.standing(route.name, metadata)
+        ruling = policy.rule(evidence, submission.threshold, defer=standing.defers_everything)
+        if ruling is None:
             raise UnavailableError("Every signal failed.", evidence.failures)
-        decision = present(route.name, case.task, evidence, ruling, case.metadata)
+        promise = grant(standing, policy, ruling, submission.threshold)
+        decision = present(gatherer.case, evidence, ruling, promise, route.name, policy.id, metadata)
+
         if audit:
             with suppress(PromptTooLongError, UnavailableError):  # being audited must not change the outcome
-                evidence = await gatherer.gather(evidence, route.everything_for(case.task))
+                evidence = await gatherer.gather(evidence, policy.signals | route.everything_for(case))
         return Assessment(decision, evidence)
 
 
-def _given_evidence(answer: str, stated_confidence: float | None, task: Task, route: Route) -> Evidence:
-    """What is past a limit is refused here, before any model is asked."""
-    is_grounded = GROUNDING.applies(task, route.setup)
-    if is_grounded:
-        check_passages([each.text for each in task.all_passages])
-        parts_of(answer)  # raises if there are too many
-    # Only the answer to a plain question is read out of a reply. Any other stays as sent, for its parts' offsets.
-    is_kept_as_sent = not task.options and (is_grounded or bool(task.traits))
-    if not answer or is_kept_as_sent:
-        return evidence_of(answer, stated_confidence)
-    try:
-        return evidence_of(read_callers_answer(answer, task).strip(), stated_confidence)
-    except InputError:
-        if not route.defers_unmatched:
-            raise
-        return unmatched(answer.strip())
+def _open_case(route: Route, task: Task, answer: Answer, stated: float | None) -> tuple[Case, Evidence]:
+    origin: Origin = "stated" if stated is not None else "followed_up" if str(answer) else "generated"
+    if task.options and answer.text:
+        try:
+            answer = replace(answer, text=read_callers_answer(answer.text, task))
+        except InputError:
+            if not route.defers_unmatched:
+                raise
+            return read_case(task, answer, origin, "never"), unmatched(answer.text.strip())
+    case = read_case(task, answer, origin, route.setup.grounded)
+    return case, replace(evidence_of(str(answer), stated), broken_rules=broken_rules(case))

@@ -10,13 +10,14 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from demur.core.callers import Caller
+from demur.core.case import Answer
 from demur.core.decision import Decision
 from demur.core.errors import ConflictError, InputError, NotFoundError, UnavailableError
 from demur.core.evidence import NOT_STORED
+from demur.core.forms import Form
 from demur.core.requests import MAX_BATCH_ITEMS, ScoreRequest
 from demur.core.responses import RescoreResult
-from demur.core.stamps import FORM, STATED, differences, form_of, suffixes_of, with_suffixes
-from demur.guarantee.roster import Follower
+from demur.core.stamps import FORM, differences, with_parsing
 from demur.ledger import decisions, reviews, verdicts
 from demur.ledger.asynchronous import Ledger
 from demur.ledger.decisions import Row
@@ -26,7 +27,7 @@ from demur.ledger.recording import Entry
 from demur.runtime import tracing
 from demur.runtime.concurrency import for_each
 from demur.runtime.fairness import Turnstile, current_caller
-from demur.scoring.scorer import Assessment, Case, Scorer
+from demur.scoring.scorer import Assessment, Scorer, Submission
 from demur.signals.formats import stated_confidence
 
 # An item of a request that could not be read is there as its error, so that it keeps its place.
@@ -52,7 +53,7 @@ class Service:
         self.scorer = scorer
         self.ledger = ledger
         self.config = scorer.catalogue.config
-        self.follower = Follower(scorer.catalogue, ledger)
+        self.roster = scorer.roster
         self._turnstile = Turnstile(is_shared=len(self.config.keys) > 1)
 
     async def score(self, items: Sequence[Item], caller: Caller, key: IdempotencyKey | None = None) -> list[Outcome]:
@@ -86,7 +87,7 @@ class Service:
                 return request
             try:
                 if place in already_decided:
-                    return self._repeat(already_decided[place], request)
+                    return await self._repeat(already_decided[place], request)
                 async with self._turnstile.through(caller.name):
                     return await self._score(request, caller, deadline, reservation, place)
             except (ConflictError, InputError, UnavailableError) as error:
@@ -118,28 +119,26 @@ class Service:
         self, request: ScoreRequest, caller: Caller, deadline: float, reservation: Reservation | None, place: int
     ) -> Decision:
         started, telemetry = time.perf_counter(), self.scorer.telemetry
-        case = self.scorer.understand(request)
-        audit = random.random() < self.config.audit_share_of(case.route.name)
+        submission = await self.scorer.understand(request)
+        route = submission.route
+        audit = random.random() < self.config.audit_share_of(route.name)
         try:
-            assessment = await self._assess(case, deadline, audit=audit)
+            assessment = await self._assess(submission, deadline, audit=audit)
             async with _ledger_replies_by(deadline):
-                decision = await self._record(case, assessment, caller, reservation, place, audit=audit)
+                decision = await self._record(submission, assessment, caller, reservation, place, audit=audit)
         except UnavailableError as error:
-            telemetry.could_not_decide(case.route.label, error.reason)
+            telemetry.could_not_decide(route.label, error.reason)
             raise
-        telemetry.decided(case.route.label, decision.confidence, decision.reason, time.perf_counter() - started)
+        telemetry.decided(route.label, decision, time.perf_counter() - started)
         return decision
 
-    async def _assess(self, case: Case, deadline: float, *, audit: bool = False) -> Assessment:
-        async with _ledger_replies_by(deadline):
-            case = await self.follower.assign(case)
-        assessment = await self.scorer.assess(case, self._for_upstreams(deadline), audit=audit)
-        async with _ledger_replies_by(deadline):
-            return replace(assessment, decision=await self.follower.vouch(case, assessment.decision))
+    async def _assess(self, submission: Submission, deadline: float, *, audit: bool = False) -> Assessment:
+        async with _ledger_replies_by(deadline):  # the models have an earlier one
+            return await self.scorer.assess(submission, self._for_upstreams(deadline), audit=audit)
 
     async def _record(
         self,
-        case: Case,
+        submission: Submission,
         assessment: Assessment,
         caller: Caller,
         reservation: Reservation | None,
@@ -148,22 +147,30 @@ class Service:
         audit: bool,
     ) -> Decision:
         config, decision = self.config, assessment.decision
-        item = reviews.item_of(caller.name, case.route.name, case.task, decision.answer)
+        case, model = submission.case, submission.route.name
+        item = reviews.item_of(caller.name, model, case.task, assessment.evidence.answer)
         remembered = await self._recall(item) if decision.abstain else None
         if remembered:
             decision = decision.model_copy(update={"remembered": remembered.for_the_caller()})
-        account = Details(decision=decision, task=case.task, evidence=assessment.evidence)
-        document = Document.new(
-            account, case.stamp, case.threshold, keep_text=config.ledger.store_text, trace_id=tracing.trace_id.get()
+        answer = None if case.answer == Answer(case.answer.text) else case.answer
+        details = Details(
+            decision=decision, task=case.task.without_images(), answer=answer, evidence=assessment.evidence
         )
-        destinations = config.destinations_of(case.route.name)
+        document = Document.new(
+            details,
+            submission.stamp,
+            submission.threshold,
+            keep_text=config.ledger.store_text,
+            trace_id=tracing.trace_id.get(),
+        )
+        destinations = config.destinations_of(model)
         entry = Entry(
             document,
             caller.name,
             audit=audit,
             review_item=item,
             queue=config.review,
-            segment=self.follower.segment(case) if audit else None,
+            segment=self.roster.segment(model, submission.metadata) if audit else None,
             destinations=destinations,
             tracers=[name for name in destinations if config.destinations[name].kind == "langfuse"],
             reservation=reservation,
@@ -178,15 +185,17 @@ class Service:
             return None
         return await self.ledger.read(verdicts.recall, item, time.time() - timedelta(days).total_seconds())
 
-    def _repeat(self, first: Decision, request: ScoreRequest) -> Decision:
+    async def _repeat(self, first: Decision, request: ScoreRequest) -> Decision:
         """Where the ledger has no text, the retried request gives back the answer. A stand-in is never given as one."""
         if first.answer_text != NOT_STORED:
             return first
-        case = self.scorer.understand(request)
-        if not (answer := first.answer if case.task.lettered else case.given.answer):
+        case = (await self.scorer.understand(request)).case
+        if not (answer := first.answer if case.task.lettered else str(case.answer)):
             raise ConflictError(f"This was decided as {first.id}, but the answer's text is not stored. Use a new key.")
         parts = [
-            part if part.start is None else part.model_copy(update={"text": answer[part.start : part.end]})
+            part
+            if part.start is None
+            else part.model_copy(update={"text": case.task.text_of(answer[part.start : part.end])})
             for part in first.parts
         ]
         return first.model_copy(
@@ -194,37 +203,42 @@ class Service:
                 "answer": answer,
                 "answer_text": case.task.text_of(answer),
                 "parts": parts,
-                "metadata": case.metadata,
+                "metadata": request.metadata,
             }
         )
 
     async def _rescore(self, row: Row, deadline: float) -> str:
         try:
-            case = self._reopen(row)
-            assessment = await self._assess(case, deadline)
+            submission = await self._reopen(row)
+            assessment = await self._assess(submission, deadline)
             decision = assessment.decision.model_copy(update={"id": row.id})
             if reviews.is_outage(decision):
                 return "failed"
             destinations = self.config.destinations_of(row.model)
             if not await self.ledger.write(
-                reviews.resolve_outage, decision, assessment.evidence, case.stamp, destinations
+                reviews.resolve_outage, decision, assessment.evidence, submission.stamp, destinations
             ):
                 return "failed"
         except (InputError, UnavailableError, NotFoundError):
             return "failed"
         return "deferred" if decision.abstain else "accepted"
 
-    def _reopen(self, row: Row) -> Case:
+    async def _reopen(self, row: Row) -> Submission:
         """The same answer, with the signals that it did get, unless the set-up behind them has changed."""
-        document = Document.of_row(row)
-        account, stamp = document.fullest, document.numbers.stamp
-        route = self.scorer.catalogue.route(row.model, confidence_stated=stamp[FORM].startswith(STATED))
-        if route.name != row.model or differences(stamp, route.stamp):
-            raise InputError("model", "its set-up has changed")
-        given, form = replace(account.evidence, failures=()), with_suffixes(stamp[FORM], suffixes_of(account.task))
-        if stated_confidence(given) is None:  # one that is asked for only now is a follow-up, whoever gave the answer
-            form = form_of(account.task, answer_given=True, confidence_given=False)
-        return Case(route, account.task, given, form, document.numbers.threshold, account.decision.metadata)
+        document, route = Document.of_row(row), self.scorer.catalogue.route(row.model)
+        details, stamp = document.fullest, with_parsing(document.numbers.stamp)
+        if route.name != row.model or stamp.get("model") != route.stamp.get("model") or details.task.images:
+            raise InputError("model", "it is another model now, or the images that it saw are not stored")
+        origin, evidence = Form.parse(stamp[FORM]).origin, details.evidence
+        stated = stated_confidence(evidence) if origin == "stated" else None
+        case, given = await self.scorer.open_case(
+            route, details.task, details.answer or Answer(evidence.answer), stated
+        )
+        if not differences(stamp, route.stamp):
+            given = replace(given, observations=evidence.observations)
+        if origin == "generated" and stated_confidence(given) is not None:  # one that is asked for now is a follow-up
+            case = replace(case, form=replace(case.form, origin=origin))
+        return Submission(route, case, given, document.numbers.threshold, details.decision.metadata)
 
     def _for_upstreams(self, deadline: float) -> float:
         return deadline - min(_MAX_LEDGER_S, _LEDGER_SHARE * self.scorer.catalogue.timeout_s)

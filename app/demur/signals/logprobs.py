@@ -1,15 +1,16 @@
 """The main model's own probabilities of the tokens that it wrote. They come with its reply, at no extra call."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 from demur.core.evidence import Observation
 from demur.core.failures import Cause, Failure
 from demur.core.methods import Reading
+from demur.core.odds import logit
 from demur.core.validation import Probability
-from demur.signals.base import Prior, Query, Signal, logit
+from demur.signals.base import Prior, Query, Signal
 
 # Servers write -9999, or less, for a token that they did not rank. One of those must not swamp a long reply.
 _FLOOR = -20.0
@@ -18,7 +19,7 @@ _CEILING = 1e-3
 _MARGIN = 1e-4
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class TokenProbabilities(Observation):
     """`mean` is the geometric mean over the reply's tokens, and `least` the least likely token's."""
 
@@ -34,6 +35,12 @@ class TokenProbabilities(Observation):
         kept = [min(0.0, max(_FLOOR, each)) for each in values]
         return cls(math.exp(fmean(kept)), math.exp(min(kept)))
 
+    def support(self, answer: str, reading: Reading = "answer") -> float:
+        return self.mean
+
+    def features(self, answer: str, reading: Reading) -> Sequence[float]:
+        return logit(self.mean, _MARGIN), logit(self.least, _MARGIN)
+
 
 class LogprobsSignal(Signal[TokenProbabilities]):
     name = "logprobs"
@@ -45,12 +52,6 @@ class LogprobsSignal(Signal[TokenProbabilities]):
         """It is asked for only when the reply came without it, and then it can't be had."""
         detail = "no log-probabilities came with the answer: they need /v1/chat/completions, and a server that has them"
         return Failure(self.name, Cause.UNREADABLE, detail)
-
-    def confidence(self, found: TokenProbabilities, answer: str, reading: Reading) -> float:
-        return found.mean
-
-    def features(self, found: TokenProbabilities, answer: str, reading: Reading) -> Mapping[str, float]:
-        return {"logprobs": logit(found.mean, _MARGIN), "logprobs_least": logit(found.least, _MARGIN)}
 
 
 LOGPROBS = LogprobsSignal()

@@ -2,7 +2,7 @@
 
 import re
 
-from demur.core.task import Task
+from demur.core.task import Message, Passage, Task, Tool
 from demur.models.base import Prompt
 
 # The options of a judgement on one answer: it is correct, or it is wrong.
@@ -12,6 +12,9 @@ JUDGEMENT_LETTERS = ("A", "B")
 LETTERED_PROBE = Task.single("?", {"A": "a", "B": "b"}, "c")
 CLASSES_PROBE = Task.single("?", {str(number): str(number) for number in range(27)}, "c")
 FREE_TEXT_PROBE = Task.single("?", context="c")
+CHAT_PROBE = Task(
+    (Message("system", "s\nt"), Message("user", "?")), (Passage("c", title="t"),), tools=(Tool("f", "d"),)
+)
 
 _LOOKS_LIKE_STRUCTURE = re.compile(
     r"(?<=[\n\r])(?=[ \t]*(?:(?:context|question|options|(?:proposed )?answer|confidence):|\([A-Z]\)))", re.IGNORECASE
@@ -24,10 +27,15 @@ def compose(instructions: str | None, brief: str, *lines: str) -> Prompt:
 
 
 def show(task: Task) -> str:
-    lines = [f"Context: {quote(task.context)}"] if task.context else []
+    lines = [f"Context: {quote(context_of(task))}"] if task.context else []
+    lines += (f"Tool: {quote_whole(f'{tool.name}: {tool.description}')}" for tool in task.tools)
     lines += conversation_lines(task)
     lines.append(f"Question: {quote(task.question)}")
     return "\n".join(lines + option_lines(task))
+
+
+def context_of(task: Task) -> str:
+    return "\n\n".join(f"{each.title or ''}\n{each.text.strip()}".lstrip() for each in task.passages)
 
 
 def conversation_lines(task: Task) -> list[str]:
@@ -47,7 +55,7 @@ def propose(task: Task, answer: str) -> str:
 
 
 def name_answer(task: Task, answer: str) -> str:
-    text = quote_whole(task.text_of(answer)) if task.traits else quote(task.text_of(answer))
+    text = quote(task.text_of(answer)) if task.options else quote_whole(answer)
     return f"({answer}) {text}" if task.lettered else text
 
 

@@ -1,21 +1,20 @@
 """Self-consistency: how often the main model gives the same answer when it is asked again."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from demur.core.evidence import Observation, Statement
+from demur.core.case import Case
+from demur.core.evidence import Observation, SignalName, Statement
 from demur.core.methods import Reading
 from demur.core.task import Task
-from demur.models.upstream import Upstream
 from demur.runtime.concurrency import side_by_side
-from demur.signals.base import Prior, Query, Setup, Signal, Subject
-from demur.signals.linguistic import ask_for_answer
+from demur.signals.base import Prior, Query, Setup, Signal
+from demur.signals.main_model.prompts import answer_prompt
 
 TEMPERATURE = 0.7
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Samples(Observation):
     statements: tuple[Statement, ...]
 
@@ -30,41 +29,47 @@ class Samples(Observation):
             return 0.0
         return sum(agreeing) / (self.draws if hybrid else len(agreeing))
 
+    def support(self, answer: str, reading: Reading = "answer") -> float:
+        return self.agreement(answer, hybrid=True)
+
+    def features(self, answer: str, reading: Reading) -> Sequence[float]:
+        return [self.support(answer)]
+
+    def explain(self, name: SignalName, task: Task, answer: str) -> str:
+        agreeing = sum(each.answer == answer for each in self.statements)
+        return f"Asked again, the model gave this answer {agreeing} times in {self.draws}."
+
+    def aligned(self, task: Task, answer: str) -> "Samples":
+        return Samples(tuple(each.aligned(task, answer) for each in self.statements))
+
 
 class SamplesSignal(Signal[Samples]):
     name = "samples"
     observation = Samples
     priors = {"samples": Prior(0.4, 0.2)}
+    asks = "main model"
     cacheable = False
 
     async def observe(self, query: Query) -> Samples:
         """One sample that fails fails them all: the rest would overstate the agreement."""
         earlier = self.found_in(query.evidence) or Samples(())
-        drawn = await side_by_side(ask_for_answer(query, TEMPERATURE) for _ in range(query.draws))
-        return Samples((*earlier.statements, *drawn))
+        return Samples((*earlier.statements, *await side_by_side(draw_sample(query) for _ in range(query.draws))))
 
-    def confidence(self, found: Samples, answer: str, reading: Reading) -> float:
-        return found.agreement(answer, hybrid=True)
-
-    def features(self, found: Samples, answer: str, reading: Reading) -> Mapping[str, float]:
-        return {"samples": self.confidence(found, answer, reading)}
-
-    def explain(self, found: Samples, source: str, subject: Subject) -> str:
-        agreeing = sum(each.answer == subject.answer for each in found.statements)
-        return f"Asked again, the model gave this answer {agreeing} times in {found.draws}."
-
-    def applies(self, task: Task, setup: Setup) -> bool:
+    def applies(self, case: Case) -> bool:
         """Free-text answers can't be compared letter for letter."""
-        return bool(task.options)
+        return bool(case.task.options) and not case.task.images
 
     def needs_answer(self, task: Task) -> bool:
         return False
 
-    def upstream(self, source: str, setup: Setup) -> Upstream[Any]:
-        return setup.require_main().upstream
-
-    def align(self, found: Samples, task: Task, answer: str) -> Samples:
-        return Samples(tuple(each.aligned(task, answer) for each in found.statements))
+    def stamp(self, source: str, setup: Setup) -> Mapping[str, str]:
+        return {"samples settings": f"temperature {TEMPERATURE}"}
 
 
 SAMPLES = SamplesSignal()
+
+
+async def draw_sample(query: Query, temperature: float = TEMPERATURE) -> Statement:
+    """Have the main model answer. Its confidence comes in the same reply."""
+    main = query.setup.require_main()
+    return await main.answer(answer_prompt(query.task, query.setup.instructions, main.style), query.task, temperature)

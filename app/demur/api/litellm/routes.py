@@ -10,9 +10,10 @@ from pydantic import BaseModel, Field
 from demur.api import chats
 from demur.api.access import Access
 from demur.api.bodies import json_response
-from demur.api.chats import Answer, Chat, Result, Unscored
+from demur.api.chats import Chat, Result, Unscored
 from demur.config import Config, ModelConfig
 from demur.core.callers import Caller
+from demur.core.case import Call
 from demur.core.errors import InputError
 from demur.core.validation import suggest, validate
 from demur.scoring.questions import OpenQuestions
@@ -43,6 +44,7 @@ class GuardrailRequest(BaseModel):
     texts: list[str] | None = None
     images: list[Any] | None = None
     structured_messages: list[Any] | None = None
+    tools: list[Any] | None = None
     tool_calls: list[_ToolCall] | None = None
     additional_provider_specific_params: dict[str, Any] | None = None
 
@@ -81,21 +83,23 @@ class Guardrail:
         options = dict(call.additional_provider_specific_params or {})
         model = _model_for(self._config, options.pop("model", None), call.model)
         messages = call.structured_messages or [{"role": "user", "content": each} for each in call.texts or ()]
-        chat = Chat(model, messages, chats.read_options(options, PARAMS))
-        if call.images or chat.has_media:  # nothing will be scored, so nothing of it is kept
-            chat = Chat(model, [{"role": "user", "content": [{"type": "image_url"}]}], {})
-        await self._questions.put(caller, call.litellm_call_id, json.dumps([chat.model, chat.messages, chat.options]))
+        chat = Chat(model, messages, {"tools": call.tools} | chats.read_options(options, PARAMS))
+        is_image_lost = call.images and "image_url" not in json.dumps(messages)
+        if is_image_lost or chat.has_unseen_content:  # nothing will be scored, so nothing of it is kept
+            chat = Chat(model, [{"role": "user", "content": [{"type": "file"}]}], {})
+        await self._questions.put(caller, call.litellm_call_id, json.dumps([chat.model, chat.messages, chat.fields]))
         return GuardrailResponse(action="NONE")
 
     async def after_model(self, caller: Caller, call: GuardrailRequest) -> GuardrailResponse:
         texts = call.texts or []
-        calls = [Answer(each.function.arguments or "", each.function.name or "?") for each in call.tool_calls or ()]
+        calls = [Call(each.function.name or "?", each.function.arguments or "") for each in call.tool_calls or ()]
         if not (texts or calls):
             return GuardrailResponse(action="NONE", demur=chats.NOTHING_TO_SCORE)
         if (question := await self._questions.get(caller, call.litellm_call_id)) is None:
             return GuardrailResponse(action="BLOCKED", blocked_reason=_NO_QUESTION.explanation, demur=_NO_QUESTION)
         chat = Chat(*json.loads(question))
-        results = await chats.score_answers(self._service, caller, chat, [*map(Answer, texts), *calls])
+        answers = chats.answers_in(texts, calls)
+        results = await chats.score_answers(self._service, caller, chat, [(each, {}) for each in answers])
         return _action(self._config.model_named(chat.model) if chat.model else None, texts, results)
 
 
@@ -111,10 +115,11 @@ def _model_for(config: Config, chosen: object, litellms_name: str | None) -> str
 def _action(model: ModelConfig | None, texts: Sequence[str], results: Sequence[Result]) -> GuardrailResponse:
     """`results` are for the texts, and then for the tool calls. LiteLLM can neither annotate nor replace a call."""
     overall, message = chats.least_trusted(results), model.abstain_message if model else _USUAL_MESSAGE
-    if not chats.is_doubted(overall):
+    doubted = [each.abstain and each is not chats.NOTHING_TO_SCORE for each in results]  # a blank text hides nothing
+    if not any(doubted):
         return GuardrailResponse(action="NONE", demur=overall)
-    if model and model.on_abstain == "replace" and not any(map(chats.is_doubted, results[len(texts) :])):
-        shown = [message if chats.is_doubted(result) else text for text, result in zip(texts, results, strict=False)]
+    if model and model.on_abstain == "replace" and not any(doubted[len(texts) :]):
+        shown = [message if is_doubted else text for text, is_doubted in zip(texts, doubted, strict=False)]
         return GuardrailResponse(action="GUARDRAIL_INTERVENED", texts=shown, demur=overall)
     reference = f"decision {overall.id}" if overall.id else overall.reason
     return GuardrailResponse(action="BLOCKED", blocked_reason=f"{message} (Demur: {reference})", demur=overall)

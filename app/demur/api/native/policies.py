@@ -19,20 +19,18 @@ PolicyId = Annotated[str, Path(alias="id"), Storable]
 
 def router(service: Service, access: Access) -> APIRouter:
     routes = APIRouter(tags=["policies"], dependencies=[Depends(refuse_unknown_parameters)])
-    ledger, follower = service.ledger, service.follower
-    operations = Operations(
-        service.config, {name: route.stamp for name, route in service.scorer.catalogue.routes.items()}
-    )
+    ledger, roster = service.ledger, service.roster
+    operations = Operations(service.config, service.scorer.catalogue.stamps)
     change = openapi.body(PolicyRequest, required=False)
 
     async def admit(request: Request) -> None:
         await access.admit(request, "operate")
-        await follower.refresh()  # the first time, this puts the configuration's files in the ledger
+        await roster.refresh()  # the first time, this puts the configuration's files in the ledger
 
     async def read_change(request: Request) -> tuple[PolicyRequest, str]:
         caller = await access.admit(request, "operate")
         asked = validate(PolicyRequest, await read_json(request, optional=True))
-        await follower.refresh()
+        await roster.refresh()
         return asked, caller.signature(asked.operator, "operator")
 
     @routes.get("/guarantees")
@@ -58,7 +56,7 @@ def router(service: Service, access: Access) -> APIRouter:
         """Make it live. Promoting a retired policy rolls back."""
         asked, by = await read_change(request)
         await ledger.write(operations.promote, policy_id, asked, by)
-        await follower.refresh()
+        await roster.refresh()
         return await ledger.read(operations.policy, policy_id, asked.model)
 
     @routes.post("/policies/{id}/withdraw", responses=openapi.problems(404, 409), openapi_extra=change)
@@ -66,7 +64,7 @@ def router(service: Service, access: Access) -> APIRouter:
         """Stop claiming its promise. A live policy goes on deciding, and a new promise is earned from later audits."""
         asked, by = await read_change(request)
         await ledger.write(operations.withdraw, policy_id, asked, by)
-        await follower.refresh()
+        await roster.refresh()
         return await ledger.read(operations.policy, policy_id, asked.model)
 
     return routes

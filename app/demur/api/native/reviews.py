@@ -9,7 +9,7 @@ from demur.api.access import Access
 from demur.api.bodies import json_response, read_json
 from demur.api.native.decisions import DecisionId
 from demur.api.native.queries import refuse_unknown_parameters
-from demur.core.responses import Claim, CloseResult, Renewal, RescoreResult, ReviewList
+from demur.core.responses import CloseResult, LeasedDecision, Renewal, RescoreResult, ReviewList
 from demur.core.review_requests import ClaimRequest, CloseRequest, LeaseRequest, QueueQuery, QueueRequest, SkipRequest
 from demur.core.validation import validate
 from demur.ledger import closing, reviews, verdicts
@@ -28,7 +28,7 @@ def router(service: Service, access: Access) -> APIRouter:
 
     @routes.post(
         "/claim",
-        response_model=Claim,
+        response_model=LeasedDecision,
         responses={204: {"description": "Nothing waits."}},
         openapi_extra=openapi.body(ClaimRequest, required=False),
     )

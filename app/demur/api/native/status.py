@@ -25,8 +25,7 @@ def router(service: Service, access: Access) -> APIRouter:
         """The names that `model` takes, and how each is scored."""
         await access.admit(request)
         described = [
-            catalogue.describe(name, await service.follower.describing(catalogue.route(name)))
-            for name in catalogue.config.model_names()
+            catalogue.describe(name, await service.roster.standing(name)) for name in catalogue.config.model_names()
         ]
         return ModelList(default_model=catalogue.config.default_model, models=described)
 
@@ -37,12 +36,12 @@ def router(service: Service, access: Access) -> APIRouter:
 
     @routes.get("/readyz", responses=openapi.problems(503))
     async def readyz() -> dict[str, str]:
-        """The ledger, the surrogates and the checkers answer. Main models are not probed, as that would cost money."""
+        """The ledger, the surrogates and the listed checkers answer. Probing a main model would cost money."""
         await service.ledger.check()
         for name, surrogate in catalogue.surrogates.items():
             await _require_ready(f"surrogate {name}", surrogate.adapter.check())
-        for name, checker in catalogue.checkers.items():
-            await _require_ready(f"checker {name}", checker.upstream.adapter.check())
+        for name in catalogue.config.checkers:
+            await _require_ready(f"checker {name}", catalogue.checkers[name].upstream.adapter.check())
         return {"status": "ready"}
 
     @routes.get("/metrics", response_class=PlainTextResponse)

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from demur.api import chats
-from demur.api.chats import Answer, Chat, Result
+from demur.api.chats import Chat, Observations, Result
 from demur.api.openai.replies import Document, Reply
 from demur.core.callers import Caller
+from demur.core.case import Answer
 from demur.core.decision import Decision
 from demur.runtime import tracing
 from demur.scoring.service import Service
@@ -30,7 +31,7 @@ class ReplyAssessment:
 
     @property
     def doubted_choices(self) -> set[int]:
-        return {each.choice for each in self.answers if chats.is_doubted(each.result)}
+        return {each.choice for each in self.answers if each.result.abstain}
 
     @property
     def trusted_choices(self) -> set[int]:
@@ -60,14 +61,15 @@ async def assess(service: Service, caller: Caller, chat: Chat, reply: Reply) -> 
     if not reply.choices:
         return ReplyAssessment([Scored(0, None, chats.NOTHING_TO_SCORE)])
     scored: list[Scored] = []
-    due: list[tuple[int, str | None, Answer]] = []
+    due: list[tuple[int, str | None, tuple[Answer, Observations]]] = []
     for index, choice in reply.choices.items():
         if choice.broke_off:
             scored.append(Scored(index, None, chats.REPLY_INCOMPLETE))
-        elif choice.has_media:
+        elif choice.has_unseen_content:
             scored.append(Scored(index, None, chats.UNSEEN_CONTENT))
         else:
-            due += ((index, call_id, answer) for call_id, answer in choice.answers())
+            observations = choice.observations()
+            due += ((index, call_id, (answer, observations)) for call_id, answer in choice.answers())
     tracing.response_id.set(str(reply.envelope.get("id") or "") or None)
     results = await chats.score_answers(service, caller, chat, [answer for _, _, answer in due])
     scored += (Scored(index, call_id, result) for (index, call_id, _), result in zip(due, results, strict=True))
@@ -75,13 +77,18 @@ async def assess(service: Service, caller: Caller, chat: Chat, reply: Reply) -> 
 
 
 def _written(result: Result, withheld: bool) -> Document:
-    """A withheld answer is left out of its decision too, since applications pass replies and errors on to their users.
-    The ledger has it. One that could not be scored is in no ledger, and so stays."""
+    """A withheld answer is left out of its result too, since applications pass replies and errors on to their users."""
     document = result.model_dump(mode="json")
-    if withheld and isinstance(result, Decision) and result.abstain:
+    if not (withheld and result.abstain):
+        return document
+    for failure in document["degraded"]:
+        failure["detail"] = WITHHELD
+    for finding in document["findings"]:
+        finding |= {"part": None, "message": WITHHELD}
+    if isinstance(result, Decision):
         document |= {"answer": WITHHELD, "answer_text": WITHHELD, "parts": []}
         document["explanation"] = f"The answer is withheld. GET /decisions/{result.id} has it, and says why."
         document["signals"] |= {"opinions": {}, "samples": []}
-        for failure in document["degraded"]:
-            failure["detail"] = WITHHELD
+    elif result.answer is not None:  # an upstream's message may quote it
+        document |= {"answer": WITHHELD, "explanation": "The answer could not be scored, and is withheld."}
     return document

@@ -38,7 +38,7 @@ class ModelCall:
     def __init__(self, service: Service, route: Route, config: ModelConfig, request: ChatRequest) -> None:
         self.reply = Reply()
         self.refusal: bytes | None = None
-        self.adds_logprobs = LOGPROBS.named() in route.policy.signals | route.listed and not request.wants_logprobs
+        self.adds_logprobs = LOGPROBS.named() in route.usual_signals and not request.wants_logprobs
         self._upstream = route.setup.require_main().upstream
         self._config = config
         self._request = request
@@ -134,8 +134,8 @@ def _output_messages(reply: Reply) -> list[dict[str, Any]]:
     messages = []
     for choice in reply.choices.values():
         parts = [
-            {"type": "tool_call", "id": call_id, "name": answer.tool, "arguments": answer.text}
-            if answer.tool
+            {"type": "tool_call", "id": call_id, "name": answer.calls[0].name, "arguments": answer.calls[0].arguments}
+            if answer.calls
             else {"type": "text", "content": answer.text}
             for call_id, answer in choice.answers()
         ]

@@ -5,9 +5,10 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from demur.api.chats import Answer
+from demur.api.chats import Observations, answers_in
+from demur.core.case import Answer, Call
 from demur.models.base import Usage
-from demur.models.openai import BROKEN_OFF, FILTERED
+from demur.models.openai import BROKEN_OFF, CUT_OFF, FILTERED
 from demur.signals.logprobs import LOGPROBS, TokenProbabilities
 
 Document = dict[str, Any]
@@ -41,6 +42,11 @@ class _Message(BaseModel):
             return "".join(str(part.get("text", "")) for part in self.content if part.get("type") == "text")
         return self.content or ""
 
+    @property
+    def has_unseen_content(self) -> bool:
+        parts = self.content if isinstance(self.content, list) else []
+        return bool(self.audio or self.images) or any(part.get("type") not in ("text", "thinking") for part in parts)
+
 
 class _Choice(BaseModel):
     index: int | None = None
@@ -56,9 +62,10 @@ class _Reply(BaseModel):
 
 
 @dataclass(slots=True)
-class Call:
+class _CallSoFar:
     id: str | None = None
     name: str = ""
+    is_custom: bool = False
     pieces: list[str] = field(default_factory=list)
 
 
@@ -67,23 +74,28 @@ class Choice:
     """What has come of one choice so far."""
 
     pieces: list[str] = field(default_factory=list)
-    calls: dict[object, Call] = field(default_factory=dict)
+    calls: dict[object, _CallSoFar] = field(default_factory=dict)
     log_probabilities: list[object] = field(default_factory=list)
     finish_reason: str = ""
-    has_media: bool = False
+    has_unseen_content: bool = False
 
     @property
     def broke_off(self) -> bool:
         cut_by_a_filter = FILTERED.search(self.finish_reason) and (self.pieces or self.calls)
-        return bool(BROKEN_OFF.search(self.finish_reason) or cut_by_a_filter)
+        is_nameless = any(not each.name for each in self.calls.values())
+        return bool(BROKEN_OFF.search(self.finish_reason) or cut_by_a_filter or is_nameless)
 
     def answers(self) -> list[tuple[str | None, Answer]]:
         """Its text and each of its tool calls, with that call's id. A choice with neither gives a blank answer."""
-        own = TokenProbabilities.of(self.log_probabilities)
-        observations = {LOGPROBS.named(): own} if own else {}
         text = "".join(self.pieces)
-        calls = [(each.id, Answer("".join(each.pieces), each.name, observations)) for each in self.calls.values()]
-        return calls if calls and not text.strip() else [(None, Answer(text, None, observations)), *calls]
+        texts = [text] if text.strip() or not self.calls else []
+        calls = [Call(each.name, "".join(each.pieces), each.is_custom) for each in self.calls.values()]
+        ids = [*(None for _ in texts), *(each.id for each in self.calls.values())]
+        return list(zip(ids, answers_in(texts, calls, is_cut=bool(CUT_OFF.search(self.finish_reason))), strict=True))
+
+    def observations(self) -> Observations:
+        own = TokenProbabilities.of(self.log_probabilities)
+        return {LOGPROBS.named(): own} if own else {}
 
     def add(self, part: _Choice) -> None:
         self.finish_reason = "error" if part.error else part.finish_reason or self.finish_reason
@@ -94,7 +106,7 @@ class Choice:
             return
         if text := message.text:
             self.pieces.append(text)
-        self.has_media |= bool(message.audio or message.images)
+        self.has_unseen_content |= message.has_unseen_content
         for place, call in enumerate(message.tool_calls or ()):
             key = place if part.delta is None else self._key_in_a_stream(call)
             self._add_call(key, call.id, call.function or call.custom or _Function())
@@ -108,8 +120,9 @@ class Choice:
         return call.id or next(reversed(self.calls), None)
 
     def _add_call(self, key: object, call_id: str | None, function: _Function) -> None:
-        call = self.calls.setdefault(key, Call())
+        call = self.calls.setdefault(key, _CallSoFar())
         call.id, call.name = call.id or call_id, call.name or function.name or ""
+        call.is_custom |= function.input is not None
         call.pieces.append(function.arguments or function.input or "")
 
 

@@ -39,7 +39,12 @@ async def read_request(request: Request, default_model: str | None) -> ChatReque
         raise InputError("model", "name a model; GET /v1/models lists them")
     if not isinstance(messages, list) or not messages:
         raise InputError("messages", "give a list of at least one message")
-    chat = Chat(model, messages, read_options(body.get("demur"), "demur"))
+    functions = body["functions"] if isinstance(body.get("functions"), list) else []  # the older form of tools
+    asked = {
+        "tools": body.get("tools") or [{"function": each} for each in functions],
+        "response_format": body.get("response_format"),
+    }
+    chat = Chat(model, messages, asked | read_options(body.get("demur"), "demur"))
     read = ChatRequest(model, chat, {name: value for name, value in body.items() if name not in _NOT_PASSED_ON})
     if read.choices > MAX_BATCH_ITEMS:
         raise InputError("n", f"ask for at most {MAX_BATCH_ITEMS} choices")

@@ -4,29 +4,22 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from demur.core import failures
 from demur.core.errors import InputError
 from demur.core.evidence import Evidence, SignalSet
 from demur.core.failures import Cause
-from demur.core.records import Grade, task_fields
-from demur.core.stamps import FORM, GENERATED, Stamp, differences, form_of
+from demur.core.records import Grade, Notify, task_fields
+from demur.core.stamps import Stamp, differences, form_in, with_parsing
 from demur.core.task import Task
 from demur.offline.files.intake import Intake
 from demur.offline.files.publishers import shuffled
 from demur.offline.files.questions import Item
 from demur.offline.files.records import parse_record
-from demur.offline.files.rows import Fields, Notify, located
+from demur.offline.files.rows import Fields, located
 from demur.offline.files.tasks import task_in
 from demur.signals.formats import evidence_of, stated_confidence, to_fields
 
-# The model did reply, and was paid for it. Asking again would most likely buy the same reply.
-SETTLED_CAUSES = {
-    Cause.REFUSED,
-    Cause.UNREADABLE,
-    Cause.LOW_MASS,
-    Cause.ANSWER_DISPUTED,
-    Cause.ANSWER_UNMATCHED,
-    Cause.UNKNOWN_LANGUAGE,
-}
+SETTLED_CAUSES = failures.SETTLED_CAUSES | {Cause.LOW_MASS}
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,8 +60,7 @@ class Job:
         }
         # An imported record stays without a stamp: nobody knows what was behind its signals.
         if self.stored is None or self.stored.get("stamp"):
-            form = form_of(task, answer_given=bool(item.answer), confidence_given=item.stated_confidence is not None)
-            fields["stamp"] = {FORM: form, **stamp, **(self.stored or {}).get("stamp", {})}
+            fields["stamp"] = {**stamp, **(self.stored or {}).get("stamp", {})}
         kept = {name: value for name, value in (self.stored or {}).items() if name != "degraded"}
         return kept | {name: value for name, value in fields.items() if value is not None}
 
@@ -110,7 +102,7 @@ def jobs(items: Iterable[Item], rows: Sequence[Fields], model: str, stamp: Stamp
         if stored.get("model") != model:
             continue
         rows_of[str(stored.get("id"))].append(number)
-        if changed := differences(stored.get("stamp") or {}, stamp):
+        if changed := differences(with_parsing(stored.get("stamp") or {}), stamp):
             raise InputError("--out", f"its records of {model} were made otherwise ({changed[0]}): name a new file")
     for item in items:
         row = next((row for row in rows_of[item.id] if _is_about(rows[row], item)), None)
@@ -141,4 +133,5 @@ def _given(item: Item) -> Evidence:
 def _is_about(stored: Fields, item: Item) -> bool:
     if item.answer:
         return bool(stored.get("answer") == item.answer)
-    return bool((stored.get("stamp") or {}).get(FORM, GENERATED).startswith(GENERATED))
+    form = form_in(stored.get("stamp"))
+    return form is None or form.origin == "generated"

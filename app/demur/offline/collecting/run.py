@@ -3,13 +3,16 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from demur.cases.golds import grade
 from demur.config import NO_MODEL
+from demur.core.case import Answer
 from demur.core.errors import DemurError, InputError, UnavailableError
 from demur.core.evidence import SignalSet
 from demur.core.failures import Cause
 from demur.core.records import Grade
+from demur.core.stamps import FORM
 from demur.offline.collecting.plan import SETTLED_CAUSES, Job, signals_to_collect
 from demur.offline.collecting.store import RecordStore
 from demur.offline.grading import grade_with
@@ -51,15 +54,20 @@ class Collection:
         await asyncio.gather(*(work() for _ in range(concurrency)))
 
     async def _do(self, job: Job) -> None:
-        route, task = self._route, job.item.task
-        signals = signals_to_collect(route.everything_for(task), self._named)
+        route, item = self._route, job.item
         try:
-            evidence = await self._scorer.gatherer(route, task).gather(job.known, signals)
+            case, given = await self._scorer.open_case(
+                route, item.task, Answer(item.answer or ""), item.stated_confidence
+            )
+            signals = signals_to_collect(route.everything_for(case), self._named)
+            known = replace(job.known, broken_rules=given.broken_rules)
+            evidence = await self._scorer.gatherer(route, case).gather(known, signals)
         except (InputError, UnavailableError) as error:
             self.problems[f"no record for {job.item.task.question[:60]!r}: {error}"] += 1
             self.lost += 1
             return
-        label, stamp = await self._label(job, evidence.answer), registry.stamp(signals, route.setup)
+        label = await self._label(job, evidence.answer)
+        stamp = {FORM: str(case.form), **registry.stamp(signals, route.setup)}
         self._store.save(job.record(route.name or NO_MODEL, evidence, stamp, label), job.row)
         self.problems.update(f"{each.signal} failed ({each.cause}): {each.detail}" for each in evidence.failures)
         causes = {each.cause for each in evidence.failures} - SETTLED_CAUSES

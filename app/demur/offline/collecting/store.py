@@ -12,7 +12,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from demur.core.errors import InputError
-from demur.offline.files.rows import Fields, Notify
+from demur.core.records import Notify
+from demur.offline.files.rows import Fields
 from demur.runtime.files import read_text, writing_whole
 
 

@@ -5,10 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from demur.core.records import Record, Sampling
+from demur.core.records import Notify, Record, Sampling
 from demur.offline.files import cells
 from demur.offline.files.intake import Intake, Row
-from demur.offline.files.rows import Fields, Notify
+from demur.offline.files.rows import Fields
 
 _COLUMN_OF_THUMBS = re.compile(r"thumb|vote|like|feedback|helpful|reaction|rating", re.I)
 

@@ -6,19 +6,19 @@ from pathlib import Path
 
 from demur.cases.golds import grade
 from demur.core.errors import InputError
-from demur.core.records import Sampling
+from demur.core.records import Notify, Sampling
 from demur.core.task import LETTERS, Task
 from demur.offline.files import cells, publishers
 from demur.offline.files.intake import Intake, Row
 from demur.offline.files.labels import golds_in, usual_sampling
 from demur.offline.files.publishers import shuffled as shuffled
 from demur.offline.files.records import read_choices
-from demur.offline.files.rows import Fields, Layout, Notify, read_rows
+from demur.offline.files.rows import Fields, Layout, read_rows
 from demur.offline.files.tasks import answer_in, task_in
 from demur.replies.text import read_callers_answer
 
 _FIELDS = {
-    *("id", "dataset", "subject", "question", "messages", "choices", "context"),
+    *("id", "dataset", "subject", "question", "messages", "choices", "context", "tools"),
     *("answer", "gold", "correct", "stated_confidence", "sampling"),
 }
 _OPTION_COLUMN = re.compile(r"(?:(?:option|choice)_?)?(?P<letter>[a-z])|(?:option|choice)_?(?P<number>\d+)")

@@ -1,30 +1,34 @@
 """Record files."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import ValidationError
 
 from demur.cases.golds import grade
+from demur.cases.requests import read_case
+from demur.core.case import Answer
 from demur.core.errors import InputError
-from demur.core.evidence import CORRECT, INCORRECT, Observation, SignalName, Statement
+from demur.core.evidence import CORRECT, INCORRECT, Evidence, Statement
 from demur.core.failures import Cause, Failure
-from demur.core.records import AuditState, Grade, LabelSource, Record, Sampling
-from demur.core.stamps import suffixes_of
+from demur.core.forms import Form, Kind, Origin
+from demur.core.records import AuditState, Grade, LabelSource, Notify, Record, Sampling
+from demur.core.stamps import form_in, with_parsing
 from demur.core.task import Task
 from demur.offline.files import cells
 from demur.offline.files.intake import Intake
 from demur.offline.files.labels import golds_in, usual_sampling
-from demur.offline.files.rows import Fields, Layout, Notify, read_rows
+from demur.offline.files.rows import Fields, Layout, read_rows
 from demur.offline.files.tasks import answer_in, task_in
 from demur.replies.text import read_callers_answer
-from demur.signals.formats import evidence_of, read_observations
+from demur.signals.formats import evidence_of, surrogate_probabilities, with_details
 
 _FIELDS = {
     *("id", "dataset", "model", "question", "messages", "choices", "context", "answer", "gold", "correct", "stamp"),
     *("stated_confidence", "surrogate", "surrogates", "opinions", "samples", "observations", "degraded"),
-    *("stated_parts", "sampling", "audit", "decision", "labelled_by"),
+    *("tools", "stated_parts", "verdicts", "broken_rules", "sampling", "audit", "decision", "labelled_by"),
 }
 _LAYOUT = Layout(
     required=("model",),
@@ -91,7 +95,6 @@ def parse_record(fields: Fields, fallback_id: str = "") -> Record:
 
     samples = [statement("samples", each) for each in cells.nested("samples", fields.get("samples"), list) or ()]
     opinions = {name: statement(f"opinions.{name}", each) for name, each in _entries("opinions", fields)}
-    stated_parts = cells.nested("stated_parts", fields.get("stated_parts"), list)
     evidence = evidence_of(
         answer=answer or "",
         stated_confidence=cells.probability("stated_confidence", fields.get("stated_confidence")),
@@ -99,23 +102,21 @@ def parse_record(fields: Fields, fallback_id: str = "") -> Record:
         opinions={name: each for name, each in opinions.items() if each},
         # As in serving, one sample that failed fails them all.
         samples=tuple(filter(None, samples)) if all(samples) else (),
-        others=_observations(fields),
         failures=failures,
-        stated_parts=[cells.probability("stated_parts", each) for each in stated_parts or ()],
     )
     return Record(
         id=cells.text("id", fields.get("id")) or (task.id if task.question else fallback_id),
         model=model,
-        evidence=evidence,
+        evidence=_with_details(evidence, fields),
         correct=label.correct if label else None,
         labelled_by=label.by if label else None,
         gold=answer if answer in golds else next(iter(golds), None),
         dataset=cells.text("dataset", fields.get("dataset")),
         question=task.question or None,
-        stamp=stamp or None,
+        stamp=with_parsing(stamp) or None,
         sampling=cells.one_of("sampling", fields.get("sampling"), Sampling),
         audit=cells.one_of("audit", fields.get("audit"), AuditState),
-        form_suffixes=suffixes_of(task),
+        forms=_forms(form_in(stamp), task, evidence),
     )
 
 
@@ -196,11 +197,27 @@ def _distribution(name: str, given: dict[str, Any], answer: str | None) -> dict[
     return probabilities
 
 
-def _observations(fields: Fields) -> dict[SignalName, Observation]:
+def _with_details(evidence: Evidence, fields: Fields) -> Evidence:
+    shapes = {"observations": dict, "verdicts": dict, "stated_parts": list, "broken_rules": list}
+    details = {name: cells.nested(name, fields[name], shape) for name, shape in shapes.items() if name in fields}
     try:
-        return read_observations(dict(_entries("observations", fields)))
+        return with_details(evidence, details) if details else evidence
     except ValidationError as error:
-        raise InputError("observations", f"they are not as Demur wrote them: {error.errors()[0]['msg']}") from None
+        raise InputError(", ".join(details), f"they are not as Demur wrote them: {error.errors()[0]['msg']}") from None
+
+
+def _forms(stamped: Form | None, task: Task, evidence: Evidence) -> frozenset[Form]:
+    """An imported record shows only some of its form. The rest is taken on the user's word."""
+    if stamped:  # the first release did not mark a context
+        return frozenset([replace(stamped, extras=stamped.extras | {"context"}) if task.passages else stamped])
+    if not evidence.observations:
+        return frozenset()
+    answer, surrogates = evidence.answer, surrogate_probabilities(evidence).values()
+    kinds: tuple[Kind, ...] = ("classes", "free_text") if answer else get_args(Kind)
+    if len(answer) == 1 or any(CORRECT not in each for each in surrogates):
+        kinds = ("options",)
+    extras = read_case(task, Answer(answer), "stated", "never").form.extras if task.length else frozenset()
+    return frozenset(Form(origin, kind, extras) for origin in get_args(Origin) for kind in kinds)
 
 
 def _failures(fields: Fields) -> tuple[Failure, ...]:

@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from demur.core.errors import InputError
+from demur.core.records import Notify
 from demur.core.validation import printable
 from demur.offline.files.intake import Intake, Row
 from demur.offline.files.workbooks import is_workbook, read_sheets
 from demur.runtime.files import read_text
 
 Fields = dict[str, Any]
-Notify = Callable[[str], None]
 
 DELIMITERS = ",;\t|"
 _MAX_TITLE_ROWS = 30

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from demur.cases.options import read_task
-from demur.cases.requests import task_of
+from demur.cases.requests import answer_of, task_of
 from demur.core.requests import ScoreRequest
 from demur.core.task import Task
 from demur.core.validation import validate
@@ -17,19 +17,22 @@ def task_in(fields: Fields, choices: Sequence[str] | Mapping[str, str] | None, a
     """What goes beyond a plain question is read just as a request's would be. `answer` is as for `read_task`."""
     question, context = cells.text("question", fields.get("question")), fields.get("context")
     messages = cells.nested("messages", fields.get("messages"), list)
+    tools = cells.nested("tools", fields.get("tools"), list)
     if not isinstance(context, list):
         context = cells.text("context", context)
     json_answer = fields.get("answer") if _is_json(fields.get("answer")) else None
-    if not messages and not isinstance(context, list) and json_answer is None:
+    if not messages and not isinstance(context, list) and json_answer is None and not tools:
         return read_task(question or "", choices, context, answer)
     request = {
         "question": question,
         "messages": messages or None,
         "choices": [] if choices == () else choices,
         "context": context,
+        "tools": tools,
         "answer": answer if json_answer is None else json_answer,
     }
-    return task_of(validate(ScoreRequest, request))
+    asked = validate(ScoreRequest, request)
+    return task_of(asked, answer_of(asked))
 
 
 def answer_in(fields: Fields) -> str | None:

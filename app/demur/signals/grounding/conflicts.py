@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from demur.cases.words import NEGATION, content_of, figures_of, names_of, numbers_of, terms_of
-from demur.signals.grounding.claims import Claim
+from demur.core.case import Part
 from demur.signals.grounding.passages import State, Unit
 from demur.signals.grounding.search import Excerpt
 
@@ -33,6 +33,9 @@ class Conflicts:
     name: bool = False
     negation: bool = False
 
+    def __bool__(self) -> bool:
+        return self.number or self.name or self.negation
+
 
 @dataclass(frozen=True)
 class FlagMentions:
@@ -49,20 +52,20 @@ def coverage(text: str, unit: Unit) -> float:
     return len(unit.terms.intersection(content)) / (len(content) + 1)
 
 
-def find_conflicts(claim: Claim, evidence: Excerpt) -> Conflicts:
+def find_conflicts(part: Part, evidence: Excerpt) -> Conflicts:
     if not evidence.units:
         return Conflicts()
-    closest = max(evidence.units, key=lambda unit: coverage(claim.statement, unit))
-    shared = coverage(claim.statement, closest)
-    if shared < _SAME_TOPIC and not (claim.is_short and shared > 0):
+    closest = max(evidence.units, key=lambda unit: coverage(part.claim or "", unit))
+    shared = coverage(part.claim or "", closest)
+    if shared < _SAME_TOPIC and not (part.is_short and shared > 0):
         return Conflicts()
-    said, shown = terms_of(claim.statement), terms_of(evidence.premise)
+    said, shown = terms_of(part.claim or ""), terms_of(evidence.premise)
     closest_numbers = numbers_of(closest.text)
     numbers_shown = closest_numbers if shared >= _SAME_SENTENCE else shown
     return Conflicts(
-        number=bool(figures_of(claim.asserted) - numbers_shown and closest_numbers - said),
-        name=bool(names_of(claim.asserted) - shown and names_of(closest.text) - said),
-        negation=_differs_in_negation(claim.asserted, closest.text, evidence.premise),
+        number=bool(figures_of(part.asserted) - numbers_shown and closest_numbers - said),
+        name=bool(names_of(part.asserted) - shown and names_of(closest.text) - said),
+        negation=_differs_in_negation(part.asserted, closest.text, evidence.premise),
     )
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from demur.cases.words import content_of, figures_of, initials_of, names_of, terms_of
-from demur.signals.grounding.claims import Claim
+from demur.core.case import Part
 from demur.signals.grounding.conflicts import Conflicts, Flags, coverage
 from demur.signals.grounding.passages import Unit
 from demur.signals.grounding.search import Excerpt
@@ -39,16 +39,16 @@ class Vocabulary:
         return self.lacks(name) and not (len(name) <= _MAX_ACRONYM_LETTERS and name in self._initials)
 
 
-def word_features(claim: Claim, evidence: Excerpt, vocabulary: Vocabulary) -> Features:
-    content, figures = content_of(claim.asserted), figures_of(claim.asserted)
+def word_features(part: Part, evidence: Excerpt, vocabulary: Vocabulary) -> Features:
+    content, figures = content_of(part.asserted), figures_of(part.asserted)
     pairs = set(pairwise(content))
-    flags = vocabulary.flags.mentions_in(claim.asserted)
+    flags = vocabulary.flags.mentions_in(part.asserted)
     return {
-        "coverage": max((coverage(claim.statement, unit) for unit in evidence.units), default=0.0),
+        "coverage": max((coverage(part.claim or "", unit) for unit in evidence.units), default=0.0),
         "new_words": sum(map(vocabulary.lacks, content)) / (len(content) + 1),
         "new_pairs": len(pairs.difference(pairwise(content_of(evidence.premise)))) / (len(pairs) + 1),
         "new_number": float(any(map(vocabulary.lacks, figures))),
-        "new_name": float(any(map(vocabulary.lacks_name, names_of(claim.asserted)))),
+        "new_name": float(any(map(vocabulary.lacks_name, names_of(part.asserted)))),
         "numbers": math.log1p(len(figures)),
         "agreeing_flag": flags.agreeing,
         "against_flag": flags.against,

@@ -1,15 +1,16 @@
-"""Read passages, prose or JSON, as units: the sentences and facts from which evidence is put together."""
+"""Read sources, prose or JSON, as units: the sentences and facts from which evidence is put together."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from typing import Literal
 
-from demur.cases.json_fields import Field, as_spoken, read_fields
+from demur.cases.json_fields import Field, as_spoken, read_json
 from demur.cases.prose import count_tokens, read_sentences
 from demur.cases.words import FUNCTION_WORDS, content_of, stem, terms_of, words_of
-from demur.core.parts import Span
+from demur.core.case import Source
+from demur.core.findings import Span
 
 State = Literal["yes", "no", "unknown"]
 
@@ -22,6 +23,19 @@ _STATES: dict[str | bool | None, State] = {
     None: "unknown",
 }
 _STATE_IN_WORDS = {"yes": "Has {}.", "no": "No {}.", "unknown": "The {} is unknown."}
+_SECOND_PERSON = {
+    **dict.fromkeys(("i", "me", "we"), "you"),
+    **dict.fromkeys(("my", "our"), "your"),
+    **dict.fromkeys(("i am", "i'm", "we're"), "you are"),
+    **dict.fromkeys(("i've", "we've"), "you have"),
+    "i was": "you were",
+}
+_FIRST_PERSON = re.compile(r"\b(?:I am|I was|I['’](?:m|ve)|we['’](?:re|ve)|I|me|my|we|our)\b", re.IGNORECASE | re.ASCII)
+_NO_FACT = re.compile(
+    r"\?\W*$|\b(?:heard|told|tell me|read|said|says|think|thought|believe|assume|guess|understand|know)\b",
+    re.IGNORECASE,
+)
+_MAX_TITLE_TOKENS = 40
 _MAX_HEADING_TOKENS = 20
 _MAX_VALUE_TOKENS = 30
 _MAX_SHARING_KEYS = 7
@@ -48,29 +62,41 @@ class Unit:
     flag: Flag | None = None
 
 
-def read_units(passages: Sequence[str]) -> list[Unit]:
-    """Retrieved passages often overlap. What is said twice is kept once, as it would only crowd out other evidence."""
+def read_units(sources: Sequence[Source], *, takes_requests: bool = False) -> list[Unit]:
+    """Retrieved passages often overlap. What is said twice is kept once, as it would only crowd out other evidence.
+
+    With `takes_requests`, all that a user wrote counts, as it does for a value to extract or an argument.
+    """
     units: dict[tuple[tuple[str, ...], str], Unit] = {}
-    for index, text in enumerate(passages):
-        for unit in _units_of(index, text):
+    for place, source in enumerate(sources):
+        if source.kind == "instruction":
+            continue
+        found = _units_of(place, source)
+        for unit in found if source.kind == "document" or takes_requests else _about_the_user(found):
             units.setdefault((unit.headings, unit.text), unit)
     return list(units.values())
 
 
-def _units_of(passage: int, text: str) -> Iterator[Unit]:
-    try:
-        fields = list(read_fields(text)) if text.lstrip().startswith(("{", "[")) else []
-    except ValueError:
-        fields = []
-    return _data_units(passage, text, fields) if fields else _prose_units(passage, text)
+def _units_of(place: int, source: Source) -> Iterator[Unit]:
+    text, title = source.text, source.title if count_tokens(source.title) <= _MAX_TITLE_TOKENS else ""
+    document = read_json(text)
+    units = _data_units(place, text, document.fields) if document and document.fields else _prose_units(place, text)
+    return (replace(each, headings=(title, *each.headings)) for each in units) if title else units
+
+
+def _about_the_user(units: Iterator[Unit]) -> Iterator[Unit]:
+    """What users state of themselves, put as an answer would say it back to them."""
+    for unit in units:
+        if _FIRST_PERSON.search(unit.text) and not _NO_FACT.search(unit.text):
+            text = _FIRST_PERSON.sub(lambda word: _SECOND_PERSON[word[0].lower().replace("’", "'")], unit.text)
+            yield replace(unit, text=text)
 
 
 def _prose_units(passage: int, text: str) -> Iterator[Unit]:
     title = lead_in = ""
     for sentence in read_sentences(text):
         headings = () if sentence.kind == "heading" else _headings(title, lead_in if sentence.kind == "item" else "")
-        yield Unit(Span(passage, sentence.start, sentence.end), sentence.plain, headings, terms_of(sentence.plain))
-
+        yield Unit((passage, sentence.start, sentence.end), sentence.plain, headings, terms_of(sentence.plain))
         is_short = count_tokens(sentence.plain) <= _MAX_HEADING_TOKENS
         if sentence.kind == "heading":
             title = sentence.plain if is_short else ""
@@ -115,7 +141,7 @@ def _flag(passage: int, field: Field, state: State) -> Unit:
     mentions = joined[-1:] if ends_in_particle else content_of(last_key)[-2:]
     flag = Flag(frozenset(mentions), state) if mentions else None
     text = _STATE_IN_WORDS[state].format(field.label)
-    span = Span(passage, field.start, field.end)
+    span = (passage, field.start, field.end)
     return Unit(span, text, _headings(field.subject), terms_of(text).union(joined), is_data=True, flag=flag)
 
 
@@ -124,9 +150,7 @@ def _fact(passage: int, fields: Sequence[Field]) -> Unit:
     label = ", ".join(dict.fromkeys([first.label, *(field.keys[-1] for field in fields[1:])]))
     value = as_spoken(str(first.value)).removesuffix(".")
     text = f"{label}: {value}." if label else f"{value}."
-    return Unit(
-        Span(passage, first.start, fields[-1].end), text, _headings(first.subject), terms_of(text), is_data=True
-    )
+    return Unit((passage, first.start, fields[-1].end), text, _headings(first.subject), terms_of(text), is_data=True)
 
 
 def _sentences_of_value(passage: int, text: str, field: Field) -> Iterator[Unit]:
@@ -137,5 +161,5 @@ def _sentences_of_value(passage: int, text: str, field: Field) -> Iterator[Unit]
     offsets.append(field.end)
     headings = _headings(field.subject, field.label)
     for sentence in read_sentences(str(field.value)):
-        span = Span(passage, offsets[sentence.start], offsets[sentence.end])
+        span = (passage, offsets[sentence.start], offsets[sentence.end])
         yield Unit(span, sentence.plain, headings, terms_of(sentence.plain))

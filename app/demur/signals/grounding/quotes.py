@@ -3,7 +3,7 @@
 import re
 
 from demur.cases.words import NEGATION
-from demur.signals.grounding.claims import Claim
+from demur.core.case import Part
 from demur.signals.grounding.search import Excerpt
 
 _MIN_QUOTED_WORDS = 5
@@ -14,13 +14,13 @@ _QUALIFIER = re.compile(
 )
 
 
-def is_quoted(claim: Claim, evidence: Excerpt) -> bool:
+def is_quoted(part: Part, evidence: Excerpt) -> bool:
     """Whether the claim is a whole sentence of the passages, under no heading that takes it back.
 
     Part of one won't do, as the rest may change its subject or set a condition.
     """
-    quoted = _as_written(claim.statement)
-    if claim.is_short or claim.background or not evidence.units or len(quoted.split()) < _MIN_QUOTED_WORDS:
+    quoted = _as_written(part.claim or "")
+    if part.is_short or part.background or not evidence.units or len(quoted.split()) < _MIN_QUOTED_WORDS:
         return False
     strongest = evidence.units[0]
     if quoted != _as_written(strongest.text):

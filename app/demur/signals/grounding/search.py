@@ -13,8 +13,8 @@ from dataclasses import dataclass
 
 from demur.cases.prose import count_tokens
 from demur.cases.words import terms_of
-from demur.core.parts import Span
-from demur.signals.grounding.claims import Claim
+from demur.core.case import Part
+from demur.core.findings import Span
 from demur.signals.grounding.passages import Unit
 
 # A longer claim joins more facts, and is given more evidence. Data is terse, and needs the least.
@@ -58,10 +58,10 @@ class Index:
                 self._holders[term][place] = 1.0
         self._question_weights = self._weights(question, _BACKGROUND_WEIGHT / 2)
 
-    def find(self, claim: Claim) -> Excerpt:
-        weights = self._question_weights | self._weights(claim.background, _BACKGROUND_WEIGHT)
-        weights |= self._weights(claim.statement, 1.0)
-        room = self._room_for(claim)
+    def find(self, part: Part) -> Excerpt:
+        weights = self._question_weights | self._weights(part.background, _BACKGROUND_WEIGHT)
+        weights |= self._weights(part.claim or "", 1.0)
+        room = self._room_for(part)
         gains = self._pick(weights, room)
         places = self._with_neighbours(list(gains), room)
         best = max(gains.values(), default=0.0)
@@ -72,10 +72,10 @@ class Index:
             spans=tuple(self.units[place].span for place in shown),
         )
 
-    def _room_for(self, claim: Claim) -> int:
+    def _room_for(self, part: Part) -> int:
         if self.is_data:
             return _MIN_PREMISE_TOKENS
-        wanted = _PREMISE_TOKENS_PER_CLAIM_TOKEN * count_tokens(claim.statement)
+        wanted = _PREMISE_TOKENS_PER_CLAIM_TOKEN * count_tokens(part.claim or "")
         return min(max(wanted, _MIN_PREMISE_TOKENS), _MAX_PREMISE_TOKENS)
 
     def _weights(self, text: str, scale: float) -> dict[str, float]:

@@ -1,90 +1,68 @@
-"""How well the passages support each part of the answer."""
+"""How well the sources support each part of the answer."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from demur.core.evidence import Observation
+from demur.core.case import Case
+from demur.core.evidence import Observation, SignalName
 from demur.core.failures import Cause, Failure
+from demur.core.findings import PartScore
 from demur.core.methods import Reading
 from demur.core.task import Task
 from demur.core.validation import Probability
-from demur.models.upstream import Upstream
-from demur.signals.base import Prior, Query, Setup, Signal, Subject
-from demur.signals.grounding.judging import WEIGHTS_VERSION, PartSupport, UnknownLanguageError, ground
-from demur.signals.parts import PartFinding, cite, parts_of
-
-# Under this, a part is more likely to be unsupported than not.
-_EVEN_ODDS = 0.5
+from demur.signals.base import Prior, Query, Setup, Signal
+from demur.signals.grounding.checking import find_contradictions, find_support, weigh_options
+from demur.signals.grounding.languages import UnknownLanguageError
+from demur.signals.grounding.weights import WEIGHTS, WEIGHTS_VERSION
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Grounding(Observation):
     """`confidence` is None where the answer claims nothing."""
 
     confidence: Probability | None
-    parts: tuple[PartFinding, ...] = ()
+
+    @classmethod
+    def of(cls, parts: Sequence[PartScore]) -> "Grounding":
+        confidences = [each.confidence for each in parts if each.confidence is not None]
+        return cls(WEIGHTS.answer_confidence(confidences) if confidences else None, parts=tuple(parts))
+
+    def support(self, answer: str = "", reading: Reading = "answer") -> float:
+        """The chance that nothing in the answer is unsupported, which is certain of one that claims nothing."""
+        return 1.0 if self.confidence is None else self.confidence
+
+    def explain(self, name: SignalName, task: Task, answer: str) -> str:
+        if self.confidence is None:
+            return "The answer claims nothing that the sources could support or contradict."
+        return f"The checker finds it {self.confidence:.0%} likely that the sources support the answer."
 
 
 class GroundingSignal(Signal[Grounding]):
     name = "grounding"
     observation = Grounding
     priors = {"grounding": Prior(1.0, 0.3)}
-    is_specific = True
+    asks = "checker"
 
-    async def observe(self, query: Query) -> Grounding | Failure:
-        checker, task = query.setup.require_checker(), query.task
-        passages = [each.text for each in task.all_passages]
+    async def observe(self, query: Query) -> Grounding | Failure | None:
+        case, checker = query.case, query.setup.checker
         try:
-            grounded = await ground(
-                task.question, parts_of(query.answer), passages, checker.judge, languages=checker.languages
-            )
+            if case.checking == "support":
+                return Grounding.of(await find_support(case, checker))
+            parts = await (weigh_options if case.task.options else find_contradictions)(case, checker)
         except UnknownLanguageError as error:
-            return Failure(self.name, Cause.UNKNOWN_LANGUAGE, str(error), checker.upstream.name)
-        return Grounding(grounded.confidence, tuple(map(_finding, grounded.parts)))
+            failure = Failure(self.name, Cause.UNKNOWN_LANGUAGE, str(error), checker.upstream.name)
+            return failure if case.checking == "support" else None
+        return Grounding.of(parts) if parts else None
 
-    def confidence(self, found: Grounding, answer: str, reading: Reading = "answer") -> float:
-        """The chance that nothing in the answer is unsupported, which is certain of one that claims nothing."""
-        return 1.0 if found.confidence is None else found.confidence
-
-    def ceiling(self, found: Grounding) -> float:
-        """No other signal outvotes a contradiction."""
-        return min((each.confidence or 0.0 for each in found.parts if each.contradicted), default=1.0)
-
-    def parts(self, found: Grounding) -> Sequence[PartFinding]:
-        return found.parts
-
-    def explain(self, found: Grounding, source: str, subject: Subject) -> str:
-        if found.confidence is None:
-            return "The answer claims nothing that the passages could support or contradict."
-        if found.confidence >= subject.threshold and self.ceiling(found) == 1:
-            return "The passages support the answer."
-        claims = [
-            (each, part) for each, part in zip(found.parts, subject.parts, strict=True) if each.confidence is not None
-        ]
-        weakest, part = min(claims, key=lambda claim: (not claim[0].contradicted, claim[0].confidence or 0.0))
-        if weakest.contradicted:
-            return f"The passages contradict {cite(part)}"
-        if (weakest.confidence or 0.0) < _EVEN_ODDS:
-            return f"The passages do not support {cite(part)}"
-        return f"The passages give the least support to {cite(part)}"
-
-    def applies(self, task: Task, setup: Setup) -> bool:
-        return setup.checker is not None and not task.options and bool(task.all_passages)
-
-    def sources(self, setup: Setup) -> Sequence[str]:
-        return [""] if setup.checker else []
-
-    def upstream(self, source: str, setup: Setup) -> Upstream[Any]:
-        return setup.require_checker().upstream
+    def applies(self, case: Case) -> bool:
+        return case.checking != "nothing"
 
     def stamp(self, source: str, setup: Setup) -> Mapping[str, str]:
-        return {"grounding": setup.require_checker().upstream.model, "grounding prompt": WEIGHTS_VERSION}
+        return {
+            "grounding": setup.checker.upstream.model,
+            "grounding prompt": WEIGHTS_VERSION,
+            "grounding settings": ", ".join(setup.checker.languages),
+        }
 
 
 GROUNDING = GroundingSignal()
-
-
-def _finding(support: PartSupport) -> PartFinding:
-    spans = tuple((each.passage, each.start, each.end) for each in support.evidence)
-    return PartFinding(support.confidence, support.contradicted, spans)

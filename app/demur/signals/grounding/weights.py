@@ -7,8 +7,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
+from demur.core.odds import logistic
+
 # Raise this when the parts, the search or the features change.
-_METHOD = 1
+_METHOD = 2
 
 
 @dataclass(frozen=True)
@@ -26,22 +28,18 @@ class Weights:
     per_claim: float
 
     def part_confidence(self, features: Mapping[str, float]) -> float:
-        return _logistic(self.intercept + sum(weight * features[name] for name, weight in self.part.items()))
+        return logistic(self.intercept + sum(weight * features[name] for name, weight in self.part.items()))
 
     def answer_confidence(self, confidences: Sequence[float]) -> float:
         """An answer is right if all its parts are, and never deserves more trust than the weakest of them."""
         log_odds = _joint_log_odds(confidences) + self.per_claim * math.log(len(confidences))
-        return min(_logistic(log_odds), *confidences)
+        return min(logistic(log_odds), *confidences)
 
 
 def _joint_log_odds(confidences: Sequence[float]) -> float:
     """The log-odds that all are right, if they were independent."""
     joint = min(max(math.prod(confidences), 1e-100), 1 - 1e-9)
     return math.log(joint / (1 - joint))
-
-
-def _logistic(log_odds: float) -> float:
-    return 0.5 + 0.5 * math.tanh(log_odds / 2)
 
 
 _FITTED = json.loads(files(__package__).joinpath("weights.json").read_text(encoding="utf-8"))["weights"]

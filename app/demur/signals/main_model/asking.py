@@ -33,6 +33,10 @@ class ChatModel:
     style: Style
     stamped_as: str
 
+    def judges(self, task: Task) -> bool:
+        """Only a judge is shown images."""
+        return self.style.judges and (not task.options or bool(task.images))
+
     async def answer(self, prompt: ChatPrompt, task: Task, temperature: float = 0.0) -> Statement:
         """Its own answer to the task, with its confidence."""
         completion = await self.reply_to(prompt, temperature)
@@ -41,34 +45,30 @@ class ChatModel:
         text = _whole_lines(completion)
         said = read_statement(text, task, self.style.scale)
         if said.answer is None:
-            raise self._unread(completion, "answer", unmatched=read_unmatched(text) if task.options else None)
+            raise self.unread(completion, "answer", unmatched=read_unmatched(text) if task.options else None)
         if said.confidence is None:
-            raise self._unread(completion, "confidence", answer=said.answer)
+            raise self.unread(completion, "confidence", answer=said.answer)
         return said
 
-    async def follow_up(self, prompt: ChatPrompt, task: Task, proposed: str) -> FollowUp:
-        """Its confidence in a proposed answer, or its objection to it."""
-        completion = await self.reply_to(prompt)
-        if prompt.schema and (structured := read_json_verdict(completion.text)):
-            return structured.whole
-        return self.require_read(read_follow_up(_whole_lines(completion), task, proposed, self.style.scale), completion)
-
     async def reply_to(self, prompt: ChatPrompt, temperature: float = 0.0) -> Completion:
-        settings = Settings(temperature, prompt.reply_start, prompt.prompt.fixed, prompt.schema)
+        settings = Settings(temperature, prompt.reply_start, prompt.prompt.fixed, prompt.schema, prompt.more_tokens)
         completion = await self.upstream.guard.call(lambda: self.upstream.adapter.complete(prompt.messages, settings))
         if completion.refused:
             raise UpstreamError(Cause.REFUSED, "the model or its content filter declined to answer")
         return completion
 
-    def require_read(self, reply: FollowUp, completion: Completion) -> FollowUp:
-        """Raise why a reply has neither a confidence nor an objection."""
+    def read_follow_up(self, completion: Completion, task: Task, proposed: str) -> FollowUp:
+        """Its confidence in a proposed answer, or its objection to it. Raises why it has neither."""
+        if self.style.scale == "unit" and (structured := read_json_verdict(completion.text)):
+            return structured
+        reply = read_follow_up(_whole_lines(completion), task, proposed, self.style.scale)
         if not reply.understood:
             raise UnreadReplyError(Cause.UNREADABLE, "the words beside the confidence are not understood as agreement")
         if reply.confidence is None and reply.objection is None:
-            raise self._unread(completion, "confidence")
+            raise self.unread(completion, "confidence")
         return reply
 
-    def _unread(
+    def unread(
         self, completion: Completion, missing: str, *, answer: str | None = None, unmatched: str | None = None
     ) -> DemurError:
         if completion.context_full:

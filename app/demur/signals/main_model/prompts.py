@@ -1,4 +1,4 @@
-"""What main models are asked. Policies are stamped with these prompts, so a released one must never change."""
+"""What main models are asked. A change to a prompt retires the policies that were fitted on it."""
 
 import re
 from dataclasses import dataclass, replace
@@ -58,20 +58,25 @@ class ChatPrompt:
     reply_start: str = ""
     history: tuple[Message, ...] = ()
     schema: Schema | None = None
+    images: tuple[str, ...] = ()
+    more_tokens: int = 0  # beyond the model's usual limit
 
     @property
     def messages(self) -> tuple[Message, ...]:
-        return (*self.history, Message("user", self.prompt.text))
+        return (*self.history, Message("user", self.prompt.text, self.images))
 
 
 @dataclass(frozen=True, slots=True)
 class Style:
-    """How a main model is asked. With an operator's template, `name` says only which scale that asks for."""
+    """How a main model is asked. With an operator's template, `name` says only which scale that asks for.
 
-    name: StyleName = "numeric"
+    One that `judges` is asked about each part of a free-text answer, and not only for its confidence.
+    """
+
+    name: StyleName = "json"
     template: str | None = None
     follow_up_template: str | None = None
-    takes_schemas: bool = False
+    judges: bool = False
 
     @property
     def scale(self) -> Scale:
@@ -81,28 +86,25 @@ class Style:
     def reasons_first(self) -> bool:
         return self.name == "reasoning"
 
-    def asks_for_json(self, task: Task) -> bool:
-        """The default style does wherever no policy or threshold of release 0.1 can depend on its prompt."""
-        return self.name == "json" or (self.name == "numeric" and self.takes_schemas and bool(task.traits))
-
 
 def answer_prompt(task: Task, instructions: str | None, style: Style) -> ChatPrompt:
     """Ask a main model for its answer and its confidence. It gets a conversation as the turns that they were."""
     last_turn = replace(task, messages=(Message("user", task.question),))
     if style.template:
         prompt = _fill(style.template, instructions, last_turn, "")
-    elif style.asks_for_json(task):
+    elif style.name == "json":
         prompt = _ask_for_json_answer(last_turn, instructions, show(last_turn))
     else:
         prompt = _ask_for_answer(last_turn, instructions, style, show(last_turn))
-    return replace(prompt, history=tuple(_replayed(each) for each in task.history if each.text.strip()))
+    history = tuple(_replayed(each) for each in task.history if each.text.strip())
+    return replace(prompt, history=history, images=tuple(task.images))
 
 
 def follow_up_prompt(task: Task, answer: str, instructions: str | None, style: Style) -> ChatPrompt:
     """Ask a main model for its confidence in the caller's answer."""
     if style.follow_up_template:
         return _fill(style.follow_up_template, instructions, task, answer)
-    if style.asks_for_json(task):
+    if style.name == "json":
         prompt = compose(instructions, _JSON_VERDICT, show(task), propose(task, answer))
         return ChatPrompt(prompt, '{"verdict": "', schema=verdict_schema())
     wording = _WORDINGS[style.name]
@@ -119,7 +121,7 @@ def follow_up_prompt(task: Task, answer: str, instructions: str | None, style: S
 def opinion_prompt(task: Task, answer: str, instructions: str | None, style: Style) -> ChatPrompt:
     """Ask a second model to choose one of JUDGEMENT's options about a free-text answer."""
     shown = [show(task), propose(task, answer), "Which of these holds?", *option_lines(JUDGEMENT)]
-    if style.asks_for_json(task):
+    if style.name == "json":
         return _ask_for_json_answer(JUDGEMENT, instructions, "\n".join(shown))
     return _ask_for_answer(JUDGEMENT, instructions, style, "\n".join(shown))
 
@@ -139,7 +141,7 @@ def _replayed(message: Message) -> Message:
     """In the roles that every server takes. A tool's result would need the id of its call."""
     if message.role == "tool":
         return Message("user", f"The tool's result: {quote_whole(message.text)}")
-    return Message("system", message.text) if message.role == "developer" else message
+    return Message("system" if message.role == "developer" else message.role, message.text)
 
 
 def _ask_for_answer(task: Task, instructions: str | None, style: Style, shown: str) -> ChatPrompt:
@@ -179,7 +181,7 @@ def _fill(template: str, instructions: str | None, task: Task, answer: str) -> C
     parts = {
         "question": "\n".join([*quoting.conversation_lines(task), quote(task.question)]),
         "options": "\n".join(option_lines(task)),
-        "context": quote(task.context or ""),
+        "context": quote(quoting.context_of(task)),
         "answer": quoting.name_answer(task, answer) if answer else "",
     }
     if task.context and "{context}" not in template:

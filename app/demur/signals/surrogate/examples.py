@@ -35,3 +35,9 @@ JUDGEMENTS_IN_CONTEXT = {
         False,
     ),
 }
+
+# Context, question, one statement from an answer, and whether the context supports it.
+STATEMENTS = (
+    ("The ferry leaves at 8 and takes two hours.", "Tell me about the ferry.", "The ferry has a cafe on board.", False),
+    ("The pool opens in May. Entry is free for children.", "Tell me about the pool.", "Children pay nothing.", True),
+)

@@ -1,4 +1,4 @@
-"""What surrogates are asked. Policies are stamped with these prompts, so a released one must never change."""
+"""What surrogates are asked. A change to a prompt retires the policies that were fitted on it."""
 
 from functools import cache
 
@@ -7,7 +7,7 @@ from demur.core.task import Task
 from demur.models.base import Prompt
 from demur.models.letters import LETTER_CUE
 from demur.signals import quoting
-from demur.signals.quoting import compose, propose, show
+from demur.signals.quoting import compose, propose, quote_whole, show
 from demur.signals.surrogate import examples
 
 _CHOOSE = "The following are multiple-choice questions, with their correct answers." + "".join(
@@ -17,9 +17,12 @@ _CHOOSE = "The following are multiple-choice questions, with their correct answe
 _JUDGEMENT_OPTIONS = "Is it (A) correct or (B) wrong?"
 
 
+def _verdict(right: bool) -> str:
+    return "Answer: (A) correct" if right else "Answer: (B) wrong"
+
+
 def _judged(question: str, answer: str, right: bool) -> str:
-    judgement = "(A) correct" if right else "(B) wrong"
-    return f"Question: {question}\nProposed answer: {answer}\n{_JUDGEMENT_OPTIONS}\nAnswer: {judgement}"
+    return f"Question: {question}\nProposed answer: {answer}\n{_JUDGEMENT_OPTIONS}\n{_verdict(right)}"
 
 
 _JUDGEMENT_TASK = "Each question below comes with a proposed answer and the right verdict on it."
@@ -30,6 +33,17 @@ _JUDGE_IN_CONTEXT = "\n\n".join(
         f"{_JUDGEMENT_TASK} Where there is a context, an answer that differs from it is wrong.",
         *_JUDGED,
         *(f"Context: {context}\n{_judged(*example)}" for context, example in examples.JUDGEMENTS_IN_CONTEXT.items()),
+    ]
+)
+_JUDGE_BY_SOURCES = "\n\n".join(
+    [
+        "Each context below is followed by a proposed answer or by one statement from it, and the right verdict. "
+        "Whatever the context and the conversation do not support is wrong.",
+        *(f"Context: {context}\n{_judged(*example)}" for context, example in examples.JUDGEMENTS_IN_CONTEXT.items()),
+        *(
+            f"Context: {context}\nQuestion: {question}\nStatement: {claim}\n{_JUDGEMENT_OPTIONS}\n{_verdict(right)}"
+            for context, question, claim, right in examples.STATEMENTS
+        ),
     ]
 )
 
@@ -43,6 +57,21 @@ def judgement_prompt(task: Task, answer: str, instructions: str | None) -> Promp
     """Have a surrogate's next token be one of JUDGEMENT_LETTERS: the answer is correct, or it is not."""
     lines = show(task), propose(task, answer), _JUDGEMENT_OPTIONS, LETTER_CUE
     return compose(instructions, _JUDGE_IN_CONTEXT if task.context else _JUDGE, *lines)
+
+
+def whole_prompt(task: Task, answer: str, instructions: str | None) -> Prompt:
+    """It is the same as each `part_prompt` up to the end of the sources."""
+    return compose(instructions, _JUDGE_BY_SOURCES, show(task), propose(task, answer), _JUDGEMENT_OPTIONS, LETTER_CUE)
+
+
+def part_prompt(task: Task, claim: str, instructions: str | None) -> Prompt:
+    lines = show(task), f"Statement: {quote_whole(claim)}", _JUDGEMENT_OPTIONS, LETTER_CUE
+    return compose(instructions, _JUDGE_BY_SOURCES, *lines)
+
+
+@cache
+def sources_fingerprint(instructions: str | None) -> str:
+    return fingerprint([each(quoting.CHAT_PROBE, "a\nb", instructions).text for each in (whole_prompt, part_prompt)])
 
 
 @cache

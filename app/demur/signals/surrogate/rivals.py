@@ -2,24 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
-from demur.core.evidence import Observation
+from demur.core.case import Case
+from demur.core.evidence import Observation, SignalName
 from demur.core.methods import Reading
+from demur.core.odds import logit
 from demur.core.task import LETTERS, Task
 from demur.core.validation import Probability
-from demur.models.upstream import Upstream
 from demur.runtime.concurrency import side_by_side
-from demur.signals.base import Prior, Query, Setup, Signal, Subject, logit
+from demur.signals.base import Prior, Query, Setup
 from demur.signals.surrogate import prompts
-from demur.signals.surrogate.signal import MARGIN, SURROGATE, weigh_letters
+from demur.signals.surrogate.signal import MARGIN, AsksASurrogate, weigh_letters
 
 HEAT_SIZE = 20
 # So many go on from each heat, and meet the answer in the end.
 SHORTLIST = 4
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Contest(Observation):
     """The probabilities of the answer and of its strongest rival, which goes by its place among the classes."""
 
@@ -27,12 +27,23 @@ class Contest(Observation):
     runner_up: int
     runner_up_probability: Probability
 
+    def support(self, answer: str, reading: Reading = "answer") -> float:
+        return self.answer
 
-class RivalsSignal(Signal[Contest]):
+    def features(self, answer: str, reading: Reading) -> Sequence[float]:
+        return [logit(self.answer, MARGIN)]
+
+    def explain(self, name: SignalName, task: Task, answer: str) -> str:
+        return (
+            f"Among the likeliest classes, the surrogate {name.source} gives the answer {self.answer:.0%} "
+            f'and the runner-up, "{list(task.options)[self.runner_up]}", {self.runner_up_probability:.0%}.'
+        )
+
+
+class RivalsSignal(AsksASurrogate[Contest]):
     name = "rivals"
     observation = Contest
     priors = {"rivals": Prior(0.55, 0.2)}
-    is_specific = True
 
     async def observe(self, query: Query) -> Contest:
         classes = list(query.task.options)
@@ -45,30 +56,11 @@ class RivalsSignal(Signal[Contest]):
         runner_up = max(rivals, key=final.__getitem__)
         return Contest(final[query.answer], classes.index(runner_up), final[runner_up])
 
-    def confidence(self, found: Contest, answer: str, reading: Reading) -> float:
-        return found.answer
-
-    def features(self, found: Contest, answer: str, reading: Reading) -> Mapping[str, float]:
-        return {self.name: logit(found.answer, MARGIN)}
-
-    def explain(self, found: Contest, source: str, subject: Subject) -> str:
-        rival = list(subject.task.options)[found.runner_up]
-        return (
-            f"Among the likeliest classes, the surrogate {source} gives the answer {found.answer:.0%} "
-            f'and the runner-up, "{rival}", {found.runner_up_probability:.0%}.'
-        )
-
-    def applies(self, task: Task, setup: Setup) -> bool:
-        return len({tuple(each.split()) for each in task.options}) > len(LETTERS)
-
-    def sources(self, setup: Setup) -> Sequence[str]:
-        return setup.own_surrogates
-
-    def upstream(self, source: str, setup: Setup) -> Upstream[Any]:
-        return setup.surrogates[source]
+    def applies(self, case: Case) -> bool:
+        return len({tuple(each.split()) for each in case.task.options}) > len(LETTERS) and super().applies(case)
 
     def stamp(self, source: str, setup: Setup) -> Mapping[str, str]:
-        return SURROGATE.stamp_as(self.name, source, setup)
+        return {**super().stamp(source, setup), f"rivals {source} settings": f"{SHORTLIST} of each {HEAT_SIZE}"}
 
 
 RIVALS = RivalsSignal()
@@ -84,5 +76,5 @@ async def _likeliest(query: Query, classes: Sequence[str]) -> Sequence[str]:
 async def _weigh(query: Query, classes: Sequence[str]) -> dict[str, float]:
     lettered = dict(zip(LETTERS, classes, strict=False))
     prompt = prompts.choice_prompt(replace(query.task, options=lettered), query.setup.instructions)
-    by_letter = await weigh_letters(query.setup.surrogates[query.source], prompt, list(lettered))
+    by_letter = await weigh_letters(query, prompt, list(lettered))
     return {lettered[letter]: probability for letter, probability in by_letter.items()}

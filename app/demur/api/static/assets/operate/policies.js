@@ -81,6 +81,7 @@ function describe(policy) {
     summary(policy),
     policy.look && errorChart(policy.look.curve, options),
     element("h2", {}, "History"),
+    policy.retired_because && element("p", {}, policy.retired_because),
     table(["When", "Became", "By", "Why"], history),
   ]);
 }

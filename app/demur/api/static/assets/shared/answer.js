@@ -16,11 +16,19 @@ export function answerView(decision, { asTyped }) {
   if (Object.keys(choices).length) {
     return plainText(isLettered(choices) && Object.hasOwn(choices, answer) ? `(${answer}) ${text}` : text);
   }
-  const sentences = parts.filter((part) => part.pointer === null);
+  const sentences = parts.filter((part) => part.start !== null);
   const structure = !asTyped && !sentences.length && parseStructure(text);
   if (structure) return fields(structure, parts);
   const write = marking(text, inUnits(text, sentences), piece);
-  return asTyped ? plainText(write(0, text.length)) : markdown(text, write);
+  const values = parts.filter((part) => part.start === null);
+  const isPlain = asTyped || values.some((part) => part.tool);
+  return [isPlain ? plainText(write(0, text.length)) : markdown(text, write), !asTyped && values.length > 0 && listed(values)];
+}
+
+/** The parts that have no offsets: calls and their arguments, and the fields of JSON that stands among prose. */
+function listed(parts) {
+  const row = (part) => [element("dt", {}, part.pointer ?? "Calls"), element("dd", {}, plainText(piece(part.text, part)))];
+  return element("dl", { className: "facts fields" }, parts.map(row));
 }
 
 function fields(structure, parts) {

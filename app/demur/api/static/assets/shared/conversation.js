@@ -1,6 +1,6 @@
 // What the model was asked: a question, or a conversation whose earlier turns are folded away.
 
-import { element, folded, plainText } from "./dom.js";
+import { element, folded, plainText, quiet } from "./dom.js";
 import { count } from "./format.js";
 import { markdown } from "./markdown.js";
 
@@ -9,7 +9,7 @@ const SPEAKERS = { user: "User", assistant: "Assistant" };
 const ASIDES = { system: "System instructions", developer: "Developer's instructions", tool: "A tool's result" };
 
 export function conversationView({ id, question, messages = [] }, { asTyped }) {
-  if (!messages.length) {
+  if (!messages.length || (messages.length === 1 && question && !messages[0].images?.length)) {
     const text = question ?? `Its text is not stored. Look up decision ${id} in the application.`;
     return [element("h2", {}, "Question"), element("div", { className: "question" }, plainText(text))];
   }
@@ -19,8 +19,9 @@ export function conversationView({ id, question, messages = [] }, { asTyped }) {
   return [element("h2", {}, "Conversation"), element("div", { className: "conversation" }, hidden, turns)];
 }
 
-function turn({ role, text }, asTyped) {
+function turn({ role, text, images = [] }, asTyped) {
   if (role in ASIDES) return folded(ASIDES[role], plainText(text));
   const speaker = element("b", { className: "speaker" }, SPEAKERS[role] ?? role);
-  return element("div", { className: `turn ${role}` }, speaker, asTyped ? plainText(text) : markdown(text));
+  const unseen = images.length > 0 && quiet(`With ${count(images.length, "image")}. Images are not stored.`);
+  return element("div", { className: `turn ${role}` }, speaker, asTyped ? plainText(text) : markdown(text), unseen);
 }

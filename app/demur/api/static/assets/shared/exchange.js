@@ -2,18 +2,19 @@
 
 import { answerView } from "./answer.js";
 import { conversationView } from "./conversation.js";
-import { button, element, fill, quiet } from "./dom.js";
-import { percent } from "./format.js";
-import { Passages } from "./passages.js";
+import { badge, button, element, fill, quiet } from "./dom.js";
+import { inWords, percent } from "./format.js";
+import { Passages, sourcesOf } from "./passages.js";
 
 const LIKELY_WRONG = 0.5;
 
-/** The numbers of the parts in doubt, the weakest first. The weakest counts too if it is under the threshold. */
-function doubtfulParts({ parts, abstain, threshold }) {
+/** The numbers of the parts in doubt, those with a finding first. The weakest counts if it is under the threshold. */
+function doubtfulParts({ parts, abstain, threshold, findings }) {
   const judged = [...parts.keys()].filter((number) => parts[number].confidence !== null);
   judged.sort((one, other) => parts[one].confidence - parts[other].confidence);
   const bar = (rank) => (abstain && rank === 0 ? threshold : Math.min(threshold, LIKELY_WRONG));
-  return judged.filter((number, rank) => parts[number].confidence < bar(rank));
+  const found = findings.map(({ part }) => part).filter((part) => part !== null);
+  return [...new Set([...found, ...judged.filter((number, rank) => parts[number].confidence < bar(rank))])];
 }
 
 export class Exchange {
@@ -37,8 +38,8 @@ export class Exchange {
     this.#options = options;
     this.wrongParts = new Set(options.wrongParts);
     this.#doubtful = options.showDoubts ? doubtfulParts(decision) : [];
-    const passages = decision.passages?.length ? decision.passages : [{ text: decision.context }].filter(({ text }) => text);
-    this.#passages = passages.length ? new Passages(passages) : null;
+    const sources = sourcesOf(decision);
+    this.#passages = sources.length ? new Passages(sources) : null;
 
     this.#answer.onclick = ({ target }) => target.dataset.part && this.choose(Number(target.dataset.part));
     this.#answer.onkeydown = (event) => {
@@ -47,7 +48,7 @@ export class Exchange {
       event.target.click();
     };
     const heading = element("div", { className: "titled" }, element("h2", {}, "The answer"), this.#formatSwitch());
-    const said = element("div", { className: "said" }, this.#asked, heading, this.#answer, this.#detail);
+    const said = element("div", { className: "said" }, this.#asked, heading, this.#answer, this.#detail, this.#findings());
     const below = element("div", { className: "below" }, options.below);
     const layout = element("div", { className: this.#passages ? "exchange beside" : "exchange" }, said, this.#passages?.element, below);
     this.element = element("div", { className: "exchange-frame" }, layout);
@@ -80,6 +81,16 @@ export class Exchange {
     const hadFocus = this.#detail.contains(document.activeElement);
     this.#paint();
     if (hadFocus) this.#detail.querySelector("button").focus();
+  }
+
+  #findings() {
+    const { findings } = this.#decision;
+    if (!this.#options.showDoubts || !findings.length) return null;
+    const item = ({ kind, part, message }) => {
+      const show = part !== null && button("Show", () => this.choose(part), { className: "link" });
+      return element("li", {}, badge(inWords(kind), "bad"), " ", element("span", { dir: "auto" }, message), " ", show);
+    };
+    return [element("h2", {}, "Findings"), element("ul", { className: "findings" }, findings.map(item))];
   }
 
   #formatSwitch() {
@@ -116,7 +127,7 @@ export class Exchange {
 
   #describeChosen() {
     const { parts } = this.#decision;
-    const noun = parts[0].pointer === null ? "sentence" : "field";
+    const noun = parts[this.#chosen ?? 0].start !== null ? "sentence" : "field";
     const part = parts[this.#chosen];
     if (!part) {
       const uses = [this.#passages && "see its evidence", this.#options.canMark && "mark it as wrong"].filter(Boolean);

@@ -4,10 +4,11 @@ import { badge, facts } from "./dom.js";
 import { inWords, probability, promise } from "./format.js";
 
 const MOST_OPTIONS = 6;
-const MEANINGS = { grounding: "The chance that the passages support all of the answer." };
+const MEANINGS = { grounding: "The checker's chance that the sources support all of the answer." };
 const REASONS = {
   low_confidence: "The confidence is under the threshold.",
-  answer_disputed: "The model, asked again, disputed the answer.",
+  answer_disputed: "Something is held against the answer that no threshold overrides.",
+  reply_incomplete: "The reply was cut off.",
   signal_unavailable: "Some evidence could not be had.",
   answer_unmatched: "The answer is not one of the options.",
 };
@@ -33,6 +34,7 @@ export function signalsView(decision) {
     ["Threshold", probability(decision.threshold), "The confidence from which an answer is accepted."],
     ["Reason", decision.reason && (REASONS[decision.reason] ?? inWords(decision.reason))],
     ["Model", decision.model],
+    ["Checked against", decision.checked_against.join(", ") || "No sources"],
     ...Object.entries(others).map(([name, value]) => [capitalised(inWords(name)), known(value), MEANINGS[name]]),
     ["Stated confidence", known(linguistic), "How sure the model that answered says it is."],
     ...Object.entries(surrogates).map(([name, each]) => [`Surrogate ${name}`, likeliest(each), "An open model's own probabilities."]),

@@ -21,7 +21,7 @@ export function requestFrom(fields) {
 }
 
 /** What a stored decision would say of the request. */
-export function taskOf({ question, messages = [], context = [] }) {
+export function taskOf({ question, messages = [{ role: "user", content: question }], context = [] }) {
   return {
     question,
     messages: messages.map(({ role, content }) => ({ role, text: content })),

@@ -1,0 +1,1 @@
+"""A language model that reads the whole case: the main model, or an opinion."""
