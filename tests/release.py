@@ -15,7 +15,7 @@ from contextlib import chdir, closing, contextmanager
 from pathlib import Path
 
 from tests.conftest import GASES, Gateway
-from tests.doubles.chat import ChatDouble
+from tests.doubles.chat import ChatDouble, asks_a_judge, verdict
 from tests.doubles.vllm import SMALL_MODEL, VllmDouble
 from tests.recordings import make_records, read_lines, write_lines
 from tests.servers import free_port, running, serving, wait_until
@@ -78,8 +78,8 @@ def script(chat, vllm):
         confidence = f"Confidence: {percent}%" if body["model"] == "second" else f"Confidence: {percent / 100}"
         if "Which of these holds?" in prompt:
             return f"Answer: (A)\n{confidence}"
-        if "Parts:" in prompt:
-            return json.dumps({"part_1": 0.95, "part_2": 0.6, "verdict": "right", "confidence": percent / 100})
+        if asks_a_judge(body):
+            return verdict(percent / 100, 0.95, 0.6)
         if "Proposed" in prompt:
             return "Answer: (C)\nConfidence: 0.9" if "(A) Oxygen" in prompt.splitlines()[-1] else confidence
         answer = "class 7" if "class 7" in prompt else "(C)" if re.search(r"\(C\) [CN]", prompt) else "Canberra"

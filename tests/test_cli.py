@@ -6,6 +6,7 @@ import httpx
 import pytest
 
 from tests.conftest import GASES, Gateway
+from tests.doubles.chat import asks_a_judge, verdict
 from tests.servers import free_port, running
 from tests.test_scoring import metric
 
@@ -21,8 +22,8 @@ def test_score(demur, configure):
 
 
 def test_doctor(demur, configure, chat, monkeypatch):
-    chat.reply = "Answer: B\nConfidence: 1"
-    assert demur("doctor", "--config", configure()).out.count("ok ") == 3
+    chat.reply = lambda body: verdict(1) if asks_a_judge(body) else "Answer: B\nConfidence: 1"
+    assert demur("doctor", "--config", configure()).out.count("ok ") == 4
     chat.fail(429, {"error": {"type": "insufficient_quota"}})
     monkeypatch.setenv("DEMUR_SURROGATES__LLAMA__MODEL", "other")
     report = demur("doctor", "--config", configure(), status=1).out

@@ -97,7 +97,7 @@ async def test_a_refusal_gets_the_cause_that_the_operator_must_fix(connect, chat
 
 def test_a_key_that_a_server_repeats_is_taken_out(start, chat, monkeypatch):
     monkeypatch.setenv("KEY", "sk-precious")
-    chat.fail(404, {"error": {"message": "No route for sk-precious"}})
+    chat.fail(404, {"error": {"message": "No route for sk-precious"}}, times=2)  # with the schema, and without
     assert "No route for [key]" in str(start('api_key_env = "KEY"').score(answer="C"))
 
 

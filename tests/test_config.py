@@ -2,7 +2,7 @@ import pytest
 
 from demur.config import load_config
 from demur.core.errors import ConfigError
-from demur.policies.defaults import paper_alpha
+from demur.policies.mixture import paper_alpha
 
 
 @pytest.mark.parametrize(

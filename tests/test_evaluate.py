@@ -14,6 +14,7 @@ from demur.core.records import by_model
 from demur.fitting import tuning
 from demur.fitting.metrics import measure
 from demur.fitting.sample import Sample
+from demur.fitting.screen import label_of
 from demur.offline.evaluation import Evaluation, Options
 from demur.offline.files.records import parse_record, read_records
 from demur.policies.files import read_policy
@@ -273,7 +274,7 @@ def test_the_reports_command_makes_the_policy_that_it_measured(evaluate, demur, 
     policy = read_policy(tmp_path / written).build()
     assert policy.method.name == verdict["method"]
     assert policy.threshold == verdict["threshold"]
-    assert set(map(registry.label, policy.signals)) == set(verdict["signals"])
+    assert set(map(label_of, policy.signals)) == set(verdict["signals"])
 
     half = verdict["other_thresholds"][1]
     demur(*shlex.split(command)[1:], "--coverage", half["asked_coverage"])

@@ -13,7 +13,6 @@ from demur.offline.files import cells
 from demur.offline.files.questions import read_questions
 from demur.offline.files.records import read_records
 from demur.signals import formats
-from demur.signals.opinion import OPINION
 
 CLEAN = "id,model,answer,gold,correct,stated_confidence\n1,gpt,A,A,true,0.85\n2,gpt,B,C,false,0.923\n"
 
@@ -72,7 +71,7 @@ def test_nested_signals_in_columns(read):
         "m,A,A,0.75,25%,b,1\n"
     )
     assert formats.surrogate_probabilities(record.evidence) == {"llama-3.1": {"A": 0.75, "B": 0.25}}
-    assert OPINION.by_source(record.evidence) == {"g": Statement("B", 1)}
+    assert formats.opinions_in(record.evidence) == {"g": Statement("B", 1)}
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def on_new_traffic(tmp_path):
 def test_a_certified_policy_keeps_its_promise_on_new_traffic(fit, tmp_path):
     policy = fit(RECORDS, *CERTIFY)
     scores, correct, accepted = on_new_traffic(tmp_path)
-    assert (policy["version"], policy["method"]["name"]) == (1, "stacked")
+    assert (policy["version"], policy["method"]["name"]) == (2, "stacked")
     assert 1 - correct[accepted].mean() <= 0.1
     assert measure(scores, correct, "ece") < 0.06
     assert int(re.search(r"accepts about (\d+)%", fit.said)[1]) == approx(100 * accepted.mean(), abs=4)
@@ -255,11 +255,20 @@ def test_the_guarantee_is_only_for_what_was_certified(fit, stamped, serve_policy
         ("SURROGATES__LLAMA__MODEL", "bigger", "surrogate llama was"),
     ],
 )
-def test_a_policy_for_another_set_up_is_refused(fit, stamped, serve_policy, monkeypatch, variable, value, difference):
+def test_a_policy_for_another_set_up_is_retired(
+    fit, stamped, serve_policy, chat, monkeypatch, caplog, variable, value, difference
+):
     fit(stamped, *CERTIFY)
     monkeypatch.setenv(f"DEMUR_{variable}", value)
-    with pytest.raises(ConfigError, match=difference):
-        serve_policy()
+    gateway = serve_policy()
+    assert difference in caplog.text
+    (policy,) = gateway.call("/policies")["policies"]
+    assert policy["state"] == "retired"
+    assert difference in policy["retired_because"]
+    chat.reply = "Answer: C\nConfidence: high" if value == "words" else chat.reply
+    decision = gateway.score()
+    assert decision["policy"].startswith("default-")
+    assert decision["guarantee"] is None
 
 
 def test_a_policy_from_imported_records_loads_with_a_warning(fit, serve_policy, caplog):
@@ -270,7 +279,7 @@ def test_a_policy_from_imported_records_loads_with_a_warning(fit, serve_policy, 
 
 @pytest.mark.parametrize(
     ("edit", "message"),
-    [({"threshold": 0.1}, "edited after"), ({"version": 2}, "upgrade Demur"), ({"method": 3}, "not a policy")],
+    [({"threshold": 0.1}, "edited after"), ({"version": 3}, "upgrade Demur"), ({"method": 3}, "not a policy")],
 )
 def test_a_changed_policy_file_is_refused(fit, serve_policy, tmp_path, edit, message):
     (tmp_path / "policy.json").write_text(json.dumps(fit(RECORDS, *CERTIFY) | edit))

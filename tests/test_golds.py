@@ -6,6 +6,7 @@ from demur.cases.golds import grade
 from demur.core.records import Grade
 from demur.core.task import Task
 from tests.recordings import make_records, read_lines, write_lines
+from tests.servers import free_port
 
 ASKED = Task.single("What is it?")
 
@@ -58,7 +59,7 @@ def test_a_gold_that_the_question_offers_is_not_enough():
 
 
 def test_json_is_compared_whole():
-    task = Task((), traits=("json",))
+    task = Task(())
     assert grade('{"a": 1, "b": 2}', ['{"b":2,"a":1}'], task).correct
     assert not grade('{"a": 1, "b": 2}', ['{"a": 1}'], task).correct
 
@@ -100,7 +101,8 @@ def collect(demur, configure, tmp_path):
 
 
 def test_the_checker_judges_what_rules_cannot(collect, checker):
-    by_rules = collect([*ANSWERS, "jane austen"])
+    away = f'[checkers.nli]\nkind = "remote"\nurl = "http://127.0.0.1:{free_port()}"\n'
+    by_rules = collect([*ANSWERS, "jane austen"], away)
     assert by_rules["Austen"]["correct"] is False
     assert by_rules["Austen"]["labelled_by"] == "rules"
 
@@ -110,7 +112,7 @@ def test_the_checker_judges_what_rules_cannot(collect, checker):
     assert records["Austen"]["gold"] == ["Jane Austen", "J. Austen"]
     assert records["jane austen"]["labelled_by"] == "match"
 
-    assert collect(ANSWERS)["Austen"]["correct"] is True
+    assert collect(ANSWERS, away)["Austen"]["correct"] is True
 
 
 @pytest.mark.parametrize(("source", "warns"), [("checker", True), ("rules", True), ("given", False)])

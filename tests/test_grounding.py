@@ -1,21 +1,19 @@
 """Grounding from an answer's text to its confidence, with the default checker and the weights that ship."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
-from demur.cases.parts import split_answer
-from demur.core.errors import InputError
+from demur.cases.requests import read_case
+from demur.core.case import Answer
+from demur.core.task import Message, Passage, Task
 from demur.models.checker import Entailment
 from demur.models.embedded.checker import EmbeddedChecker
-from demur.signals.grounding.judging import (
-    MAX_PASSAGE_CHARS,
-    MAX_PASSAGES,
-    THRESHOLD,
-    UnknownLanguageError,
-    examine,
-    ground,
-)
+from demur.policies.grounded import THRESHOLD
+from demur.signals.grounding.checking import find_support, measure
+from demur.signals.grounding.languages import ENGLISH, UnknownLanguageError
+from demur.signals.grounding.signal import Grounding
 
 SHOP = ["Returns are accepted within 30 days of delivery.", "Refunds go to the original card."]
 CURIE = ["Marie Curie was born in Warsaw in 1867. She moved to Paris in 1891 to study physics."]
@@ -42,13 +40,21 @@ class Recorder:
         return [self.verdict] * len(pairs)
 
 
+def case_of(answer, passages, question=""):
+    return read_case(Task((Message("user", question),), tuple(map(Passage, passages))), Answer(answer), "followed_up")
+
+
+def checker_of(judge, languages=ENGLISH):
+    return SimpleNamespace(judge=judge, languages=languages)
+
+
 async def grounded(answer, passages, judge, question="", **options):
-    return await ground(question, split_answer(answer, is_json=answer.startswith("{")), passages, judge, **options)
+    return Grounding.of(await find_support(case_of(answer, passages, question), checker_of(judge, **options)))
 
 
 def strongest_evidence(support, passages):
-    span = support.evidence[0]
-    return passages[span.passage][span.start : span.end]
+    place, start, end = support.evidence[0]
+    return passages[place][start:end]
 
 
 async def test_the_wrong_sentence_is_blamed_and_its_passage_shown(judge):
@@ -129,7 +135,7 @@ async def test_evidence_in_json_points_into_the_text_as_sent():
 async def test_a_sentence_that_leans_on_the_one_before_gets_that_subjects_evidence():
     passages = ["## Basic plan\nSupport is by email.", FILLER, "## Pro plan\nSupport is by phone."]
     result = await grounded("Take the Pro plan. It has support.", passages, Recorder())
-    assert result.parts[1].evidence[0].passage == 2
+    assert result.parts[1].evidence[0][0] == 2
 
 
 @pytest.mark.parametrize(
@@ -150,7 +156,7 @@ async def test_only_a_plain_quotation_skips_the_checker(passage, is_asked):
 
 async def test_a_word_that_only_begins_like_a_clause_stays_under_its_negation():
     passages = [json.dumps({"name": "Hotel Marlowe", "pool": False, "theatre": False})]
-    (part,) = await examine("", split_answer("There is no pool, theatre or bar.", is_json=False), passages, Recorder())
+    (part,) = await measure(case_of("There is no pool, theatre or bar.", passages), checker_of(Recorder()))
     assert part.features["against_flag"] == 0
 
 
@@ -201,7 +207,8 @@ async def test_foreign_names_are_no_foreign_language():
     assert (await grounded(menu, [menu], Recorder())).confidence >= THRESHOLD
 
 
-@pytest.mark.parametrize("passages", [["a"] * (MAX_PASSAGES + 1), ["a" * MAX_PASSAGE_CHARS, "b"]], ids=["many", "long"])
-async def test_a_context_past_the_limits_is_refused(passages):
-    with pytest.raises(InputError, match="can be searched"):
-        await grounded("You have 30 days.", passages, Recorder())
+@pytest.mark.parametrize("before", [["a"] * 1000, [FILLER] * 20], ids=["many", "long"])
+async def test_a_large_context_is_searched_to_its_end(before):
+    passages = [*before, SHOP[0]]
+    (part,) = (await grounded("You can return it within 30 days.", passages, Recorder())).parts
+    assert strongest_evidence(part, passages) == SHOP[0]

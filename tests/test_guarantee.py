@@ -12,6 +12,7 @@ from demur.config import load_config
 from demur.guarantee import roster
 from demur.guarantee.history import History
 from demur.guarantee.keeper import Keeper
+from demur.guarantee.reporting import withdrawn_policy
 from demur.ledger import deliveries, events, looks
 from demur.ledger.database import Database
 from demur_workers.monitor import Monitor
@@ -108,8 +109,8 @@ def test_a_promise_is_earned_and_says_what_it_rests_on(service):
     assert len(gateway.call(f"/decisions?policy={policy['id']}")["items"]) == 2
 
 
-def test_each_reason_for_no_guarantee(service, vllm):
-    gateway = service(guaranteed())
+def test_each_reason_for_no_guarantee(service, vllm, checker):
+    gateway = service(guaranteed(checker))
     earn(gateway)
     stricter = gateway.call("/policies")["policies"][0]["stricter_thresholds"][-1]
     assert ask(gateway, threshold=stricter)["guarantee"]
@@ -117,6 +118,8 @@ def test_each_reason_for_no_guarantee(service, vllm):
     assert ask(gateway, threshold=0.01)["no_guarantee"] == "own_threshold"
     assert ask(gateway, context="Leaves take in carbon dioxide.")["no_guarantee"] == "other_form"
     chat = {"question": None, "messages": [{"role": "user", "content": "Which gas?"}]}
+    assert ask(gateway, **chat)["guarantee"]  # one message is a plain question, in whatever shape it comes
+    chat["messages"].insert(0, {"role": "system", "content": "Be brief."})
     assert ask(gateway, **chat)["no_guarantee"] == "other_form"
     assert ask(gateway, model=None)["no_guarantee"] == "uncertified"
     vllm.letters = {}
@@ -171,7 +174,7 @@ def test_an_alarm_withdraws_the_promise_for_good(service, on_alarm):
     gateway.call(f"/policies/{decision['policy']}/promote", {}, 409)
 
     taken = gateway.ledger.write(deliveries.take, "hook", 1000, lease_s=0)
-    sent = gateway.ledger.read(events.read, taken, with_text=False).values()
+    sent = gateway.ledger.read(events.read, taken, withdrawn_policy, with_text=False).values()
     assert [each.data.history[-1].by for each in sent if each.type == "withdrawn"] == ["alarm"]
     monitor = Monitor(gateway.config)
     gateway.ledger.read(monitor.look)

@@ -110,7 +110,7 @@ def test_a_lapsed_key_is_taken_over_and_only_one_decision_stands(gateway, chat, 
 
 def test_a_retried_batch_scores_only_what_failed(gateway, chat):
     batch = {"items": [{**GASES, "answer": "C"}, {**GASES, "model": "main"}]}
-    chat.fail(400, {})
+    chat.fail(401, {})
     first, second = (gateway.call("/score/batch", batch, headers=ONCE)["results"] for _ in range(2))
     assert (first[0] == second[0], first[1]["error"]["status"], second[1]["answer"]) == (True, 503, "C")
 

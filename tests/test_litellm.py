@@ -29,7 +29,8 @@ def _judge(chat, monkeypatch):
     def reply(body):
         if body["model"] != "some-model":  # LiteLLM's own call, which names the answer to give
             return body["messages"][0]["content"].removeprefix("Say: ")
-        return "Confidence: 0.1" if "Sydney" in str(body) else "Confidence: 0.95"
+        parts = body["messages"][0]["content"].partition("\nPart 1:")[2]  # the rest of the reply is shown before them
+        return "Confidence: 0.1" if "Sydney" in parts else "Confidence: 0.95"
 
     chat.reply = reply
 
@@ -63,19 +64,19 @@ def test_without_stored_text_the_question_is_not_in_the_ledger(start, tmp_path):
 
 
 def test_only_doubted_texts_are_replaced_and_a_doubted_tool_call_is_blocked(start):
-    gateway = start(f'{JUDGED}on_abstain = "replace"')
+    gateway = start(f'{JUDGED}on_abstain = "replace"\ngrounded = "never"')
     before(gateway)
     assert after(gateway, texts=[RIGHT, WRONG])["texts"] == [RIGHT, "Ask a person."]
     call = {"function": {"name": "book", "arguments": '{"city": "Sydney"}'}}
     assert after(gateway, tool_calls=[call])["action"] == "BLOCKED"
 
 
-def test_an_image_passes_unscored_and_a_wrong_setting_is_named(start):
+def test_an_image_that_no_signal_saw_is_blocked_and_a_wrong_setting_is_named(start):
     gateway = start(JUDGED)
     before(gateway, images=["data:image/png;base64,AAAA"])
-    passed = after(gateway, texts=[WRONG])
-    assert passed["action"] == "NONE"
-    assert passed["demur"]["reason"] == "unseen_content"
+    unscored = after(gateway)
+    assert unscored["action"] == "BLOCKED"
+    assert unscored["demur"]["reason"] == "unseen_content"
     assert (
         "did you mean 'main'"
         in before(gateway, expect=422, additional_provider_specific_params={"model": "mian"})["detail"]

@@ -34,6 +34,7 @@ def cause(gateway):
 def test_parameters_follow_the_profile(start, chat, provider, model, profile, expected):
     assert start(profile, provider=provider, model=model).score()["signals"]["linguistic"] == 0.9
     ((_, sent),) = chat.requests
+    assert sent.pop("output_config" if provider == "anthropic" else "response_format")
     assert sent == {"model": model, "messages": sent["messages"], **expected}
 
 
@@ -98,7 +99,7 @@ def test_a_reply_cut_off_after_its_confidence_counts(gateway, chat):
         (529, {"type": "overloaded_error"}, {"retry-after": "0"}, "server_error", 3),
         (500, {}, {"x-should-retry": "false"}, "server_error", 1),
         (401, {}, {}, "unauthorized", 1),
-        (404, {}, {}, "rejected", 1),
+        (404, {}, {}, "rejected", 2),  # once more without the schema, which may be what was refused
         (400, {"code": "content_filter"}, {}, "refused", 1),
         (200, {}, {}, "bad_response", 1),
     ],

@@ -7,6 +7,7 @@ import pytest
 from demur.cases.options import read_task
 from demur.signals.main_model import prompts as main_prompts
 from demur.signals.surrogate import prompts as surrogate_prompts
+from tests.doubles.chat import asks_a_judge, verdict
 from tests.doubles.vllm import SMALL_MODEL
 
 approx = pytest.approx
@@ -53,15 +54,16 @@ def test_self_consistency(start, chat, method, confidence):
 
 
 def test_a_failed_sample_means_abstaining(start, chat):
-    chat.fail(400, {})
+    chat.fail(401, {})
     decision = start('method = "sc_mixture"\nthreshold = 0').score(answer="C")
     assert (decision["reason"], decision["signals"]["samples"]) == ("signal_unavailable", [])
 
 
-def test_free_text_is_not_sampled(start, chat):
-    chat.reply = "Confidence: 0.9"
-    decision = start('method = "sc_mixture"').score(choices=[], answer="Neon")
-    assert (decision["method"], decision["degraded"], len(chat.requests)) == ("mixture", [], 1)
+def test_samples_of_free_text_are_not_compared_by_their_letters(start, chat, checker):
+    chat.reply = lambda body: verdict(0.9) if asks_a_judge(body) else "Answer: Neon\nConfidence: 0.9"
+    decision = start(f'method = "sc_mixture"\nsamples = 2\n{checker}').score(choices=[], answer="Neon")
+    assert (decision["method"], decision["degraded"], len(chat.requests)) == ("mixture+consistency", [], 3)
+    assert decision["signals"]["samples"] == []
 
 
 @pytest.mark.parametrize(("method", "calls"), [("linguistic", (1, 0)), ("surrogate", (0, 1))])
@@ -98,10 +100,10 @@ def test_what_stored_files_depend_on_does_not_change():
 
 @pytest.fixture
 def with_opinion(start, chat):
-    def gateway(opinion, more=""):
+    def gateway(opinion, more="", its_own=""):
         chat.reply = lambda body: opinion if body["model"] == "second" else "Confidence: 0.9"
         second = f'[models.second]\nprovider = "openai"\nbase_url = "{chat.url}/v1"'
-        return start(f'alpha = 0.5\nopinions = ["second"]\n{more}\n{second}')
+        return start(f'alpha = 0.5\nopinions = ["second"]\n{more}\n{second}\n{its_own}')
 
     return gateway
 
@@ -123,7 +125,15 @@ def test_an_opinion_only_in_doubt_and_only_then_needed(with_opinion, below, aske
     )
 
 
-@pytest.mark.parametrize(("says", "answer"), [("A", "Neon"), ("B", "[rejected]")])
-def test_an_opinion_on_free_text_is_a_verdict(with_opinion, says, answer):
-    decision = with_opinion(f"Answer: ({says})\nConfidence: 0.8").score(choices=[], answer="Neon")
+@pytest.mark.parametrize(
+    ("prompt", "reply", "answer"),
+    [
+        ("numeric", "Answer: (A)\nConfidence: 0.8", "Neon"),
+        ("numeric", "Answer: (B)\nConfidence: 0.8", "[rejected]"),
+        ("json", verdict(0.8), "Neon"),
+        ("json", verdict(0.2), "[rejected]"),
+    ],
+)
+def test_an_opinion_on_free_text_is_a_verdict(with_opinion, prompt, reply, answer):
+    decision = with_opinion(reply, its_own=f'prompt = "{prompt}"').score(choices=[], answer="Neon")
     assert decision["signals"]["opinions"] == {"second": {"answer": answer, "confidence": 0.8}}

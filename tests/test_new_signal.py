@@ -6,6 +6,7 @@ import random
 import pytest
 
 from demur.signals import registry
+from tests.doubles.chat import agreeable
 from tests.recordings import read_lines
 from tests.test_scoring import metric
 from tests.toy_signal import BrevitySignal
@@ -54,7 +55,8 @@ def test_it_is_exported_screened_fitted_and_then_decides(start, configure, demur
     assert score(fitted, "x" * 40)["abstain"]
 
 
-def test_the_doctor_tries_it(configure, demur, brevity):
+def test_the_doctor_tries_it(configure, demur, brevity, chat):
+    chat.reply = agreeable
     assert "ok    signal brevity of main" in demur("doctor", "--config", configure(LISTED)).out
     assert brevity.calls == 1
 

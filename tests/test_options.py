@@ -23,12 +23,12 @@ def test_a_class_is_scored_against_its_rivals(start, vllm):
     assert 'the runner-up, "class 41"' in decision["explanation"]
 
 
-def test_rivals_are_looked_for_unasked_only_in_a_chat(gateway, vllm):
+@pytest.mark.parametrize("shape", [{}, {"question": None, "messages": [{"role": "user", "content": "Which?"}]}])
+def test_rivals_are_looked_for_only_if_listed_whatever_the_requests_shape(start, vllm, shape):
     vllm.letters = surrogate_that_likes_two_classes
-    asked = {"choices": CLASSES, "answer": "class 41", "stated_confidence": 0.9}
-    assert "runner-up" not in gateway.score(**asked)["explanation"]
-    in_a_chat = gateway.score(question=None, messages=[{"role": "user", "content": "Which?"}], **asked)
-    assert 'the runner-up, "class 7"' in in_a_chat["explanation"]
+    asked = {"choices": CLASSES, "answer": "class 41", "stated_confidence": 0.9, **shape}
+    assert "runner-up" not in start().score(**asked)["explanation"]
+    assert 'the runner-up, "class 7"' in start('signals = ["rivals"]').score(**asked)["explanation"]
 
 
 def test_the_verdict_on_an_options_text_is_collected_beside_the_letters(demur, configure, vllm, tmp_path):
@@ -59,7 +59,8 @@ def test_an_invented_class_can_go_to_a_person(start, configure, demur, chat, vll
 def test_every_decision_is_explained(gateway, chat):
     chat.reply = "Confidence: 0.9"
     assert gateway.score(answer="A")["explanation"] == (
-        "The surrogate llama gives the answer 10%, and (C) 70%. The model states a confidence of 90%."
+        "The surrogate llama gives the answer 10%, and (C) 70%. The model states a confidence of 90%. "
+        "It was checked against no sources."
     )
     chat.reply = "Answer: C\nConfidence: 0.9"
     assert gateway.score(answer="B")["explanation"].startswith("The model disputes the answer.")

@@ -1,15 +1,22 @@
 """Splitting an answer into sentences and fields, and telling claims from manners."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from demur.cases.json_fields import read_fields
-from demur.cases.parts import MAX_CHARS_TO_SPLIT, MAX_PARTS, split_answer
+from demur.cases.json_fields import read_json
+from demur.cases.parts import MAX_PARTS
 from demur.cases.prose import MAX_SENTENCE_TOKENS, count_tokens, read_sentences
+from demur.cases.requests import read_case
+from demur.core.case import Answer
 from demur.core.errors import InputError
+from demur.core.requests import MAX_ANSWER_CHARS, ScoreRequest
+from demur.core.task import Task
+from demur.core.validation import validate
+from demur.signals.rules import broken_rules
 
 PIECES = [
     "Dr. ",
@@ -33,23 +40,28 @@ PIECES = [
 ]
 TEXTS = st.one_of(st.text(st.characters()), st.lists(st.sampled_from([*PIECES, "\ud83d"]), max_size=60).map("".join))
 SCALARS = st.one_of(st.none(), st.booleans(), st.integers(), st.floats(allow_nan=False), st.text(max_size=20))
-DOCUMENTS = st.recursive(
+VALUES = st.recursive(
     SCALARS,
     lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text(max_size=6), inner, max_size=4),
     max_leaves=12,
 )
+DOCUMENTS = VALUES.map(lambda value: value if isinstance(value, list | dict) else [value])
+
+
+def parts_of(answer):
+    return read_case(Task.single(""), Answer(answer), "followed_up", "always").parts
 
 
 def texts(answer):
-    return [part.text for part in split_answer(answer, is_json=False)]
+    return [part.text for part in parts_of(answer)]
 
 
 def claims(answer):
-    return [part.claim for part in split_answer(answer, is_json=False) if part.claim]
+    return [part.claim for part in parts_of(answer) if part.claim]
 
 
 def fields(document):
-    return {part.pointer: part.claim for part in split_answer(json.dumps(document), is_json=True)}
+    return {part.pointer: part.claim for part in parts_of(json.dumps(document))}
 
 
 def follow(document, pointer):
@@ -62,7 +74,7 @@ def follow(document, pointer):
 @given(TEXTS)
 def test_sentences_lie_in_order_at_their_offsets(text):
     previous_end = 0
-    for part in split_answer(text, is_json=False):
+    for part in parts_of(text):
         assert previous_end <= part.start < part.end
         assert text[part.start : part.end] == part.text
         previous_end = part.end
@@ -79,14 +91,14 @@ def test_no_word_is_lost_and_no_sentence_is_too_long_for_a_checker(pieces):
 @given(DOCUMENTS, st.booleans(), st.sampled_from([None, 2]))
 def test_a_field_is_found_by_its_pointer_and_by_its_offsets(document, escaped, indent):
     text = json.dumps(document, ensure_ascii=escaped, indent=indent)
-    for field in read_fields(text):
+    for field in read_json(text).fields:
         assert json.loads(text[field.start : field.end]) == follow(document, field.pointer)
-    for part in split_answer(text, is_json=True):
+    for part in parts_of(text):
         assert not isinstance(follow(document, part.pointer), list | dict)
 
 
 def test_offsets_count_code_points():
-    _, second = split_answer("😀 Café is open. It shuts at 5.", is_json=False)
+    _, second = parts_of("😀 Café is open. It shuts at 5.")
     assert (second.start, second.end) == (16, 30)
 
 
@@ -151,7 +163,7 @@ def test_fields_become_sentences():
 
 
 def test_a_field_of_prose_is_judged_sentence_by_sentence():
-    parts = split_answer('{"summary": "Sales rose. Profit fell."}', is_json=True)
+    parts = parts_of('{"summary": "Sales rose. Profit fell."}')
     assert [part.claim for part in parts] == ["Sales rose.", "Profit fell."]
     assert {part.pointer for part in parts} == {"/summary"}
 
@@ -161,16 +173,21 @@ def test_the_most_parts_are_taken():
 
 
 @pytest.mark.parametrize(
-    ("answer", "is_json", "reason"),
-    [
-        ("It is red. " * (MAX_PARTS + 1), False, "sentences or fields"),
-        (json.dumps([1] * (MAX_PARTS + 1)), True, "sentences or fields"),
-        ("a" * (MAX_CHARS_TO_SPLIT + 1), False, "characters"),
-        ("{", True, "JSON"),
-        ("[" * 20_000 + "]" * 20_000, True, "nested too deeply"),
-    ],
-    ids=["sentences", "fields", "characters", "broken", "deep"],
+    "answer", ["It is red. " * (MAX_PARTS + 1), json.dumps([1] * (MAX_PARTS + 1))], ids=["sentences", "fields"]
 )
-def test_an_answer_past_the_limits_is_refused(answer, is_json, reason):
-    with pytest.raises(InputError, match=reason):
-        split_answer(answer, is_json=is_json)
+def test_an_answer_with_too_many_parts_is_refused(answer):
+    with pytest.raises(InputError, match="sentences or fields"):
+        parts_of(answer)
+
+
+def test_an_answer_that_is_too_long_is_refused():
+    with pytest.raises(InputError, match="characters"):
+        validate(ScoreRequest, {"question": "Why?", "answer": "a" * (MAX_ANSWER_CHARS + 1)})
+
+
+@pytest.mark.parametrize(
+    "answer", ["{", "[" * 100 + "]" * 100, "[" * 5000 + "]" * 5000], ids=["broken", "deep", "deeper"]
+)
+def test_json_that_can_not_be_read_is_malformed(answer):
+    case = read_case(replace(Task.single(""), schema={"type": ["object", "array"]}), Answer(answer), "followed_up")
+    assert [each.kind for each in broken_rules(case)] == ["malformed"]

@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from demur.core.errors import ConfigError
-from demur.signals.grounding.judging import MAX_PASSAGES
+from tests.doubles.chat import agreeable
 from tests.doubles.vllm import SMALL_MODEL
 from tests.recordings import read_lines, write_lines
 from tests.servers import free_port
@@ -39,7 +39,10 @@ def test_with_no_file_the_wrong_sentence_is_named_and_no_surrogate_is_loaded(ser
     gateway = serve(None)
     decision = score(gateway, answer=WRONG)
     assert decision["reason"] == "low_confidence"
-    assert decision["explanation"] == 'The passages contradict "You have 90 days to return an item."'
+    assert decision["explanation"] == (
+        'The passages contradict "You have 90 days to return an item." '
+        'They say "Returns are accepted within 30 days of delivery."'
+    )
     evidence = decision["parts"][1]["evidence"][0]
     assert evidence["id"] == "returns"
     assert "30 days" in PASSAGES[evidence["passage"]]["text"][evidence["start"] : evidence["end"]]
@@ -109,17 +112,22 @@ def test_passages_too_long_for_a_surrogate_are_left_to_the_checker(checked, vllm
     assert vllm.prompts_read == []
 
 
-@pytest.mark.parametrize(
-    ("fields", "field"),
-    [({"context": ["a"] * (MAX_PASSAGES + 1)}, "context"), ({"answer": "It is here. " * 300}, "answer")],
-)
-def test_what_is_past_a_limit_is_refused_before_any_model_is_asked(checked, chat, fields, field):
-    assert score(checked, 422, **{"answer": RIGHT, "model": "main", **fields})["errors"][0]["field"] == field
+def test_what_is_past_a_limit_is_refused_before_any_model_is_asked(checked, chat):
+    assert score(checked, 422, answer="It is here. " * 300, model="main")["errors"][0]["field"] == "answer"
     assert chat.requests == []
 
 
-def test_a_file_without_a_checker_has_no_grounding(gateway):
-    decision = score(gateway, answer=WRONG, stated_confidence=0.9)
+def test_many_passages_are_all_searched(checked):
+    decision = score(checked, answer=WRONG, context=[*["a"] * 1000, *PASSAGES])
+    assert decision["abstain"]
+    assert decision["parts"][1]["evidence"][0]["id"] == "returns"
+
+
+def test_a_file_without_a_checker_has_grounding_unless_it_is_turned_off(start):
+    decision = score(start(), answer=WRONG, stated_confidence=0.9)
+    assert decision["abstain"]
+    assert decision["findings"][0]["kind"] == "contradicted"
+    decision = score(start(top='grounded = "never"'), answer=WRONG, stated_confidence=0.9)
     assert decision["method"] == "mixture"
     assert decision["parts"] == []
 
@@ -134,7 +142,8 @@ def test_a_checker_that_is_away_fails_closed(configure, serve, demur):
     assert "FAIL  checker nli" in demur("doctor", "--config", config, status=1).out
 
 
-def test_the_doctor_finds_a_checker_that_serves_another_model(configure, demur, checker):
+def test_the_doctor_finds_a_checker_that_serves_another_model(configure, demur, checker, chat):
+    chat.reply = agreeable
     assert "ok    checker nli" in demur("doctor", "--config", configure(checker)).out
     assert "serves another model" in demur("doctor", "--config", configure(f'{checker}model = "x"'), status=1).out
 
@@ -183,7 +192,7 @@ def test_collect_evaluate_screen_and_fit(demur, configure, checker, serve, vllm,
     demur(*collect)
     records = read_lines(tmp_path / "r.jsonl")
     assert all(record["context"][0]["id"] == "stock" for record in records)
-    assert {record["stamp"]["form"] for record in records} == {"followed_up, free_text, chat, passages"}
+    assert {record["stamp"]["form"] for record in records} == {"followed_up, free_text, chat, context"}
     demur(*collect)
     assert read_lines(tmp_path / "r.jsonl") == records
     assert "grounding" in demur("evaluate", "r.jsonl").out

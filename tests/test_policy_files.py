@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from demur.core.errors import ConfigError, InputError
+from demur.core.errors import InputError
+from demur.guarantee.granting import promise_of
 from demur.policies.document import GuaranteeSection, PolicyFile
 from tests.recordings import make_records, read_lines, write_lines
 
@@ -22,7 +23,7 @@ class LaterPolicyFile(PolicyFile):
 
 
 def test_a_later_demur_with_more_fields_keeps_the_guarantee():
-    assert LaterPolicyFile.loads(RELEASED, "policy.json").build().guarantee.policy == json.loads(RELEASED)["id"]
+    assert promise_of(LaterPolicyFile.loads(RELEASED, "policy.json").build()).policy == json.loads(RELEASED)["id"]
 
 
 @pytest.mark.parametrize("edit", [{"threshold": 0.01}, {"stamp": None}, {"comment": "a later field, set by hand"}])
@@ -46,7 +47,7 @@ def certified(demur, configure, tmp_path):
 
 
 @pytest.mark.parametrize("moved", ["provider", "base_url", "surrogate"])
-def test_a_guarantee_does_not_follow_a_name_to_another_server(certified, serve, chat, vllm, moved):
+def test_a_guarantee_does_not_follow_a_name_to_another_server(certified, serve, chat, vllm, caplog, moved):
     assert serve(certified).score()["guarantee"]
     old, new = {
         "provider": ('"openai"', '"anthropic"'),
@@ -54,8 +55,15 @@ def test_a_guarantee_does_not_follow_a_name_to_another_server(certified, serve, 
         "surrogate": (vllm.url, chat.url),
     }[moved]
     certified.write_text(certified.read_text().replace(old, new))
-    with pytest.raises(ConfigError, match="server was"):
-        serve(certified)
+    gateway = serve(certified)
+    decision = gateway.score()
+    assert decision["policy"].startswith("default-")
+    assert decision["guarantee"] is None
+    assert gateway.call("/models")["models"][0]["guarantee"] is None
+    (policy,) = gateway.call("/policies")["policies"]
+    assert policy["state"] == "retired"
+    assert "server was" in policy["retired_because"]
+    assert policy["retired_because"] in caplog.text
 
 
 def test_an_operator_can_say_that_a_server_has_only_moved(certified, serve, chat):

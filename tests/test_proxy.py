@@ -203,47 +203,58 @@ def test_each_choice_is_scored_and_the_least_trusted_speaks_for_the_reply(proxy,
     assert reply["demur"]["abstain"]
 
 
-def test_json_and_tool_calls_are_scored_as_json(proxy, chat):
-    gateway = proxy()
+def test_json_and_tool_calls_are_scored_as_json(proxy, chat, checker):
+    gateway = proxy(checker)
     calls = [tool_call("weather", '{"city":"Paris"}'), tool_call("time", '{"zone":"CET"}')]
     chat.fail(200, {"choices": [choice(content='{"capital":"Canberra"}'), choice(1, tool_calls=calls)]})
     answers = ask(gateway, n=2).json()["demur"]["answers"]
-    assert [each["answer"] for each in answers] == ['{"capital": "Canberra"}', '{"city": "Paris"}', '{"zone": "CET"}']
+    assert [each["answer"] for each in answers] == ['{"capital":"Canberra"}', '{"city":"Paris"}', '{"zone":"CET"}']
     assert [each["tool_call"] for each in answers] == [None, "call-weather", "call-time"]
+    assert [part["pointer"] for each in answers[1:] for part in each["parts"]] == [None, "/city", None, "/zone"]
 
 
 def test_a_streamed_tool_call_is_put_together(proxy, chat):
-    gateway = proxy()
+    gateway = proxy('grounded = "never"')
     pieces = [tool_call("weather", '{"ci'), {"function": {"arguments": 'ty":"Paris"}'}}]
     chunks = [chunk({"tool_calls": [each | {"index": 0}]}, logprobs={"content": [{"logprob": 0}]}) for each in pieces]
     script_stream(chat, *map(event, chunks), event(chunk({}, "tool_calls")))
-    assert text_and_decision(ask(gateway, stream=True))[1]["answer"] == '{"city": "Paris"}'
+    assert text_and_decision(ask(gateway, stream=True))[1]["answer"] == '{"city":"Paris"}'
 
 
-def test_what_no_signal_can_judge_passes_through_and_is_never_accepted(proxy, chat):
-    gateway = proxy('on_abstain = "error"')
+@pytest.mark.parametrize("on_abstain", ["annotate", "error"])
+def test_what_no_signal_can_judge_is_never_accepted_and_passes_only_if_annotating(proxy, chat, on_abstain):
+    gateway = proxy(f'on_abstain = "{on_abstain}"\njudge_when = "never"')
     photo = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 2**21}}
     with_image = ask(gateway, messages=[{"role": "user", "content": [photo]}])
+    with_file = ask(gateway, messages=[{"role": "user", "content": [{"type": "file", "file": {"file_id": "f"}}]}])
     chat.fail(200, {"choices": [choice(refusal="No.")]})
     refusal = ask(gateway)
-    chat.fail(200, {"choices": [choice(tool_calls=[tool_call("now", "{}")])]})
-    bare_call = ask(gateway)
-    assert text_and_decision(with_image)[0] == ANSWER
-    assert with_image.json()["demur"]["reason"] == "unseen_content"
+    for unseen in (with_image, with_file):
+        assert (ANSWER in unseen.text) == (on_abstain == "annotate")
+        assert unseen.json()["demur"]["reason"] == "unseen_content"
     assert refusal.json()["demur"]["reason"] == "nothing_to_score"
-    for response in (with_image, refusal, bare_call):
-        assert response.status_code == 200
+    for response in (with_image, with_file, refusal):
+        assert response.status_code == (200 if on_abstain == "annotate" else 422)
         assert response.headers["x-demur-abstain"] == "true"
         assert "x-demur-confidence" not in response.headers
 
 
-def test_an_answer_that_can_not_be_scored_is_withheld_but_not_lost(proxy, chat):
+def test_a_call_without_arguments_is_scored_and_withheld_if_it_is_doubted(proxy, chat, checker):
+    gateway = proxy(f'on_abstain = "error"\n{checker}')
+    chat.fail(200, {"choices": [choice(tool_calls=[tool_call("erase_all", "{}")])]})
+    chat.reply = "Confidence: 0.05"
+    response = ask(gateway)
+    assert response.status_code == 422
+    assert response.json()["demur"]["reason"] == "low_confidence"
+
+
+def test_an_answer_that_can_not_be_scored_is_withheld_whole(proxy, chat):
     gateway = proxy('on_abstain = "replace"')
     chat.reply = "word " * 7000
     text, result = text_and_decision(ask(gateway))
     assert text == "Ask a person."
     assert result["abstain"]
-    assert result["answer"] == chat.reply
+    assert "word word" not in str(result)
     for broken in (choice(content=ANSWER) | {"finish_reason": "abort"}, choice(content={"text": ANSWER})):
         chat.fail(200, {"choices": [broken]})
         assert "Canberra" not in ask(gateway).text

@@ -1,6 +1,7 @@
 """What earlier releases stored still opens, whole. Their files are in stored/."""
 
 import json
+import re
 import shutil
 from contextlib import closing
 from pathlib import Path
@@ -13,11 +14,13 @@ import sqlalchemy as sa
 
 import demur.ledger
 from demur.config import load_config
+from demur.guarantee.reporting import withdrawn_policy
 from demur.ledger import deliveries, events
 from demur.ledger.database import Database
 from demur.offline.files.records import read_records
 from tests import release
-from tests.recordings import read_lines
+from tests.conftest import GASES
+from tests.recordings import read_lines, write_lines
 
 STORED = Path(__file__).with_name("stored")
 LEDGER_VERSIONS = {"0.1": "1", "731d606": "2"}
@@ -85,6 +88,8 @@ def test_a_ledger_opens_whole(released, config, serve, demur, tmp_path):
 
     demur("export", "--out", "new.jsonl", "--config", config)
     for now, then in zip(read_lines(tmp_path / "new.jsonl"), read_lines(released / "exported.jsonl"), strict=True):
+        if isinstance(now.get("context"), str) and then["context"] == [now["context"]]:
+            then["context"] = now["context"]
         assert as_released(now, with_content(then)) == with_content(then)
 
 
@@ -105,7 +110,7 @@ def test_pending_deliveries_still_become_events(released, config):
     pending = [row for table, row in read_lines(released / "ledger.jsonl") if table == "deliveries"]
     with closing(Database(load_config(config))) as ledger:
         taken = ledger.write(deliveries.take, "hook", 100, lease_s=1)
-        loaded = ledger.read(events.read, taken, with_text=False)
+        loaded = ledger.read(events.read, taken, withdrawn_policy, with_text=False)
     assert len(loaded) == len(pending)
     assert {event.type for event in loaded.values()} == {"deferred", "labelled", "rescored"}
     assert "Canberra" not in str(loaded)
@@ -128,3 +133,52 @@ def test_policy_files_that_were_fitted_on_options_decide_as_before(config, serve
     for request, then in read_lines(LAST / "decisions.jsonl"):
         del then["id"], then["explanation"]
         assert as_released(gateway.call("/score", request), then) == then, request
+
+
+def test_policies_whose_signals_have_changed_are_retired_with_the_reason(database, config, serve, demur):
+    restore_ledger(database, LAST.name)
+    gateway, (earned,) = serve(config), read_lines(LAST / "policies.jsonl")
+    file_id = json.loads((LAST / "policy-on-passages.json").read_text())["id"]
+    listed = {each["model"]: each for each in gateway.call("/policies")["policies"]}
+    from_the_shell = demur("policies", "list", "--config", config).out
+
+    for model, policy_id in (("shop", earned["id"]), ("certified-on-passages", file_id)):
+        policy = listed.pop(model)
+        assert (policy["id"], policy["state"], policy["can_promote"]) == (policy_id, "retired", False)
+        assert "Its signals have changed" in policy["retired_because"]
+        assert re.search(f"{policy_id} +{model} +- +retired", from_the_shell)
+        assert f"{policy_id} is retired. {policy['retired_because']}" in from_the_shell
+        decision = gateway.call("/score", release.order(1002) | {"model": model})
+        assert decision["policy"].startswith("default-")
+        assert decision["guarantee"] is None
+    assert {(each["state"], each["retired_because"]) for each in listed.values()} == {("live", None)}
+
+    kept = {name: earned[name] for name in ("history", "look", "guarantee", "threshold", "created_at")}
+    assert as_released(gateway.call(f"/policies/{earned['id']}"), kept) == kept
+
+
+@pytest.mark.parametrize("file", ["policy.json", "policy-with-opinion.json"])
+def test_the_first_releases_policy_files_keep_their_guarantee_on_options(config, serve, tmp_path, file):
+    shutil.copy(STORED / "0.1" / file, tmp_path / "policy.json")
+    then = json.loads((STORED / "0.1" / file).read_text())
+    decision = serve(config).call("/score", {**GASES, "answer": "C", "model": "certified"})
+    assert decision["method"] == "stacked"
+    assert decision["threshold"] == then["threshold"]
+    assert decision["guarantee"] == {"max_error": 0.15, "probability": 0.95, "labels": 1176, "policy": then["id"]}
+
+
+@pytest.mark.parametrize("name", LEDGER_VERSIONS)
+def test_records_of_options_are_resumed_with_nothing_asked_again(
+    config, demur, chat, vllm, monkeypatch, tmp_path, name
+):
+    monkeypatch.setenv("DEMUR_MODELS__MAIN__PROMPT", "numeric")
+    records = [each for each in read_lines(STORED / name / "collected.jsonl") if each["choices"]]
+    questions = [
+        each for each in release.questions_to_collect() if "choices" in each or "\nA." in each.get("question", "")
+    ]
+    assert len(records) == len(questions) == 5
+    asked, out = write_lines(tmp_path / "questions.jsonl", questions), write_lines(tmp_path / "old.jsonl", records)
+    demur("collect", asked, "--model", "main", "--opinion", "second", "--samples", 2, "--out", out, "--config", config)
+    assert chat.requests == vllm.prompts_read == []
+    for now, then in zip(read_lines(out), records, strict=True):
+        assert as_released(now, then) == then

@@ -6,7 +6,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from demur.policies.mixture import Mixture
-from demur.policies.policy import Policy
+from demur.policies.policy import Policy, Stage
 from demur.signals.formats import evidence_of
 from tests.conftest import GASES
 
@@ -35,6 +35,8 @@ def test_the_two_signals_are_mixed(gateway, chat):
             "grounding": None,
         },
         "parts": [],
+        "findings": [],
+        "checked_against": [],
         "explanation": decision["explanation"],
         "degraded": [],
         "guarantee": None,
@@ -109,10 +111,13 @@ def test_free_text_has_default_thresholds_of_its_own(start, chat, vllm, settings
     assert (decision["threshold"], decision["abstain"]) == (threshold, abstain)
 
 
-def test_a_verdict_is_shown_examples_with_a_context_only_when_it_has_one(gateway, vllm):
+@pytest.mark.parametrize(("grounded", "contexts"), [("never", [0, 5]), ("auto", [0, 7, 7])])
+def test_a_verdict_is_shown_examples_with_a_context_only_when_it_has_one(start, checker, vllm, grounded, contexts):
+    """Where sources are checked, it is asked about the answer's one part too."""
+    gateway = start(f'grounded = "{grounded}"\n{checker}')
     for context in (None, "Leaves take in carbon dioxide."):
         gateway.score(choices=[], answer="Oxygen", context=context)
-    assert [body["prompt"].count("Context: ") for body in vllm.bodies("/completions")] == [0, 5]
+    assert [body["prompt"].count("Context: ") for body in vllm.bodies("/completions")] == contexts
 
 
 def test_options_inside_the_question(gateway):
@@ -142,11 +147,11 @@ def test_readings_and_methods(start, settings, method, confidence):
 
 def test_the_threshold_is_compared_unrounded():
     evidence = evidence_of("A", 0.9, {"s": {"A": 0.5, "B": 0.5}})
-    policy = Policy(Mixture(("s",), 0.001), 0.9)
-    ruling = policy.decide(evidence)
+    policy = Policy((Stage(Mixture(("s",), 0.001)),), 0.9)
+    ruling = policy.rule(evidence)
     assert ruling.reason == "low_confidence"
-    assert policy.decide(evidence, threshold=ruling.score.confidence).reason is None
-    assert policy.decide(evidence, threshold=0).reason is None
+    assert policy.rule(evidence, threshold=ruling.score.confidence).reason is None
+    assert policy.rule(evidence, threshold=0).reason is None
 
 
 def test_instructions_lead_every_prompt(start, chat, vllm):

@@ -11,7 +11,9 @@ from starlette.responses import JSONResponse
 from demur.cases.options import read_task
 from demur.core.evidence import Statement
 from demur.replies.structured import answer_schema, read_json_statement, read_json_verdict, verdict_schema
+from demur.replies.verdicts import VERDICT_SCHEMA
 from demur.signals.main_model.prompts import Style, prompts_fingerprint
+from tests.doubles.chat import verdict as judged
 
 JSON = 'prompt = "json"'
 CHAT = {"question": None, "choices": None, "messages": [{"role": "user", "content": "Where is Lima?"}]}
@@ -44,15 +46,16 @@ def test_a_server_that_refuses_the_schema_is_read_as_text(start, chat):
     assert start(JSON).score()["signals"]["linguistic"] == 0.7
 
 
-def test_by_default_only_what_the_release_could_not_ask_is_asked_in_json(gateway, chat):
+def test_by_default_everything_is_asked_in_json_and_free_text_goes_to_the_judge(gateway, chat):
     chat.reply = "Confidence: 0.9"
     gateway.score(answer="C")
     gateway.score(**CHAT, answer="In Peru.")
-    assert schemas_sent(chat) == [None, verdict_schema()]
+    gateway.score(question="Where is Cusco?", choices=[], answer="In Peru.")
+    assert schemas_sent(chat) == [verdict_schema(), VERDICT_SCHEMA, VERDICT_SCHEMA]
 
 
-def test_each_part_has_a_field(start, chat):
-    chat.reply = '{"part_1": 0.9, "part_2": 0.2, "verdict": "wrong", "confidence": 0.3}'
+def test_each_part_has_a_verdict(start, chat):
+    chat.reply = judged(0.3, 0.9, 0.2)
     decision = start(JSON).score(**CHAT, answer="Lima is in Peru. It lies on the Atlantic.")
     jsonschema.validate(json.loads(chat.reply), schemas_sent(chat)[0])
     assert [part["confidence"] for part in decision["parts"]] == [0.9, 0.2]

@@ -13,7 +13,8 @@ from demur.signals.main_model import prompts
 def test_options_written_in_the_question(form, letters, newline):
     lines = [form.format(letter, text) for letter, text in zip(letters, ["red", "green", "blue"], strict=True)]
     task = read_task(newline.join(["Which?", *lines, "Answer:"]))
-    assert task == Task.single("Which?", {"A": "red", "B": "green", "C": "blue"})
+    expected = Task.single("Which?", {"A": "red", "B": "green", "C": "blue"})
+    assert (task.question, task.options, task.id) == (expected.question, expected.options, expected.id)
 
 
 def test_no_text_around_written_options_is_lost():

@@ -6,10 +6,13 @@ from demur.core.evidence import Observation
 from demur.signals.base import Prior, Signal
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Length(Observation):
     characters: int
     quoted: str = ""
+
+    def support(self, answer, reading="answer"):
+        return 1 / (1 + self.characters / 10)
 
 
 class BrevitySignal(Signal[Length]):
@@ -21,6 +24,3 @@ class BrevitySignal(Signal[Length]):
     async def observe(self, query):
         self.calls += 1
         return Length(len(query.answer), quoted=query.answer)
-
-    def confidence(self, found, answer, reading):
-        return 1 / (1 + found.characters / 10)

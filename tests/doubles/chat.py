@@ -9,6 +9,7 @@ from starlette.responses import JSONResponse, StreamingResponse
 from tests.doubles.scripted import Scripted
 
 USAGE = {"prompt_tokens": 100, "completion_tokens": 10}
+USUAL_REPLY = "Answer: (C)\nConfidence: 0.9"
 ENVELOPE = {"id": "chatcmpl-1", "created": 1, "model": "some-model-0613"}
 
 
@@ -21,6 +22,22 @@ def chunk(delta, ending=None, index=0, **more):
     return ENVELOPE | {"object": "chat.completion.chunk", "choices": [choice]}
 
 
+def verdict(confidence, *parts):
+    """A judge's reply, with these confidences for the first parts. It quotes nothing, and finds no fault."""
+    blank = {"quotes": [], "calculation": "", "verdict": "general_knowledge", "problem": ""}
+    judged = [{"part": number, **blank, "confidence": each} for number, each in enumerate(parts, 1) if each is not None]
+    return json.dumps({"reasoning": "", "parts": judged, "findings": [], "confidence": confidence})
+
+
+def asks_a_judge(body):
+    return "THE ANSWER TO CHECK" in str(body)
+
+
+def agreeable(body):
+    """The usual reply, or a judge's where one is asked for."""
+    return verdict(0.9) if asks_a_judge(body) else USUAL_REPLY
+
+
 class ChatDouble(Scripted):
     """Speaks Chat Completions and Messages. `reply` is a text, or a function from the request to one.
 
@@ -29,7 +46,7 @@ class ChatDouble(Scripted):
 
     def reset(self):
         super().reset()
-        self.reply = "Answer: (C)\nConfidence: 0.9"
+        self.reply = USUAL_REPLY
         self.ending = "stop"
         self.token_probability = 0.9
         self.flowing = threading.Event()

@@ -108,7 +108,9 @@ class _Splitter:
         parts: list[Part] = []
         for sentence in sentences:
             written = stretch[sentence.start : sentence.end]
-            plain, citations = ("", ()) if sentence.kind == "code" else self._names.take_citations(sentence.cited, written)
+            plain, citations = (
+                ("", ()) if sentence.kind == "code" else self._names.take_citations(sentence.cited, written)
+            )
             # The splitter ends a sentence at its full stop, and so before any footnotes that follow.
             if parts and (footnotes := _FOOTNOTES_FIRST.match(written)) and stretch[sentence.start - 1] != "\n":
                 count = footnotes[0].count("[")

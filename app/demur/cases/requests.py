@@ -1,11 +1,11 @@
 """Read a request into a case. Past this module, nothing knows in which shape the request came."""
 
-from demur.cases.instructions import points_to_sources
 import json
 from collections.abc import Sequence
 from dataclasses import replace
 
 from demur.cases.citations import Names
+from demur.cases.instructions import points_to_sources
 from demur.cases.options import label_options, read_task
 from demur.cases.parts import MAX_PARTS, split_answer
 from demur.cases.relevance import draws_on, holds_values

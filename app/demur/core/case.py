@@ -80,8 +80,8 @@ class Json:
 class Source:
     """A passage, or the stretch of a message that begins at `start`. A tool's result is both.
 
-    `names` are what a citation may call it, and `title` is what it is about. One that `is_labelled` stands in its prompt
-    under a number, a file name or a tag, as retrieved passages do.
+    `names` are what a citation may call it, and `title` is what it is about. One that `is_labelled` stands in its
+    prompt under a number, a file name or a tag, as retrieved passages do.
     """
 
     text: str

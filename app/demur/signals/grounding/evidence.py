@@ -85,7 +85,8 @@ class Library:
         """An argument that was copied. Whether it is the right one of several is for a judge to say."""
         if part.tool and part.text in self._asked_for:
             return True
-        is_distinct = any(map(str.isalpha, part.asserted)) or len(part.text) > 4  # a small number could be from anywhere
+        # A small number could be from anywhere.
+        is_distinct = any(map(str.isalpha, part.asserted)) or len(part.text) > 4
         return part.tool is not None and is_distinct and part.text.casefold() in self._literally
 
 

@@ -46,10 +46,10 @@ place. Quote every figure that it rests on. [] if there are none.
   - "calculation": for figures that are worked out and not stated, the arithmetic in plain digits, as in \
 "(120 - 80) / 80; 3 * 12". Otherwise "".
   - "verdict": "supported" (the quotes say it in substance, or it is worked out from them), "no_claim" (courtesy, a \
-heading, an offer, a suggestion to ask someone, or a true admission of not knowing), "general_knowledge" (a definition, \
-a formula or plain common sense, which only joins up what the sources say), "unsupported" (a fact, example, step or \
-piece of advice that should come from the sources and does not) or "contradicted" (the sources plainly say otherwise, \
-or it is false or miscalculated).
+heading, an offer, a suggestion to ask someone, or a true admission of not knowing), "general_knowledge" (a \
+definition, a formula or plain common sense, which only joins up what the sources say), "unsupported" (a fact, \
+example, step or piece of advice that should come from the sources and does not) or "contradicted" (the sources \
+plainly say otherwise, or it is false or miscalculated).
   - "problem": for the last two, what is wrong, in one sentence. Otherwise "".
   - "confidence": how likely this part is to be right, from 0 to 1.
 - "findings": faults of the whole that would make its user call it wrong, mostly []. Each has a "message" of one \

@@ -1,0 +1,106 @@
+"""The tables of `bench.judges`. Intervals are at 95%: by resampling sources for an AUROC, and Wilson's for a share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.stats import binomtest
+
+from bench.judge_data import Example
+from demur.core.arrays import Floats
+from demur.core.decision import Decision
+from demur.fitting.metrics import METRICS, bootstrap, interval, measure
+
+
+@dataclass(frozen=True)
+class Decided:
+    """`decision` is None where no signal was left. `calls` are those to the judge."""
+
+    example: Example
+    decision: Decision | None
+    calls: int
+
+    @property
+    def confidence(self) -> float:
+        return self.decision.confidence if self.decision else 0.0
+
+    @property
+    def is_accepted(self) -> bool:
+        return self.decision is not None and not self.decision.abstain
+
+    def signal(self, name: str) -> float:
+        """One that is missing counts as a toss-up, so that no answer is left out."""
+        value = getattr(self.decision.signals, name) if self.decision else None
+        return 0.5 if value is None else float(value)
+
+
+def auroc(scores: ArrayLike, correct: ArrayLike) -> float:
+    return measure(np.array(scores, float), np.array(correct, bool), "auroc")
+
+
+def by_set(answers: Sequence[Decided]) -> list[str]:
+    lines = ["| Set | Answers | AUROC | Judge alone | Checker alone | Right accepted | Wrong accepted |"]
+    for name, members in _sets(answers).items():
+        ranked = ["", "", ""]
+        if len({each.example.correct for each in members}) == 2:
+            correct = [each.example.correct for each in members]
+            alone = (auroc([each.signal(by) for each in members], correct) for by in ("linguistic", "grounding"))
+            ranked = [_with_interval(_aurocs(members)), *(f"{each:.3f}" for each in alone)]
+        lines.append(_row(name, len(members), *ranked, *_accepted(members)))
+    return [*lines, ""]
+
+
+def savings(always: Sequence[Decided], in_doubt: Sequence[Decided]) -> list[str]:
+    lines = ["| Under `in_doubt` | Calls saved | Change of AUROC | Right accepted | Wrong accepted |"]
+    for (name, before), after in zip(_sets(always).items(), _sets(in_doubt).values(), strict=True):
+        calls = sum(each.calls for each in before)
+        saved = _share(calls - sum(each.calls for each in after), calls)
+        has_both = len({each.example.correct for each in before}) == 2
+        change = _with_interval(_aurocs(after) - _aurocs(before)) if has_both else ""
+        lines.append(_row(name, saved, change, *_accepted(after)))
+    return [*lines, ""]
+
+
+def compared(title: str, base: Sequence[Decided], others: Mapping[str, Sequence[Decided]]) -> list[str]:
+    """The same answers, decided in other ways."""
+    lines = [f"| {len(base)} answers | AUROC | Change | Right accepted | Wrong accepted |"]
+    for name, answers in {title: base, **others}.items():
+        change = "" if answers is base else _with_interval(_aurocs(answers) - _aurocs(base))
+        lines.append(_row(name, _with_interval(_aurocs(answers)), change, *_accepted(answers)))
+    return [*lines, ""]
+
+
+def _sets(answers: Sequence[Decided]) -> dict[str, list[Decided]]:
+    sets: dict[str, list[Decided]] = {}
+    for each in answers:
+        sets.setdefault(each.example.dataset, []).append(each)
+    return sets
+
+
+def _aurocs(answers: Sequence[Decided]) -> Floats:
+    """On the answers, and then on each resample. The same sources give the same resamples."""
+    scores = np.array([each.confidence for each in answers])
+    correct = np.array([each.example.correct for each in answers])
+    return bootstrap({"": scores}, correct, [each.example.source for each in answers])[""][:, METRICS.index("auroc")]
+
+
+def _with_interval(replicates: Floats) -> str:
+    low, high = interval(replicates[1:]) or (np.nan, np.nan)
+    return f"{replicates[0]:.3f} ({low:.2f} to {high:.2f})"
+
+
+def _accepted(answers: Sequence[Decided]) -> list[str]:
+    sides = ([each.is_accepted for each in answers if each.example.correct == label] for label in (True, False))
+    return [_share(sum(side), len(side)) for side in sides]
+
+
+def _share(count: int, total: int) -> str:
+    if not total:
+        return ""
+    low, high = binomtest(count, total).proportion_ci(method="wilson")
+    return f"{count} of {total}, {count / total:.0%} ({low:.0%} to {high:.0%})"
+
+
+def _row(*cells: object) -> str:
+    return f"| {' | '.join(map(str, cells))} |"
