@@ -10,8 +10,8 @@ from typing import Any
 Row = dict[str, Any]
 
 _OWN = Path(__file__).with_name("requests")
-# How many answers of each set get a judge's reply: for tuning, and held out.
-_SIZES = {"qa": (60, 90), "finance": (40, 70), "calls": (36, 64), "languages": (40, 90)}
+# How many answers of each set get a judge's reply: for tuning, and held out. No weight may rest on the last two.
+_SIZES = {"qa": (80, 90), "calls": (36, 64), "finance": (0, 80), "languages": (0, 90)}
 
 LAYOUTS = ("in the system message", "in tags", "numbered, in German")
 

@@ -27,7 +27,8 @@ from demur.fitting.logistic import fit_logistic
 from demur.scoring.scorer import Scorer
 from demur.signals.base import Prior
 
-_FITTED_ON = ("qa", "finance", "calls")
+_FITTED_ON = ("qa", "calls")
+_IN_ENGLISH = ("qa", "finance", "calls")
 _LAID_OUT = 60
 
 
@@ -84,7 +85,7 @@ async def report(bench: Bench, data: Path) -> list[str]:
     lines = judge_report.by_set(always)
     lines += judge_report.savings(always, await bench.decide(examples, model="in_doubt"))
 
-    from_passages = [each for each in examples if each.dataset in _FITTED_ON]
+    from_passages = [each for each in examples if each.dataset in _IN_ENGLISH]
     alone = await bench.decide(from_passages, model="never")
     lines += judge_report.compared(
         "The checker alone", alone, {"a bare 100%": await bench.decide(from_passages, stated_confidence=1.0)}

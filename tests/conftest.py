@@ -62,9 +62,10 @@ def need_program(name):
 
 @pytest.fixture(scope="session")
 def reference():
-    """The folder of third-party recordings, which the repository may not hold."""
+    """The folder of third-party recordings. The repository may not hold them, so a fork's CI goes without."""
     folder = Path(os.environ.get("REFERENCE_DATA", Path(__file__).parents[2] / "shared"))
-    need((folder / "data").is_dir(), "needs the reference data: set REFERENCE_DATA")
+    if not (folder / "data").is_dir():
+        pytest.skip("needs the reference data: set REFERENCE_DATA")
     return folder
 
 
