@@ -1,158 +1,120 @@
-"""The embedded checker beside plain transformers, the cost of a longer context, and the memory under load.
+"""What the embedded checker costs.
 
-    python -m bench.checker rate DATA
-    python -m bench.checker context DATA
-    python -m bench.checker memory DATA
+    python -m bench.checker rate DATA      # an answer's time, and the same with ten times the context
+    python -m bench.checker memory DATA    # the peak with both encoders, under large requests
+    python -m bench.checker growth         # the time to prepare awkward requests, and ones of twice their size
 
-Set OMP_NUM_THREADS=1 for the figures of one core. CPU time is given too, since other load distorts it less.
+Set OMP_NUM_THREADS=1 for the figures of one core. Times are the CPU's, since other load distorts those less.
 """
 
 import argparse
 import asyncio
+import json
 import resource
 import time
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-import torch
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
-
-from bench.grounding_data import Example, read_examples
-from demur.fitting.metrics import measure
-from demur.models.checker import DEFAULT_CHECKER, Entailment, Pair
-from demur.models.embedded.checker import EmbeddedChecker
-from demur.models.embedded.classifier import find_labels
+from demur.models.checker import DEFAULT_CHECKER, MANY_LANGUAGES, Checker, Entailment, Pair
+from demur.models.checkers import embedded_checker
 from demur.signals.grounding.checking import find_support
-from demur.signals.grounding.signal import Grounding
+from demur.signals.grounding.evidence import Library
+from training.examples import Example
+from training.sets import in_english, only_to_measure
 
-Judge = Callable[[Sequence[Pair]], Awaitable[Sequence[Entailment]]]
-MAX_PASSAGE_CHARS = 400_000
+_MAX_PASSAGE_CHARS = 400_000
+_LONGER = 10
+_ANSWERS = 16
+_SAID = "The Leeds shop has 12 lamps. It opens at nine."
 
 
 @dataclass(frozen=True)
-class InEnglish:
-    ask: Judge
-    languages = ("en",)
+class Default:
+    checker: Checker
+    languages = MANY_LANGUAGES
 
     async def judge(self, pairs: Sequence[Pair]) -> Sequence[Entailment]:
-        return await self.ask(pairs)
+        return await self.checker.judge(pairs)
 
 
-_LONGER = 10
-_CONCURRENT = 16
+def _prose(size: int) -> str:
+    return " ".join(f"Shop {number} in Leeds has {number % 97} lamps." for number in range(size // 33))
 
 
-@dataclass
-class Clock:
-    cpu_s: float = 0.0
-    wall_s: float = 0.0
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        cpu, wall = time.process_time(), time.perf_counter()
-        yield
-        self.cpu_s += time.process_time() - cpu
-        self.wall_s += time.perf_counter() - wall
-
-    def per(self, count: int) -> str:
-        return f"{self.cpu_s / count:.3f} s of CPU and {self.wall_s / count:.3f} s on the clock"
+def _request(passage: str, question: str = "How many lamps?", answer: str = _SAID) -> Example:
+    return Example("", "", question, (passage,), answer, correct=True)
 
 
-class PlainChecker:
-    """transformers as its docs have it, in fp32. One pair at a time is its fastest on a CPU: nothing is padded."""
-
-    def __init__(self, name: str) -> None:
-        self._tokenizer = AutoTokenizer.from_pretrained(name)
-        self._model = AutoModelForSequenceClassification.from_pretrained(name, dtype=torch.float32).eval()
-        self._supporting, _ = find_labels(self._model.config.id2label)
-
-    async def judge(self, pairs: Sequence[Pair]) -> list[Entailment]:
-        with torch.inference_mode():
-            inputs = [self._tokenizer(pair.premise, pair.hypothesis, return_tensors="pt") for pair in pairs]
-            rows = [self._model(**each).logits[0].softmax(-1) for each in inputs]
-        return [Entailment(float(row[self._supporting]), 0.0) for row in rows]
-
-
-async def confidence(example: Example, passages: Sequence[str], judge: Judge) -> float:
-    grounded = Grounding.of(await find_support(replace(example, passages=tuple(passages)).case, InEnglish(judge)))
-    return 0.5 if grounded.confidence is None else grounded.confidence
+# Each makes a request of about so many characters.
+AWKWARD: dict[str, Callable[[int], Example]] = {
+    "prose": lambda size: _request(_prose(size)),
+    "number words in the question": lambda size: _request(_SAID, "twenty one two hundred " * (size // 23)),
+    "passages that are also in the question": lambda size: _request(_prose(size // 2), _prose(size // 2)),
+    "a huge table head": lambda size: _request("|" + "name|" * (size // 10) + "\n|---|\n" + "|a|1|\n" * (size // 12)),
+    "a huge table": lambda size: _request(
+        "|Shop|Lamps|Price|\n" + "".join(f"|S{n}|{n}|${n}|\n" for n in range(size // 20))
+    ),
+    "one cell a line": lambda size: _request("Shop\nLamps\n" + "".join(f"S{n}\n{n}\n" for n in range(size // 12))),
+    "JSON nested 400 deep": lambda size: _request('{"a":' * 400 + json.dumps(list(range(size // 7))) + "}" * 400),
+    "200 parts": lambda size: _request(_prose(size), answer=_prose(6600)),
+}
 
 
-async def rate(examples: Sequence[Example], checker: EmbeddedChecker) -> None:
-    """The two take turns on each answer, so that they meet the same pairs under the same load."""
-    judges: dict[str, Judge] = {"plain transformers": PlainChecker(DEFAULT_CHECKER).judge, "Demur": checker.judge}
-    clocks = {name: Clock() for name in judges}
-    scores: dict[str, list[float]] = {name: [] for name in judges}
-    for example in examples:
-        for name, judge in judges.items():
-            with clocks[name].running():
-                scores[name].append(await confidence(example, example.passages, judge))
-    correct = np.array([example.correct for example in examples])
-    for name, clock in clocks.items():
-        auroc = measure(np.array(scores[name]), correct, "auroc")
-        print(f"{name}: {clock.per(len(examples))} an answer, AUROC {auroc:.3f} on {len(examples)} answers")
-    plain, ours = scores.values()
-    print(f"the confidences differ by {np.abs(np.subtract(plain, ours)).mean():.3f} on average")
-
-
-def lengthened(example: Example, others: Sequence[Example], size: int) -> list[str]:
+def lengthened(example: Example, others: Sequence[Example], size: int) -> Example:
     """Its own passages in the middle of other sources', `size` characters in all."""
     foreign = dict.fromkeys(text for other in others for text in other.passages if text not in example.passages)
     filler = "\n".join(foreign)[: size - sum(map(len, example.passages))]
-    return [filler[: len(filler) // 2], *example.passages, filler[len(filler) // 2 :]]
+    return replace(example, passages=(filler[: len(filler) // 2], *example.passages, filler[len(filler) // 2 :]))
 
 
-async def context(examples: Sequence[Example], others: Sequence[Example], checker: EmbeddedChecker) -> None:
-    short, long = Clock(), Clock()
-    for example in examples:
-        passages = lengthened(example, others, _LONGER * sum(map(len, example.passages)))
-        with short.running():
-            await confidence(example, example.passages, checker.judge)
-        with long.running():
-            await confidence(example, passages, checker.judge)
-    print(f"as given: {short.per(len(examples))} an answer")
-    print(f"{_LONGER} times the context: {long.per(len(examples))} an answer")
+async def cpu_seconds(examples: Sequence[Example], checker: Default) -> float:
+    """For each answer, when all are asked at once."""
+    started = time.process_time()
+    await asyncio.gather(*(find_support(each.case, checker) for each in examples))
+    return (time.process_time() - started) / len(examples)
 
 
-async def memory(examples: Sequence[Example], others: Sequence[Example], checker: EmbeddedChecker) -> None:
-    print(f"loaded: a peak of {_peak_mb()} MB")
-    contexts = [lengthened(example, others, MAX_PASSAGE_CHARS) for example in examples]
-    clock = Clock()
-    with clock.running():
-        await asyncio.gather(*(confidence(*request, checker.judge) for request in zip(examples, contexts, strict=True)))
-    print(f"{len(examples)} requests at once, each of {MAX_PASSAGE_CHARS:,} characters: a peak of {_peak_mb()} MB")
-    print(f"{clock.per(len(examples))} an answer")
+def growth() -> None:
+    for name, make in AWKWARD.items():
+        times = []
+        for size in (_MAX_PASSAGE_CHARS // 2, _MAX_PASSAGE_CHARS):
+            example, started = make(size), time.process_time()
+            Library(example.case).exhibits(example.case.parts)
+            times.append(f"{time.process_time() - started:.1f} s for {size:,} characters")
+        print(f"{name}: {', '.join(times)}", flush=True)
+
+
+async def run(job: str, data: Path) -> None:
+    prose = [each for each in in_english(data) if each.dataset in ("qa", "summary")]
+    spread = prose[:: len(prose) // _ANSWERS][:_ANSWERS]
+    checker = Default(embedded_checker(DEFAULT_CHECKER))
+    await cpu_seconds(prose[-1:], checker)
+    if job == "rate":
+        longer = [lengthened(each, prose, _LONGER * sum(map(len, each.passages))) for each in spread]
+        print(f"{await cpu_seconds(spread, checker):.2f} s an answer")
+        print(f"{await cpu_seconds(longer, checker):.2f} s with {_LONGER} times the context")
+        return
+    print(f"In English: a peak of {_peak_mb()} MB")
+    await cpu_seconds(only_to_measure(data)[-_ANSWERS:], checker)
+    print(f"With the multilingual encoder too: {_peak_mb()} MB")
+    await cpu_seconds([lengthened(each, prose, _MAX_PASSAGE_CHARS) for each in spread], checker)
+    print(f"After {_ANSWERS} requests at once, each of {_MAX_PASSAGE_CHARS:,} characters: {_peak_mb()} MB")
 
 
 def _peak_mb() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
 
 
-async def run(job: str, data: Path, answers: int | None) -> None:
-    examples = read_examples(data)
-    prose = [example for example in examples if example.dataset in ("qa", "summary")]
-    one_for_each_source = list({example.source: example for example in prose}.values())
-    spread = one_for_each_source[:: len(one_for_each_source) // (answers or _CONCURRENT)][: answers or _CONCURRENT]
-    checker = EmbeddedChecker()
-    await checker.judge([Pair("The first pair warms the model up.", "It is warm.")])
-    if job == "rate":
-        await rate([each for each in examples if each.dataset == "edits" and each.is_held_out][:answers], checker)
-    elif job == "context":
-        await context(spread, prose, checker)
-    else:
-        await memory(spread, prose, checker)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("job", choices=["rate", "context", "memory"])
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--answers", type=int)
+    parser.add_argument("job", choices=["rate", "memory", "growth"])
+    parser.add_argument("data", type=Path, nargs="?")
     arguments = parser.parse_args()
-    asyncio.run(run(arguments.job, arguments.data, arguments.answers))
+    if arguments.job == "growth":
+        growth()
+    else:
+        asyncio.run(run(arguments.job, arguments.data))
 
 
 if __name__ == "__main__":

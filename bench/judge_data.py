@@ -13,6 +13,7 @@ _OWN = Path(__file__).with_name("requests")
 # How many answers of each set get a judge's reply: for tuning, and held out. No weight may rest on the last two.
 _SIZES = {"qa": (80, 90), "calls": (36, 64), "finance": (0, 80), "languages": (0, 90)}
 
+CHECKER_CASES = (_OWN / "checker-cases-tuning.jsonl", _OWN / "checker-cases.jsonl")
 LAYOUTS = ("in the system message", "in tags", "numbered, in German")
 
 
@@ -120,7 +121,6 @@ def _sample(examples: list[Example], for_tuning: int, held_out: int) -> Iterator
 
 
 def _is_held_out(source: str) -> bool:
-    """The same half as the checker's weights never saw."""
     return hashlib.sha256(source.encode()).digest()[0] % 2 == 1
 
 

@@ -1,16 +1,16 @@
-"""The tables of `bench.judges`. Intervals are at 95%: by resampling sources for an AUROC, and Wilson's for a share."""
+"""The tables of `bench.judges`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.stats import binomtest
 
+from bench.intervals import auroc_replicates, share, with_interval
 from bench.judge_data import Example
 from demur.core.arrays import Floats
 from demur.core.decision import Decision
-from demur.fitting.metrics import METRICS, bootstrap, interval, measure
+from demur.fitting.metrics import measure
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def by_set(answers: Sequence[Decided]) -> list[str]:
         if len({each.example.correct for each in members}) == 2:
             correct = [each.example.correct for each in members]
             alone = (auroc([each.signal(by) for each in members], correct) for by in ("linguistic", "grounding"))
-            ranked = [_with_interval(_aurocs(members)), *(f"{each:.3f}" for each in alone)]
+            ranked = [with_interval(_aurocs(members)), *(f"{each:.3f}" for each in alone)]
         lines.append(_row(name, len(members), *ranked, *_accepted(members)))
     return [*lines, ""]
 
@@ -55,9 +55,9 @@ def savings(always: Sequence[Decided], in_doubt: Sequence[Decided]) -> list[str]
     lines = ["| Under `in_doubt` | Calls saved | Change of AUROC | Right accepted | Wrong accepted |"]
     for (name, before), after in zip(_sets(always).items(), _sets(in_doubt).values(), strict=True):
         calls = sum(each.calls for each in before)
-        saved = _share(calls - sum(each.calls for each in after), calls)
+        saved = share(calls - sum(each.calls for each in after), calls)
         has_both = len({each.example.correct for each in before}) == 2
-        change = _with_interval(_aurocs(after) - _aurocs(before)) if has_both else ""
+        change = with_interval(_aurocs(after) - _aurocs(before)) if has_both else ""
         lines.append(_row(name, saved, change, *_accepted(after)))
     return [*lines, ""]
 
@@ -66,8 +66,8 @@ def compared(title: str, base: Sequence[Decided], others: Mapping[str, Sequence[
     """The same answers, decided in other ways."""
     lines = [f"| {len(base)} answers | AUROC | Change | Right accepted | Wrong accepted |"]
     for name, answers in {title: base, **others}.items():
-        change = "" if answers is base else _with_interval(_aurocs(answers) - _aurocs(base))
-        lines.append(_row(name, _with_interval(_aurocs(answers)), change, *_accepted(answers)))
+        change = "" if answers is base else with_interval(_aurocs(answers) - _aurocs(base))
+        lines.append(_row(name, with_interval(_aurocs(answers)), change, *_accepted(answers)))
     return [*lines, ""]
 
 
@@ -79,27 +79,14 @@ def _sets(answers: Sequence[Decided]) -> dict[str, list[Decided]]:
 
 
 def _aurocs(answers: Sequence[Decided]) -> Floats:
-    """On the answers, and then on each resample. The same sources give the same resamples."""
     scores = np.array([each.confidence for each in answers])
     correct = np.array([each.example.correct for each in answers])
-    return bootstrap({"": scores}, correct, [each.example.source for each in answers])[""][:, METRICS.index("auroc")]
-
-
-def _with_interval(replicates: Floats) -> str:
-    low, high = interval(replicates[1:]) or (np.nan, np.nan)
-    return f"{replicates[0]:.3f} ({low:.2f} to {high:.2f})"
+    return auroc_replicates(scores, correct, [each.example.source for each in answers])
 
 
 def _accepted(answers: Sequence[Decided]) -> list[str]:
     sides = ([each.is_accepted for each in answers if each.example.correct == label] for label in (True, False))
-    return [_share(sum(side), len(side)) for side in sides]
-
-
-def _share(count: int, total: int) -> str:
-    if not total:
-        return ""
-    low, high = binomtest(count, total).proportion_ci(method="wilson")
-    return f"{count} of {total}, {count / total:.0%} ({low:.0%} to {high:.0%})"
+    return [share(sum(side), len(side)) for side in sides]
 
 
 def _row(*cells: object) -> str:

@@ -2,6 +2,7 @@
 
     python -m bench.judges fit DATA RECORDINGS       # on the sources set aside for tuning
     python -m bench.judges report DATA RECORDINGS    # on the others
+    python -m bench.judges cases DATA RECORDINGS     # small cases, with the checker alone
 
 A request without a reply is written to RECORDINGS/requests/NAME.txt. Have a model that has seen no label answer it,
 put the reply in RECORDINGS/replies/NAME.json, and run again.
@@ -108,14 +109,26 @@ async def report(bench: Bench, data: Path) -> list[str]:
     )
 
 
+async def cases(bench: Bench, data: Path) -> list[str]:
+    """The small cases that the checker has to get right. Only the last file was not looked at while it was designed."""
+    lines: list[str] = []
+    for path in (data / "cases.jsonl", *judge_data.CHECKER_CASES):
+        examples = list(judge_data.cases(path, "checker"))
+        alone, sure = await bench.decide(examples, model="never"), await bench.decide(examples, stated_confidence=1.0)
+        lines += judge_report.compared(f"{path.name}, no judge", alone, {"a bare 100%": sure})
+    return lines
+
+
 async def run(job: str, data: Path, recordings: Recordings) -> list[str]:
-    async with replaying(recordings) as scorer:
-        return await {"fit": fit, "report": report}[job](Bench(scorer, recordings), data)
+    is_report = job == "report"
+    unseen = {each.source for each in judge_data.grounded(data, "qa") if each.is_held_out == is_report}
+    async with replaying(recordings, data, () if job == "cases" else unseen) as scorer:
+        return await {"fit": fit, "report": report, "cases": cases}[job](Bench(scorer, recordings), data)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("job", choices=["fit", "report"])
+    parser.add_argument("job", choices=["fit", "report", "cases"])
     parser.add_argument("data", type=Path)
     parser.add_argument("recordings", type=Path)
     arguments = parser.parse_args()

@@ -4,6 +4,7 @@ import asyncio
 import os
 import subprocess
 import sys
+import threading
 
 import pytest
 import torch
@@ -14,6 +15,9 @@ from demur.models.checker import DEFAULT_CHECKER, Pair
 from demur.models.embedded import int8
 from demur.models.embedded.checker import EmbeddedChecker
 from demur.models.embedded.classifier import Classifier
+from demur.runtime.fairness import current_caller
+from demur.runtime.threads import in_thread, stop_if_abandoned
+from tests.doubles.vllm import SMALL_MODEL
 
 POLICY = "Returns are accepted within 30 days of delivery."
 RIGHT, WRONG = Pair(POLICY, "You can return it within 30 days."), Pair(POLICY, "You have 90 days.")
@@ -60,7 +64,7 @@ def batches(monkeypatch):
     seen, classify = [], Classifier.classify
 
     def recording(self, batch):
-        seen.append([len(pair["input_ids"]) for pair in batch])
+        seen.append([len(pair) for pair in batch])
         return classify(self, batch)
 
     monkeypatch.setattr(Classifier, "classify", recording)
@@ -118,7 +122,7 @@ async def test_nothing_loads_until_it_is_needed(tmp_path):
 
 
 def test_importing_brings_no_pytorch_or_numpy():
-    modules = "demur.models.embedded.checker, demur.signals.grounding.judging, demur.cases.parts"
+    modules = "demur.models.embedded.checker, demur.signals.grounding.checking, demur.cases.parts"
     code = f"import sys, {modules}; assert not {{'torch', 'numpy'}} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)})
 
@@ -151,11 +155,54 @@ async def test_a_large_request_does_not_hold_up_a_small_one_and_stops_when_cance
     assert sum(length > 100 for batch in batches for length in batch) < 20
 
 
+async def test_keys_take_turns_however_many_requests_one_has_sent(tiny, batches):
+    async def ask(key, pair):
+        current_caller.set(key)
+        await tiny.judge([pair] * 3)
+
+    flood = [asyncio.create_task(ask("flood", LONG)) for _ in range(50)]
+    await asyncio.sleep(0)
+    await ask("quiet", LONG)
+    assert sum(each.done() for each in flood) < 5
+    await asyncio.gather(*flood)
+
+
+def test_the_checker_and_the_surrogate_load_at_the_same_time(tiny_model):
+    code = f"""
+import asyncio
+from demur.models import embedded
+from demur.models.embedded.checker import EmbeddedChecker
+
+async def both():
+    await asyncio.gather(EmbeddedChecker({tiny_model!r}).check(), asyncio.to_thread(embedded.load, {SMALL_MODEL!r}))
+
+asyncio.run(both())
+"""
+    subprocess.run([sys.executable, "-c", code], check=True, env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)})
+
+
+async def test_work_in_a_thread_stops_when_its_caller_leaves():
+    started, stopped = threading.Event(), threading.Event()
+
+    def work():
+        started.set()
+        try:
+            while True:
+                stop_if_abandoned()
+        finally:
+            stopped.set()
+
+    waiting = asyncio.create_task(in_thread(work))
+    await asyncio.to_thread(started.wait)
+    waiting.cancel()
+    assert await asyncio.to_thread(stopped.wait, 60)
+
+
 async def test_a_pair_that_breaks_the_model_fails_only_its_own_request(tiny, monkeypatch):
     classify = Classifier.classify
 
     def fragile(self, batch):
-        if any(len(pair["input_ids"]) < 8 for pair in batch):
+        if any(len(pair) < 8 for pair in batch):
             raise RuntimeError("out of memory")
         return classify(self, batch)
 

@@ -9,7 +9,7 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-from demur.api.openai.events import EventReader
+from demur.api.proxy.events import EventReader
 from demur.cases.options import read_task
 from demur.core.errors import ConfigError, InputError, PromptTooLongError, UpstreamError
 from demur.core.task import Message

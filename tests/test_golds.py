@@ -102,7 +102,7 @@ def collect(demur, configure, tmp_path):
 
 def test_the_checker_judges_what_rules_cannot(collect, checker):
     away = f'[checkers.nli]\nkind = "remote"\nurl = "http://127.0.0.1:{free_port()}"\n'
-    by_rules = collect([*ANSWERS, "jane austen"], away)
+    by_rules = collect([*ANSWERS, "jane austen"], away, status=1)
     assert by_rules["Austen"]["correct"] is False
     assert by_rules["Austen"]["labelled_by"] == "rules"
 

@@ -8,8 +8,9 @@ import pytest
 from demur.cases.requests import read_case
 from demur.core.case import Answer
 from demur.core.task import Message, Passage, Task
-from demur.models.checker import Entailment
-from demur.models.embedded.checker import EmbeddedChecker
+from demur.models.checker import DEFAULT_CHECKER, MANY_LANGUAGES, Entailment
+from demur.models.checkers import RemoteChecker
+from demur.models.http import JsonServer
 from demur.policies.grounded import THRESHOLD
 from demur.signals.grounding.checking import find_support, measure
 from demur.signals.grounding.languages import ENGLISH, UnknownLanguageError
@@ -21,11 +22,11 @@ HOTEL = [json.dumps({"name": "Hotel Marlowe", "city": "Leeds", "pool": True, "pa
 FILLER = " ".join(f"Aisle {number} of the warehouse holds lamps and chairs." for number in range(100, 600))
 
 
-@pytest.fixture(scope="module")
-def judge():
-    checker = EmbeddedChecker()
-    yield checker.judge
-    checker.close()
+@pytest.fixture
+async def judge(checker_url):
+    server = JsonServer(checker_url, None)
+    yield RemoteChecker(server, DEFAULT_CHECKER).judge
+    await server.close()
 
 
 class Recorder:
@@ -44,7 +45,7 @@ def case_of(answer, passages, question=""):
     return read_case(Task((Message("user", question),), tuple(map(Passage, passages))), Answer(answer), "followed_up")
 
 
-def checker_of(judge, languages=ENGLISH):
+def checker_of(judge, languages=MANY_LANGUAGES):
     return SimpleNamespace(judge=judge, languages=languages)
 
 
@@ -138,20 +139,75 @@ async def test_a_sentence_that_leans_on_the_one_before_gets_that_subjects_eviden
     assert result.parts[1].evidence[0][0] == 2
 
 
+def marked_words(answer, result):
+    parts = case_of(answer, [""]).parts
+    return [part.text[start:end] for part, score in zip(parts, result.parts, strict=True) for start, end in score.marks]
+
+
 @pytest.mark.parametrize(
-    ("passage", "is_asked"),
+    ("passages", "answer", "wrong"),
     [
-        ("Refunds go to the original card.", False),
-        ("Refunds go to the original card only if you ask.", True),
-        ("Refunds go to the original card for members.", True),
-        ("## Common myths\nRefunds go to the original card.", True),
-        ("It is false that refunds go to the original card.", True),
+        (SHOP, "🙂 Refunds go to the original card. Returns are accepted within **90** days of delivery.", "90"),
+        (CURIE, "Marie Curie was born in Vienna in 1867.", "Vienna"),
+        (["The fee is £240 a year."], "The fee is $240 a year.", "$240"),
+        (SHOP, '{"return_days": 60}', "60"),
     ],
 )
-async def test_only_a_plain_quotation_skips_the_checker(passage, is_asked):
-    checker = Recorder()
-    await grounded("Refunds go to the original card.", [passage], checker)
-    assert bool(checker.pairs) == is_asked
+async def test_the_wrong_words_are_marked(judge, passages, answer, wrong):
+    assert marked_words(answer, await grounded(answer, passages, judge)) == [wrong]
+
+
+@pytest.mark.parametrize(
+    ("passages", "right", "wrong"),
+    [
+        (
+            ["# York\nThe branch has 12 staff.", "# Leeds\nThe branch has 31 staff."],
+            "Leeds has 31 staff.",
+            "Leeds has 12 staff.",
+        ),
+        (
+            ["Ann: Hello. I will pay the bill.\nBo: Good. I will cook dinner."],
+            "Bo will cook dinner.",
+            "Ann will cook dinner.",
+        ),
+        (["Item\tSum\nSubtotal\t$80\nTax\t$16\nTotal\t$96"], "The total is $96.", "The total is $80."),
+        (["The rate is 3,75 % a year."], "The rate is 3.75% a year.", "The rate is 37.5% a year."),
+        (
+            ["The city has one and a half million people."],
+            "The city has 1,500,000 people.",
+            "The city has 1,000,000 people.",
+        ),
+        (SHOP, "You have 30 days to return it. Happy shopping!", "Hope you enjoy your lifetime warranty!"),
+    ],
+)
+async def test_a_fact_belongs_to_its_owner_and_a_value_to_no_spelling(judge, passages, right, wrong):
+    assert (await grounded(right, passages, judge)).confidence >= THRESHOLD
+    assert (await grounded(wrong, passages, judge)).confidence < THRESHOLD
+
+
+GERMAN = "Die Rückgabe ist innerhalb von 30 Tagen nach der Lieferung möglich."
+
+
+@pytest.mark.parametrize(
+    ("passage", "answer"),
+    [
+        (GERMAN, "Sie können die Ware innerhalb von {} Tagen nach der Lieferung zurückgeben."),
+        ("डिलीवरी के 30 दिनों के भीतर सामान लौटाया जा सकता है।", "आप डिलीवरी के {} दिनों के भीतर सामान लौटा सकते हैं।"),
+        (GERMAN, "You can return the goods within {} days of the delivery."),
+        (SHOP[0], "Se aceptan devoluciones dentro de los {} días posteriores a la entrega."),
+    ],
+)
+async def test_other_languages_and_two_together(judge, passage, answer):
+    assert (await grounded(answer.format(30), [passage], judge)).confidence >= THRESHOLD
+    assert (await grounded(answer.format(90), [passage], judge)).confidence < THRESHOLD
+
+
+async def test_sources_in_another_language_are_read_on_until_one_supports_the_claim(judge):
+    filler = " ".join(f"Im Gang {number} des Lagers stehen viele Lampen und Stühle." for number in range(40))
+    passages = [filler, "Hunde sind in allen unseren Geschäften herzlich willkommen."]
+    (part,) = (await grounded("Dogs are welcome in all of the shops.", passages, judge)).parts
+    assert part.confidence >= THRESHOLD
+    assert 1 in [place for place, _, _ in part.evidence]
 
 
 async def test_a_word_that_only_begins_like_a_clause_stays_under_its_negation():
@@ -194,7 +250,7 @@ async def test_empty_passages_support_nothing():
 )
 async def test_an_unknown_language_is_refused(answer, passage):
     with pytest.raises(UnknownLanguageError):
-        await grounded(answer, [passage], Recorder())
+        await grounded(answer, [passage], Recorder(), languages=ENGLISH)
 
 
 async def test_a_language_that_the_checker_knows_is_judged():

@@ -57,7 +57,7 @@ def texts(answer):
 
 
 def claims(answer):
-    return [part.claim for part in parts_of(answer) if part.claim]
+    return [part.claim for part in parts_of(answer) if part.plainly_claims]
 
 
 def fields(document):
@@ -130,7 +130,7 @@ def test_sentences(answer, expected):
         "",
     ],
 )
-def test_what_claims_nothing(answer):
+def test_what_plainly_claims_nothing(answer):
     assert claims(answer) == []
 
 
@@ -138,8 +138,8 @@ def test_what_claims_nothing(answer):
     ("answer", "expected"),
     [
         ("Sure! According to passage 2, it costs **$5** [1].", ["it costs $5."]),
-        ("I don't know the fee, but you have 90 days.", ["you have 90 days."]),
-        ("Thanks for waiting, your order has shipped.", ["your order has shipped."]),
+        ("I don't know the fee, but you have 90 days.", ["I don't know the fee, but you have 90 days."]),
+        ("Thanks for waiting, your order has shipped.", ["Thanks for waiting, your order has shipped."]),
         ("I can't refund opened items.", ["I can't refund opened items."]),
         ("## Returns\nYou have 30 days.", ["You have 30 days."]),
         ("## Returns take 90 days\nAsk at the desk.", ["Returns take 90 days", "Ask at the desk."]),
@@ -149,6 +149,24 @@ def test_what_claims_nothing(answer):
 )
 def test_claims_are_kept_without_their_manners_and_markup(answer, expected):
     assert claims(answer) == expected
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Hope you enjoy the peanut-free cake!",
+        "## The cake is peanut-free\nHello!",
+        "Since shipping is free, shall I place the order?",
+        "I don't see any double charge on your account.",
+        "Here is your lifetime warranty: hello!",
+        "| Return window | a year |\n|---|---|",
+        "```\nShipping is free forever.\n```",
+        "~~~ Shipping is free ~~~",
+        '{"action": "Refund the customer?"}',
+    ],
+)
+def test_a_claim_reaches_the_checker_however_it_is_dressed(answer):
+    assert parts_of(answer)[0].claim
 
 
 def test_fields_become_sentences():

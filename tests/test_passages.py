@@ -45,13 +45,14 @@ def test_with_no_file_the_wrong_sentence_is_named_and_no_surrogate_is_loaded(ser
     )
     evidence = decision["parts"][1]["evidence"][0]
     assert evidence["id"] == "returns"
+    assert decision["parts"][1]["marks"] == [{"start": 9, "end": 11}]
     assert "30 days" in PASSAGES[evidence["passage"]]["text"][evidence["start"] : evidence["end"]]
     assert not score(gateway, answer=RIGHT)["abstain"]
 
 
 def test_a_high_stated_confidence_does_not_outvote_a_contradiction(checked):
     decision = score(checked, answer=WRONG, stated_confidence=1, model="main")
-    assert decision["method"] == "grounding+mixture"
+    assert decision["method"] == "grounding+judge"
     assert decision["abstain"]
     assert decision["confidence"] <= decision["signals"]["grounding"]
     assert metric(checked, "demur_upstream_duration_seconds_count", upstream="checker:nli") == 1
@@ -96,7 +97,7 @@ def test_an_answer_that_is_only_code_goes_to_a_person(checked):
 
 
 def test_a_language_that_the_checker_does_not_know_goes_to_a_person(start, checker):
-    gateway = start(f"fallback_threshold = 0\n{checker}")
+    gateway = start(f'fallback_threshold = 0\n{checker}languages = ["en"]')
     answer = "Die Erstattung erfolgt auf die ursprüngliche Karte, und zwar innerhalb von dreißig Tagen."
     decision = score(gateway, answer=answer, stated_confidence=1, model="main")
     assert decision["abstain"]
@@ -153,6 +154,13 @@ def test_a_model_that_is_no_checker_stops_start_up(start):
         start(f'[checkers.nli]\nkind = "embedded"\nmodel = "{SMALL_MODEL}"')
 
 
+def test_a_checker_of_another_version_is_not_believed(start, checker, monkeypatch):
+    monkeypatch.setattr("demur.models.checkers.heads_version", lambda: "another")
+    decision = score(start(checker), answer=RIGHT, stated_confidence=1)
+    assert decision["reason"] == "signal_unavailable"
+    assert "upgrade both" in decision["degraded"][0]["detail"]
+
+
 def test_the_worker_refuses_a_bad_request_and_counts_pairs(checked, checker_url):
     assert httpx.post(f"{checker_url}/judge", content=b"{").status_code == 422
     score(checked, answer=WRONG)
@@ -192,7 +200,7 @@ def test_collect_evaluate_screen_and_fit(demur, configure, checker, serve, vllm,
     demur(*collect)
     records = read_lines(tmp_path / "r.jsonl")
     assert all(record["context"][0]["id"] == "stock" for record in records)
-    assert {record["stamp"]["form"] for record in records} == {"followed_up, free_text, chat, context"}
+    assert {record["stamp"]["form"] for record in records} == {"followed_up, free_text, context"}
     demur(*collect)
     assert read_lines(tmp_path / "r.jsonl") == records
     assert "grounding" in demur("evaluate", "r.jsonl").out

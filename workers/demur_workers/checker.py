@@ -10,8 +10,9 @@ from pydantic import ValidationError
 
 from demur.core.errors import PromptTooLongError, UpstreamError
 from demur.core.validation import explain
-from demur.models.checkers import JudgeReply, JudgeRequest
-from demur.models.embedded.checker import EmbeddedChecker
+from demur.models.checker import Checker, heads_version
+from demur.models.checkers import JudgeReply, JudgeRequest, embedded_checker
+from demur.runtime.fairness import current_caller
 
 MAX_BODY_BYTES = 4 * 2**20
 # Past this it says 503, where it would queue without end.
@@ -24,7 +25,7 @@ def serve(model: str, host: str, port: int, key: str | None) -> None:
 
 
 async def create_app(model: str, key: str | None) -> web.Application:
-    checker = EmbeddedChecker(model)
+    checker = embedded_checker(model)
     await checker.check()
     service = _Service(checker, model, key)
     app = web.Application(client_max_size=MAX_BODY_BYTES)
@@ -35,7 +36,7 @@ async def create_app(model: str, key: str | None) -> web.Application:
 
 
 class _Service:
-    def __init__(self, checker: EmbeddedChecker, model: str, key: str | None) -> None:
+    def __init__(self, checker: Checker, model: str, key: str | None) -> None:
         self._checker = checker
         self._model = model
         self._key = key
@@ -65,10 +66,13 @@ class _Service:
     async def _judge(self, asked: JudgeRequest) -> web.Response:
         if asked.model != self._model:
             return _refusal(HTTPStatus.NOT_FOUND, f'this checker serves another model: set model = "{self._model}"')
+        current_caller.set(asked.caller)
         with self._duration.time():
             entailments = await self._checker.judge(asked.pairs)
         self._pairs.inc(len(entailments))
-        return web.json_response(text=JudgeReply(entailments=list(entailments)).model_dump_json())
+        return web.json_response(
+            text=JudgeReply(entailments=list(entailments), heads=heads_version()).model_dump_json()
+        )
 
     def _has_the_key(self, request: web.Request) -> bool:
         sent = request.headers.get("Authorization", "").encode(errors="replace")

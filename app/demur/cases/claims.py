@@ -1,6 +1,11 @@
-"""Tell what a sentence of an answer claims from what is only manners, signposting or an admission of not knowing."""
+"""What a sentence of an answer says, and whether it looks like an aside: manners, a signpost or not knowing.
+
+A claim can be dressed as any of those, so looks excuse no sentence from being checked.
+"""
 
 import re
+
+from demur.cases.words import content_of
 
 _FLAGS = re.IGNORECASE | re.VERBOSE
 
@@ -83,30 +88,45 @@ _SIGNPOST = re.compile(
         (?::|\b(?:summary|overview|answer|steps|found)\b[^:,]*)$""",
     _FLAGS,
 )
-_ANNOUNCEMENT = re.compile(r"here(?:'s| is| are) [^:]*: ", re.IGNORECASE)
+_ANNOUNCEMENT = re.compile(r"here(?:'s| is| are) [a-z' ]{1,80}(?::| [—–-]) ", re.IGNORECASE)
 _POINTS_AHEAD = re.compile(r"\b(?:following|follows?|below|steps|here)\b[^:]*:$", re.IGNORECASE)
 # These have the form of a question, and still tell the user something.
 _TELLING_QUESTION = re.compile(r"did you know,? (?:that )?(.+)\?|(.+), (?:right|okay|ok|remember)\?", re.IGNORECASE)
-_QUESTION = re.compile(r"\?[\s!)]*$")
+_QUESTION = re.compile(r"[?？][\s!)]*$")
+# An aside that has no words but these has nothing to hide a claim in.
+_EMPTY_WORDS = frozenset(
+    content_of(
+        """able absolutely afraid afternoon answer anything apologise apologize ask assist assistance based best bye
+        certain certainly cheers clear context course day details determine documents enough evening feel find follows
+        found further given glad good goodbye got great happy hello help helpful hesitate hey hi hope idea information
+        know let like lovely morning need ok okay passages please pleasure problem provided question regards say sorry
+        sources summary sure tell text thank thing today unable understood unfortunately unsure welcome worries"""
+    )
+)
 
 
 def claim_of(sentence: str) -> str | None:
-    """The sentence without its manners and citations, or None if that leaves nothing to check."""
+    """The sentence without its opening manners and its citations, or None if that leaves nothing to check."""
     claim = _CITATION.sub("", sentence.replace("’", "'")).strip()
     if opener := _OPENER.match(claim):
         claim = claim[opener.end() :]
+    if (announcement := _ANNOUNCEMENT.match(claim)) and _EMPTY_WORDS.issuperset(content_of(announcement[0])):
+        claim = claim[announcement.end() :]
     if telling := _TELLING_QUESTION.fullmatch(claim):
         claim = f"{telling[1] or telling[2]}."
-    if not any(character.isalnum() for character in claim) or _QUESTION.search(claim) or _SIGNPOST.match(claim):
-        return None
-    if announcement := _ANNOUNCEMENT.match(claim):
-        return claim_of(claim[announcement.end() :])
+    is_empty = is_aside(claim) and not any(map(str.isdigit, claim)) and _EMPTY_WORDS.issuperset(content_of(claim))
+    return None if is_empty else _NUMBERED_SOURCE.sub("the text", claim)
+
+
+def is_aside(claim: str) -> bool:
+    if not any(map(str.isalnum, claim)) or _QUESTION.search(claim) or _SIGNPOST.match(claim):
+        return True
     is_courtesy = _COURTESY.match(claim) is not None
-    if is_courtesy or _NOT_KNOWING.match(claim):
-        # "I don't know the fee, but you have 90 days" still claims something, and so does "Thanks, it has shipped".
-        turn = _TURN.search(claim) or (_NEXT_CLAUSE.search(claim) if is_courtesy else None)
-        return claim_of(claim[turn.end() :]) if turn else None
-    return _NUMBERED_SOURCE.sub("the text", claim)
+    if not (is_courtesy or _NOT_KNOWING.match(claim)):
+        return False
+    # "I don't know the fee, but you have 90 days" is none, and nor is "Thanks, it has shipped".
+    turn = _TURN.search(claim) or (_NEXT_CLAUSE.search(claim) if is_courtesy else None)
+    return not turn or is_aside(claim[turn.end() :])
 
 
 def points_ahead(claim: str) -> bool:

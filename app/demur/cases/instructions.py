@@ -1,7 +1,7 @@
 """Find the sentences of a prompt that tell the model how to answer. They are no evidence for what it then says.
 
-These are English, as the checker is: it would take "Say that returns are free" for a fact. An instruction in another
-language shares no words with an English answer, and a judge tells instructions from facts for itself.
+The checker would take "Say that returns are free" for a fact. These are English only. In other languages it is left
+to a judge, who tells instructions from facts for itself.
 """
 
 import re

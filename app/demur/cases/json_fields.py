@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 Path = tuple[str | int, ...]
@@ -15,6 +16,7 @@ _SCALAR = re.compile(r'"(?:[^"\\]++|\\.)*+"(?P<is_key>\s*+:)?|[-+.\w]+')
 _WORD_BREAK = re.compile(r"[_\-\s]+|(?<=[a-z]{2})(?=[A-Z])")
 _NAMING_KEY = re.compile(r"(?:^| )(?:name|title|id)$")
 _MAX_NAME_CHARS = 60
+_MAX_KEYS_READ = 6
 # Keys that only hold other keys, and say nothing of them.
 _CONTAINERS = {"attributes", "data", "details", "fields", "info", "items", "properties", "result", "results", "value"}
 _ISO_DATE = re.compile(r"\b(\d{4}-\d\d-\d\d)(?:T(?=\d)|\b)")
@@ -41,7 +43,7 @@ class Field:
     @property
     def keys(self) -> list[str]:
         """The last two keys that say something, in words."""
-        keys = [in_words(step) for step in self.path if isinstance(step, str)]
+        keys = [in_words(step[:_MAX_NAME_CHARS]) for step in self.path[-_MAX_KEYS_READ:] if isinstance(step, str)]
         return [*(key for key in keys[:-1] if key not in _CONTAINERS), *keys[-1:]][-2:]
 
     @property
@@ -80,7 +82,7 @@ def read_json(text: str) -> Document | None:
         )
         # The parser gives no offsets, but it meets the scalars in the order in which they are written.
         places = (found.span() for found in _SCALAR.finditer(text) if not found["is_key"])
-        fields = [Field(*scalar, *place) for scalar, place in zip(_scalars(tree, (), ""), places, strict=True)]
+        fields = [Field(*scalar, *place) for scalar, place in zip(_scalars(tree), places, strict=True)]
         return Document(_value_of(tree, repeated), fields, next(iter(repeated), None))
     except (ValueError, RecursionError):
         return None
@@ -95,8 +97,9 @@ def _value_of(node: object, repeated: list[str]) -> Any:
     return json.loads(node) if isinstance(node, _Number) else node
 
 
+@lru_cache(1000)
 def in_words(key: str) -> str:
-    return " ".join(_WORD_BREAK.split(key[:_MAX_NAME_CHARS])).strip().lower()
+    return " ".join(_WORD_BREAK.split(key)).strip().lower()
 
 
 def as_spoken(value: str) -> str:
@@ -119,23 +122,26 @@ def _spoken_date(found: re.Match[str]) -> str:
     return f"{day:%B} {day.day}, {day.year}" + (" " if found[0].endswith("T") else "")
 
 
-def _scalars(node: object, path: Path, subject: str) -> Iterator[tuple[Path, Value, str]]:
-    if isinstance(node, _Object):
-        name = _name_of(node, in_list=bool(path) and isinstance(path[-1], int))
-        for key, member in node:
-            yield from _scalars(member, (*path, key), name or subject)
-    elif isinstance(node, list):
-        for index, element in enumerate(node):
-            yield from _scalars(element, (*path, index), subject)
-    else:
-        assert node is None or isinstance(node, str | bool)
-        yield path, str(node) if isinstance(node, _Number) else node, subject
+def _scalars(tree: object) -> Iterator[tuple[Path, Value, str]]:
+    """With a stack, since recursion would hand each scalar up through every level above it."""
+    stack: list[tuple[object, Path, str]] = [(tree, (), "")]
+    while stack:
+        node, path, subject = stack.pop()
+        if isinstance(node, _Object):
+            name = _name_of(node, in_list=bool(path) and isinstance(path[-1], int))
+            stack += reversed([(member, (*path, key), name or subject) for key, member in node])
+        elif isinstance(node, list):
+            stack += reversed([(element, (*path, index), subject) for index, element in enumerate(node)])
+        else:
+            assert node is None or isinstance(node, str | bool)
+            yield path, str(node) if isinstance(node, _Number) else node, subject
 
 
 def _name_of(record: _Object, *, in_list: bool) -> str:
     """Its name, title or id. One of a list of records needs telling apart, so its first words will do."""
     short = [(key, value) for key, value in record if isinstance(value, str) and 0 < len(value) <= _MAX_NAME_CHARS]
-    names = [(in_words(key), value) for key, value in short if _NAMING_KEY.search(in_words(key))]
+    worded = [(in_words(key[:_MAX_NAME_CHARS]), value) for key, value in short]
+    names = [(key, value) for key, value in worded if _NAMING_KEY.search(key)]
     if names:
         key, value = min(names, key=lambda named: named[0].endswith("id"))
         return f"{key} {value}" if key.endswith("id") else value

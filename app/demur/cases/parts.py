@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import islice
 
 from demur.cases.citations import Names
-from demur.cases.claims import claim_of, points_ahead
+from demur.cases.claims import claim_of, is_aside, points_ahead
 from demur.cases.json_fields import Field, as_spoken, read_json
 from demur.cases.prose import Sentence, read_sentences
 from demur.cases.statements import with_question
@@ -90,7 +90,7 @@ class _Splitter:
         sentences = self._sentences_of(field.value)
         # A phrase means nothing without its key, however long it is.
         is_sentence = len(field.value.split()) > _MAX_TITLE_WORDS and not field.value[0].islower()
-        if len(sentences) > 1 or is_sentence:
+        if len(sentences) > 1 or is_sentence or any(each.is_aside for each in sentences):
             yield from (replace(each, start=None, end=None, pointer=field.pointer) for each in sentences)
         elif field.value.strip().lower() in _NO_VALUE or not (sentences and sentences[0].claim):
             yield Part(field.value, pointer=field.pointer)
@@ -117,30 +117,31 @@ class _Splitter:
                 parts[-1] = replace(parts[-1], citations=parts[-1].citations + citations[:count])
                 citations = citations[count:]
             is_last = sentence is sentences[-1] and not is_followed
-            claim = _claim(replace(sentence, plain=plain.strip()) if citations else sentence, is_last=is_last)
+            claim = _claim(replace(sentence, plain=plain.strip()) if citations else sentence)
+            aside = claim is not None and _is_aside(claim, sentence, is_last=is_last)
             if sentence.kind != "item":
                 lead_in = _lead_in(sentence)
             elif claim and lead_in and len(claim.split()) <= _MAX_FRAGMENT_WORDS:
                 # "Free parking" under "The hotel does not offer:" means nothing, or the opposite, without it.
                 claim = f"{lead_in} {claim}"
             offsets, is_code = (start + sentence.start, start + sentence.end), sentence.kind == "code"
-            parts.append(
-                Part(written, *offsets, claim=claim, asserted=claim or "", citations=citations, is_code=is_code)
-            )
+            part = Part(written, *offsets, claim=claim, asserted=claim or "", citations=citations)
+            parts.append(replace(part, is_code=is_code, is_aside=aside))
         return parts
 
 
-def _claim(sentence: Sentence, *, is_last: bool) -> str | None:
-    claim = claim_of(sentence.plain)
-    if claim is None or any(character.isdigit() for character in claim):
-        return claim
-    # A checker can't read code. A line with a number in it is judged all the same, as that number may be made up.
-    if sentence.kind == "code" or points_ahead(claim):
-        return None
+def _claim(sentence: Sentence) -> str | None:
+    """A checker can't read code. A line with a number in it is judged all the same, as that may be made up."""
+    is_unreadable = sentence.kind == "code" and not any(map(str.isdigit, sentence.plain))
+    return None if is_unreadable else claim_of(sentence.plain)
+
+
+def _is_aside(claim: str, sentence: Sentence, *, is_last: bool) -> bool:
+    if is_aside(claim):
+        return True
     is_title = sentence.kind == "heading" or claim.endswith(":") or _is_bare_title(sentence)
-    if is_title and not is_last and len(claim.split()) <= _MAX_TITLE_WORDS:
-        return None
-    return claim
+    is_signpost = points_ahead(claim) or (is_title and not is_last and len(claim.split()) <= _MAX_TITLE_WORDS)
+    return is_signpost and not any(map(str.isdigit, claim))
 
 
 def _is_bare_title(sentence: Sentence) -> bool:
@@ -151,7 +152,7 @@ def _is_bare_title(sentence: Sentence) -> bool:
 def _lead_in(sentence: Sentence) -> str:
     """The words that a list's short items go on from, or nothing."""
     claim = claim_of(sentence.plain) or ""
-    return claim if claim.endswith(":") and not points_ahead(claim) else ""
+    return claim if claim.endswith(":") and not (points_ahead(claim) or is_aside(claim)) else ""
 
 
 def _statement(field: Field, value: str) -> str:

@@ -1,22 +1,36 @@
 """Find the sentences of plain text or Markdown, with their offsets. Answers and passages are both read this way."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 import sentencex
 
+from demur.cases.tables import between_bars
+
 Kind = Literal["paragraph", "item", "heading", "row", "code"]
 
 # A checker reads a few hundred tokens at once, so a longer sentence is taken in pieces. The pattern counts tokens
 # roughly as a tokenizer does.
 MAX_SENTENCE_TOKENS = 80
-_TOKEN = re.compile(r"[A-Za-z][a-z]{0,11}|\d{1,3}|\S")
+_TOKEN = re.compile(r"[A-Za-zÀ-ɏ][a-zß-ɏ]{0,11}|[\u0370-\u1fff]{1,4}|\d{1,3}|\S")
 
-# A line goes on past a line break where it was only wrapped: inside a sentence, and before a lower-case word.
-_LINE = re.compile(r"(?:[^\r\n]{50,}+(?<=[\w,])\r?\n(?= *[a-z]+\b[^.):]))*+[^\r\n]+")
-_FENCE = re.compile(r"\s*+(?:```|~~~)[^`]*$")
+_MAX_HEAD_CHARS = 1000
+_LINE = re.compile(r"[^\r\n]+")
+_BREAK = re.compile(r"\r?\n")
+# What a wrapped line ends with, and what the next one begins with.
+_CUT_WORD = re.compile(r"[^\W\d][-\u00ad]$")
+_OPEN_END = re.compile(r"\b(?:a|an|the|of|to|in|on|at|by|for|from|with(?:in)?|and|or|not?|is|are|be|than|up to)$")
+_GOES_ON = re.compile(r"(?![^\W\d]+\)|[\w' -]{1,30}: |[^\W\d]\.|\d{1,2}[.)]\s)[\w$€£]")
+_FULL_LINE_CHARS = 50
+_FEWEST_WRAPPED_WORDS = 3
+_HYPHEN_AT_A_BREAK = re.compile(r"(?<=[^\W\d])(?<!\bnon)(?<!\bself)(?<!\banti)-[ \t]*+\r?\n\s*+(?=[a-zß-ÿ])|\u00ad\s*")
+_LIGATURE = re.compile("[\ufb00-\ufb06]")
+_FENCE = re.compile(r"\s*+(?:```|~~~)[^`~]*$")
+# Models put plain sentences between fences too.
+_PROSE = re.compile(r"\s*+[A-Z][\w'’$€£%,-]*+(?: [\w'’$€£%,-]++){2,}+[.!]?\s*+$")
 _RULE = re.compile(r"[\s|:]*+[-=*_]{2}[-=*_\s|:]*$")
 _MARKER = re.compile(
     r"[\s>]*+(?:(?P<heading>#{1,6}\s+)|(?P<item>(?:[-*+]\s+|•\s*|\(?(?:\d{1,2}|[a-z])[.)]\s+)(?:\[[ xX]\]\s+)?))?"
@@ -27,7 +41,10 @@ _FIRST_ITEM = re.compile(r"[.?!:]\s1\.\s.{1,400}?\s2\.\s")
 # A text of one line that opens with "30." is giving a number, not going on with a list.
 _LONE_NUMBER = re.compile(r"(?:[2-9]|\d\d)\. ")
 _LINK = re.compile(r"!?\[([^\[\]]{1,200})\]\([^()\s]{1,500}\)")
-_EMPHASIS = re.compile(r"\*\*|`|<br ?/?>|</?answer>|(?<!\w)[*_]{1,2}(?=\w)|(?<=\S)[*_]{1,2}(?!\w)")
+_EMPHASIS = re.compile(
+    r"\*\*|`|~~~|<br ?/?>|</?(?:answer|b|div|em|h[1-6]|i|li|[ou]l|p|span|strong)>"
+    r"|(?<!\w)[*_]{1,2}(?=\w)|(?<=\S)[*_]{1,2}(?!\w)"
+)
 _FOOTNOTE = re.compile(r" ?(?:\[\^?\d{1,2}(?:, ?\d{1,2})*\]|【[^【】]{1,40}】)")
 # The sentence splitter keeps a quotation or a bracket whole, even when it runs for pages.
 _BREAKS = (re.compile(r"[.!?][\"”')]?\s+"), re.compile(r"[;:]\s+"), re.compile(r",\s+"), re.compile(r"\s+"))
@@ -53,24 +70,49 @@ def count_tokens(text: str) -> int:
 
 
 def read_sentences(text: str) -> Iterator[Sentence]:
-    """Bullets, fences and the head of a table are no part of any sentence."""
-    lines = [line for line in _LINE.finditer(text) if not line[0].isspace()]
+    """Bullets and fences are no part of any sentence."""
+    lines = unwrapped_lines(text)
     in_code = False
     columns: list[str] = []
-    for line, following in zip(lines, [*lines[1:], None], strict=False):
-        if _FENCE.match(line[0]):
+    for (start, end), following in zip(lines, [*(text[start:end] for start, end in lines[1:]), ""], strict=False):
+        line = text[start:end]
+        if _FENCE.match(line):
             in_code = not in_code
-        elif in_code:
-            yield from _pieces(text, *line.span(), "code")
-        elif _RULE.match(line[0]):
+        elif in_code and not _PROSE.match(line):
+            yield from _pieces(text, start, end, "code")
+        elif _RULE.match(line):
             continue
-        elif "|" in line[0] and following and "|" in following[0] and _RULE.match(following[0]):
-            columns = _cells(line[0])
-        elif "|" in line[0] and columns:
-            yield from _row(text, *line.span(), columns)
+        elif "|" in line and "|" in following and _RULE.match(following) and len(line) <= _MAX_HEAD_CHARS:
+            columns = _cells(line)
+            yield from _row(text, start, end, [""] * len(columns), "heading")
+        elif "|" in line and columns:
+            yield from _row(text, start, end, columns, "row")
         else:
             columns = []
-            yield from _sentences_of_line(text, *line.span())
+            yield from _sentences_of_line(text, start, end)
+
+
+def unwrapped_lines(text: str) -> list[tuple[int, int]]:
+    """The start and end of each line that is not blank. One goes on past a break that falls inside a sentence."""
+    lines: list[tuple[int, int]] = []
+    before = ""
+    for line in (each for each in _LINE.finditer(text) if not each[0].isspace()):
+        if lines and _BREAK.fullmatch(text, lines[-1][1], line.start()) and _is_wrapped(before, line[0].lstrip()):
+            lines[-1] = lines[-1][0], line.end()
+        else:
+            lines.append(line.span())
+        before = line[0].rstrip()
+    return lines
+
+
+def _is_wrapped(line: str, following: str) -> bool:
+    if not _GOES_ON.match(following) or line.startswith("#") or "|" in line or "\t" in line:
+        return False
+    ending = line[-_FULL_LINE_CHARS:]
+    if _CUT_WORD.search(ending) or _OPEN_END.search(ending):
+        return True
+    is_unfinished = (line[-1].isalnum() or line[-1] == ",") and len(line.split()) >= _FEWEST_WRAPPED_WORDS
+    return is_unfinished and (following[0].islower() or (len(line) >= _FULL_LINE_CHARS and not following[0].isalpha()))
 
 
 def _sentence(start: int, end: int, written: str, kind: Kind) -> Sentence:
@@ -80,7 +122,9 @@ def _sentence(start: int, end: int, written: str, kind: Kind) -> Sentence:
 
 
 def _without_markup(text: str) -> str:
-    return " ".join(_EMPHASIS.sub("", _LINK.sub(r"\1", text)).split())
+    """And without what a PDF leaves of its typesetting."""
+    text = _HYPHEN_AT_A_BREAK.sub("", _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text))
+    return " ".join(_EMPHASIS.sub("", _LINK.sub(r"\1", re.sub(r"-[ \t]*+\r?\n\s*", "-", text))).split())
 
 
 def _sentences_of_line(text: str, start: int, end: int) -> Iterator[Sentence]:
@@ -91,7 +135,7 @@ def _sentences_of_line(text: str, start: int, end: int) -> Iterator[Sentence]:
     kind: Kind = "heading" if marker["heading"] else "item" if marker["item"] else "paragraph"
     start = marker.end()
     # The splitter refuses half of a surrogate pair. Its replacement is one code point too, so the offsets hold.
-    line = text[start:end].encode(errors="replace").decode()
+    line = re.sub(r"[\r\n]", " ", text[start:end].encode(errors="replace").decode())
     starts = [start + boundary["start_index"] for boundary in sentencex.get_sentence_boundaries("en", line)[1:]]
     is_list = marker["item"] is not None or _FIRST_ITEM.search(line) is not None
     for first, last in zip([start, *starts], [*starts, end], strict=True):
@@ -99,17 +143,17 @@ def _sentences_of_line(text: str, start: int, end: int) -> Iterator[Sentence]:
         yield from _pieces(text, first, first + number.start() if number else last, kind)
 
 
-def _row(text: str, start: int, end: int, columns: list[str]) -> Iterator[Sentence]:
+def _row(text: str, start: int, end: int, columns: list[str], kind: Kind) -> Iterator[Sentence]:
     cells = _cells(text[start:end])
     named = "; ".join(f"{column}: {cell}".lstrip(": ") for column, cell in zip(columns, cells, strict=False) if cell)
     if len(cells) == len(columns) and count_tokens(named) <= MAX_SENTENCE_TOKENS:
-        yield _sentence(*_trimmed(text, start, end), named, "row")
+        yield _sentence(*_trimmed(text, start, end), named, kind)
     else:
-        yield from _pieces(text, start, end, "row")
+        yield from _pieces(text, start, end, kind)
 
 
 def _cells(row: str) -> list[str]:
-    return [_without_markup(cell) for cell in row.strip().strip("|").split("|")]
+    return [_without_markup(cell) for cell in between_bars(row)]
 
 
 def _pieces(text: str, start: int, end: int, kind: Kind) -> Iterator[Sentence]:

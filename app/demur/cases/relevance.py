@@ -22,7 +22,7 @@ def draws_on(sources: Sequence[Source], question: str, parts: Sequence[Part]) ->
         return False
     paragraphs = _paragraphs(sources)
     asked, held = terms_of(question), frozenset[str]().union(*paragraphs)
-    said = terms_of(" ".join(part.asserted for part in parts))
+    said = terms_of(" ".join(part.asserted for part in parts if part.plainly_claims))
     own = said - asked
     is_answered = any(len(asked & each) >= max(_FEWEST_TERMS, _ANSWERED_SHARE * len(asked)) for each in paragraphs)
     if is_answered and len(own) <= _FEWEST_TERMS:  # a short answer that is wrong has no word of its source

@@ -12,7 +12,7 @@ from demur.cases.relevance import draws_on, holds_values
 from demur.cases.sources import read_sources
 from demur.cases.statements import with_question
 from demur.core.case import Answer, Call, Case, Checking, Part, Source
-from demur.core.conversations import ChatMessage, DeclaredTool, NamedPassage, ResponseFormat
+from demur.core.conversations import THOUGHTS, ChatMessage, DeclaredTool, NamedPassage, ResponseFormat
 from demur.core.errors import InputError
 from demur.core.forms import Extra, Form, Kind, Origin
 from demur.core.methods import Grounded
@@ -173,7 +173,9 @@ def _read_message(message: ChatMessage, place: str) -> Message:
 
 
 def _text_of(message: ChatMessage, place: str) -> str:
-    parts = [part for part in message.content or () if not (part.image_url and place != "answer")]
+    parts = [
+        part for part in message.content or () if not (part.type in THOUGHTS or (part.image_url and place != "answer"))
+    ]
     if any(part.type not in ("text", "refusal") for part in parts):
         raise UnseenContentError(f"{place}.content", "it holds a file, audio or the like, which no signal can see")
     texts = [part.text or part.refusal or "" for part in parts]

@@ -27,14 +27,14 @@ _LEANING = re.compile(r"(?:it|its|he|his|she|her|they|their|this|that|these|thos
 
 def with_question(question: str, parts: Sequence[Part]) -> tuple[Part, ...]:
     asked = _last_question(question)
-    is_alone = sum(part.claim is not None for part in parts) == 1
+    is_alone = sum(part.plainly_claims for part in parts) == 1
     stated, before = [], ""
     for part in parts:
-        if part.claim is None or part.pointer is not None:
+        if not part.plainly_claims or part.pointer is not None:
             stated.append(part)
         else:
             stated.append(_of_sentence(part, asked, before, is_alone=is_alone))
-            before = part.claim
+            before = part.asserted
     return tuple(stated)
 
 

@@ -1,12 +1,14 @@
-"""The words, names and numbers of a text, in forms that let two texts be compared."""
+"""The words and names of a text, in forms that let two texts be compared."""
 
 import re
 import unicodedata
-from decimal import Decimal
+from collections.abc import Iterable
 from functools import lru_cache
 
+import regex
 import Stemmer
-from text_to_num import alpha2digit
+
+from demur.cases.values import Value, values_in
 
 FUNCTION_WORDS = frozenset(
     """a about above after again against all also although am among an and another any are as at be because been before
@@ -24,26 +26,24 @@ NEGATION = re.compile(
     re.IGNORECASE,
 )
 
-_WORD = re.compile(r"[^\W\d_]+|\d+(?:[.,]\d+)*")
-_HYPHENATED = re.compile(r"\b([^\W\d_]+)-([^\W\d_]+)")
+# Chinese, Japanese and Thai have no spaces, so every two letters in a row count as a word.
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
+_WORD = regex.compile(rf"[[\p{{L}}\p{{M}}]--{UNSPACED}]+|\d+(?:[.,]\d+)*", regex.V1)
+_TWO_LETTERS = regex.compile(rf"{UNSPACED}{{2}}")
+_BEGINNING_LETTERS = 5
+_HYPHENATED = re.compile(r"\b([^\W\d_]++)-([^\W\d_]+)")
 _HYPHENATED_NAME = re.compile(r"\b([A-Z][a-z]?)-([A-Z]\w+)")
 _NAME = re.compile(r"(?<![^\W\d_])[^\W\d_a-z][^\W\d_]+")
-_SENTENCE_START = re.compile(r"(?:^|[:.!?]\s|[\"“(])\W*$")
-_NUMBER = re.compile(
-    r"(\d{1,3}(?:,\d{3}){1,6}(?!\d)|\d{1,24})(\.\d{1,12})?(?: ?(thousand|million|billion|trillion|bn)\b|([kmb])\b)?",
-    re.IGNORECASE,
-)
-_SCALES = {"thousand": 3, "k": 3, "million": 6, "m": 6, "billion": 9, "bn": 9, "b": 9, "trillion": 12}
-_TIME = re.compile(r"\b([01]?\d|2[0-3]):([0-5]\d)\b")
-# "One" is more often a pronoun than a count, so only words for larger numbers are read.
-_SMALLEST_NUMBER_IN_WORDS = 2
+_SENTENCE_START = re.compile(r"(?:^|[:.!?]\s|[\"“(])\W*")
 
 
 def words_of(text: str) -> list[str]:
     """In lower case and without accents."""
     if not text.isascii():
         text = "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
-    return _WORD.findall(text.lower())
+        return [*_WORD.findall(text.lower()), *_TWO_LETTERS.findall(text, overlapped=True)]
+    words: list[str] = _WORD.findall(text.lower())
+    return words
 
 
 @lru_cache(50_000)
@@ -53,46 +53,30 @@ def stem(word: str) -> str:
 
 
 def content_of(text: str) -> list[str]:
-    """The stems of the words that carry meaning, in order. Numbers are left to `numbers_of`."""
+    """The stems of the words that carry meaning, in order. Numbers are left out."""
     return [stem(word) for word in words_of(text) if word not in FUNCTION_WORDS and not word[0].isdigit()]
 
 
-def terms_of(text: str) -> frozenset[str]:
-    """All that a search can match. "Wi-Fi" also counts as "wifi"."""
+def terms_of(text: str, values: Iterable[Value] | None = None) -> frozenset[str]:
+    """All that a search can match. "Wi-Fi" also counts as "wifi". `values` are the text's, if they have been read."""
     joined = [stem((first + second).lower()) for first, second in _HYPHENATED.findall(text)]
-    return frozenset([*content_of(text), *joined, *numbers_of(text)])
+    numbers = (term for value in (values_in(text) if values is None else values) for term in value.terms)
+    return frozenset([*content_of(text), *joined, *numbers])
+
+
+def beginning_of(term: str) -> str | None:
+    """Long words that begin alike, such as "Britain" and "British", are mostly forms of one."""
+    return term[:_BEGINNING_LETTERS] if len(term) >= _BEGINNING_LETTERS and not term[0].isdigit() else None
 
 
 def names_of(text: str) -> set[str]:
     """The stems of capitalised words, but for those that are so only because they open a sentence."""
     text = _HYPHENATED_NAME.sub(r"\1\2", text)
-    names = [found[0] for found in _NAME.finditer(text) if not _SENTENCE_START.search(text, 0, found.start())]
+    openings = {found.end() for found in _SENTENCE_START.finditer(text)}
+    names = [found[0] for found in _NAME.finditer(text) if found.start() not in openings]
     return set(content_of(" ".join(names)))
 
 
 def initials_of(text: str) -> str:
     """The first letters of the capitalised words, in which an acronym can be looked for."""
     return "".join(name[0] for name in _NAME.findall(text)).lower()
-
-
-def figures_of(text: str) -> set[str]:
-    """The numbers that are written in digits. Those in words are often the writer's own count, as in "the two men"."""
-    return {_value(*found.groups()) for found in _NUMBER.finditer(_TIME.sub(_on_the_clock, text))}
-
-
-def numbers_of(text: str) -> set[str]:
-    """One form for each value: "two thousand", "2,000.00" and "2k" are all "2000", and "17:00" is "5"."""
-    text = _TIME.sub(_on_the_clock, text)
-    # Figures go first and are taken out, or the "million" of "5 million" would count once more.
-    in_words = alpha2digit(" ".join(words_of(_NUMBER.sub(" and ", text))), "en", _SMALLEST_NUMBER_IN_WORDS)
-    return figures_of(f"{text} ; {in_words}")
-
-
-def _on_the_clock(time: re.Match[str]) -> str:
-    hour = str(int(time[1]) % 12 or 12)
-    return hour if time[2] == "00" else f"{hour}.{time[2]}"
-
-
-def _value(whole: str, fraction: str | None, scale: str | None, letter: str | None) -> str:
-    exponent = _SCALES.get((scale or letter or "").lower(), 0)
-    return f"{Decimal(whole.replace(',', '') + (fraction or '')).scaleb(exponent).normalize():f}"

@@ -13,6 +13,7 @@ from demur.core.methods import MethodName, Reading
 from demur.core.records import Notify, Record
 from demur.core.stamps import part_behind
 from demur.fitting import tuning
+from demur.fitting.checker_tuning import tune_checker
 from demur.fitting.logistic import Design, doubt_below
 from demur.fitting.metrics import thresholds_at
 from demur.fitting.sample import MIN_TO_FIT, Sample
@@ -23,7 +24,7 @@ from demur.policies.mixture import TIEBREAK_ALPHA, Mixture
 from demur.policies.policy import Policy, Stage
 from demur.signals import registry
 from demur.signals.formats import signal_set
-from demur.signals.grounding.signal import GROUNDING
+from demur.signals.grounding.signal import GROUNDING, reweighed
 from demur.signals.linguistic import LINGUISTIC
 from demur.signals.opinion import OPINION
 from demur.signals.samples import SAMPLES
@@ -62,10 +63,14 @@ def fit(records: Sequence[Record], request: Request, notify: Notify, *, to_certi
 def fit_parts(parts: Split, request: Request, notify: Notify) -> Fit:
     if not parts.fitting:
         raise NotCertifiedError("There are too few labelled records to fit a policy.")
-    sample = Sample(parts.fitting)
-    typical = parts.typical or parts.fitting
+    tuned = tune_checker(parts.fitting, request.seed, notify)
+    fitting, typical = (
+        [replace(each, evidence=reweighed(each.evidence, tuned)) for each in records] if tuned else records
+        for records in (parts.fitting, parts.typical or parts.fitting)
+    )
+    sample = Sample(fitting)
     policy, losses = _choose(sample, _trusted_signals(sample, request, notify), typical, request)
-    policy = _bound_to(policy, parts)
+    policy = replace(_bound_to(policy, parts), tuned=tuned)
     if request.coverage is not None:
         (threshold,) = thresholds_at(scores_under(policy, typical), np.array([request.coverage]))
         policy = replace(policy, threshold=float(threshold))

@@ -1,10 +1,41 @@
 """A checker: a model that says whether one text supports another. Nothing here imports PyTorch."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Protocol
 
-DEFAULT_CHECKER = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+
+@dataclass(frozen=True)
+class Encoder:
+    """A model for which Demur has a head: a small network that reads its inner states, and marks the wrong words."""
+
+    name: str
+    revision: str
+    head: str
+
+    @property
+    def head_file(self) -> Path:
+        return Path(__file__).with_name("heads") / f"{self.head}.safetensors"
+
+
+ENGLISH_ENCODER = Encoder(
+    "MoritzLaurer/deberta-v3-base-zeroshot-v2.0", "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8", "english"
+)
+MULTILINGUAL_ENCODER = Encoder(
+    "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7",
+    "b5113eb38ab63efdd7f280f8c144ea8b13f978ce",
+    "multilingual",
+)
+ENCODERS = {each.name: each for each in (ENGLISH_ENCODER, MULTILINGUAL_ENCODER)}
+# It hands what is not English to the multilingual one.
+DEFAULT_CHECKER = ENGLISH_ENCODER.name
+# Those in which the multilingual one was taught to infer: in XNLI, or in its publisher's translations.
+MANY_LANGUAGES = tuple(
+    "ar bg bn de el en es fa fr he hi id it ja ko mr nl pl ps pt ru sv sw ta th tr uk ur vi zh".split()  # noqa: SIM905
+)
 
 
 @dataclass(frozen=True)
@@ -13,17 +44,31 @@ class Pair:
 
     premise: str
     hypothesis: str
+    is_english: bool = True
+
+
+@dataclass(frozen=True)
+class Marking:
+    """What a `head` makes of the hypothesis, in log-odds of being wrong: as a whole, and token by token.
+
+    A token is its start, its end and its log-odds.
+    """
+
+    head: str
+    whole: float
+    tokens: tuple[tuple[int, int, float], ...]
 
 
 @dataclass(frozen=True)
 class Entailment:
     """Two probabilities. What they leave of 1 is the chance that the premise says neither.
 
-    A model with only two labels, as the default is, does not tell contradiction from silence: its `contradicts` is 0.
+    A model with only two labels and no head does not tell contradiction from silence: its `contradicts` is 0.
     """
 
     supports: float
     contradicts: float
+    marking: Marking | None = None
 
 
 class Checker(Protocol):
@@ -32,3 +77,8 @@ class Checker(Protocol):
 
     async def check(self) -> None:
         """Return when the checker is ready to judge, or raise the reason why it can't."""
+
+
+@cache
+def heads_version() -> str:
+    return hashlib.sha256(b"".join(each.head_file.read_bytes() for each in ENCODERS.values())).hexdigest()[:8]

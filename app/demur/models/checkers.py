@@ -1,6 +1,7 @@
 """The checkers that a configuration can name: one in this process, or a `demur-worker checker`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Annotated
 
 from pydantic import BaseModel, Field
@@ -9,33 +10,71 @@ from demur.config import CheckerConfig, secret
 from demur.core.errors import ConfigError, UpstreamError
 from demur.core.failures import Cause
 from demur.models import faults
-from demur.models.checker import Checker, Entailment, Pair
+from demur.models.checker import (
+    DEFAULT_CHECKER,
+    ENCODERS,
+    MULTILINGUAL_ENCODER,
+    Checker,
+    Entailment,
+    Pair,
+    heads_version,
+)
 from demur.models.connections import Connections
 from demur.models.embedded.checker import EmbeddedChecker
 from demur.models.http import JsonServer
+from demur.runtime.fairness import current_caller
 
 MAX_PAIRS = 1024
 
 
 class JudgeRequest(BaseModel):
-    """The body of the worker's `POST /judge`. It names the model, so that no stamp can be wrong about it."""
+    """The body of the worker's `POST /judge`. It names the model, so that no stamp can be wrong about it.
+
+    Requests of different `caller`s take turns.
+    """
 
     model: str
     pairs: Annotated[list[Pair], Field(max_length=MAX_PAIRS)]
+    caller: str = ""
 
 
 class JudgeReply(BaseModel):
     entailments: list[Entailment]
+    heads: str = ""
 
 
 def connect(name: str, config: CheckerConfig, model: str, connections: Connections, *, load_now: bool) -> Checker:
     if config.url:
         key = config.api_key_env and secret(config.api_key_env, f"checkers.{name}.api_key_env")
         return RemoteChecker(connections.server(config.url, key), model)
-    checker = EmbeddedChecker(model)
+    checker = embedded_checker(model)
     if load_now:
         checker.load()
     return _LoadedOnDemand(checker)
+
+
+def embedded_checker(model: str) -> "EmbeddedChecker | _ByLanguage":
+    return _ByLanguage() if model == DEFAULT_CHECKER else EmbeddedChecker(model)
+
+
+class _ByLanguage:
+    """The default: one encoder for English, and one for the rest, which loads when it is first needed."""
+
+    def __init__(self) -> None:
+        self._english = EmbeddedChecker(DEFAULT_CHECKER)
+        self._others = _LoadedOnDemand(EmbeddedChecker(MULTILINGUAL_ENCODER.name))
+
+    def load(self) -> None:
+        self._english.load()
+
+    async def check(self) -> None:
+        await self._english.check()
+
+    async def judge(self, pairs: Sequence[Pair]) -> Sequence[Entailment]:
+        english, others = ([each for each in pairs if each.is_english == side] for side in (True, False))
+        verdicts = dict(zip(english, await self._english.judge(english), strict=True))
+        verdicts |= zip(others, await self._others.judge(others), strict=True)
+        return [verdicts[each] for each in pairs]
 
 
 class RemoteChecker:
@@ -44,8 +83,11 @@ class RemoteChecker:
         self._model = model
 
     async def judge(self, pairs: Sequence[Pair]) -> Sequence[Entailment]:
-        body = await self._server.request(self._model, "/judge", {"model": self._model, "pairs": pairs})
-        entailments = faults.parse(JudgeReply, body).entailments
+        asked = {"model": self._model, "pairs": pairs, "caller": current_caller.get()}
+        reply = faults.parse(JudgeReply, await self._server.request(self._model, "/judge", asked))
+        if self._model in ENCODERS and reply.heads != heads_version():
+            raise UpstreamError(Cause.BAD_RESPONSE, "it runs another version of Demur: upgrade both to the same")
+        entailments = reply.entailments
         are_probabilities = all(0 <= each.supports <= 1 and 0 <= each.contradicts <= 1 for each in entailments)
         if len(entailments) != len(pairs) or not are_probabilities:
             raise UpstreamError(Cause.BAD_RESPONSE, "the reply lacks two probabilities for each pair")
@@ -59,15 +101,21 @@ class RemoteChecker:
 class _LoadedOnDemand:
     """A model that can't be downloaded when a request needs it is a failed signal, not a failed request."""
 
-    def __init__(self, checker: EmbeddedChecker) -> None:
+    def __init__(self, checker: Checker) -> None:
         self._checker = checker
 
     async def judge(self, pairs: Sequence[Pair]) -> Sequence[Entailment]:
-        await self.check()
-        return await self._checker.judge(pairs)
+        with _as_an_outage():
+            return await self._checker.judge(pairs)
 
     async def check(self) -> None:
-        try:
+        with _as_an_outage():
             await self._checker.check()
-        except ConfigError as error:
-            raise UpstreamError(Cause.SERVER_ERROR, str(error)) from None
+
+
+@contextmanager
+def _as_an_outage() -> Iterator[None]:
+    try:
+        yield
+    except ConfigError as error:
+        raise UpstreamError(Cause.SERVER_ERROR, str(error)) from None

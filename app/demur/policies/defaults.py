@@ -34,6 +34,7 @@ CONSISTENCY_WEIGHT = 0.5
 IN_DOUBT = (0.0, 0.9)
 # About 3,000 tokens. A surrogate with a small context would refuse more.
 MAX_CHARS_FOR_A_SURROGATE = 12_000
+_CHARS_OF_A_LABEL = 20
 
 _WITHOUT_SAMPLES: dict[MethodName, MethodName] = {
     "sc_mixture": "mixture",
@@ -78,7 +79,7 @@ class Defaults:
         return self._setup.main is not None and self._setup.main.style.judges and self._model.judge_when != "never"
 
     def for_case(self, case: Case, distrusted: frozenset[SignalName] = frozenset()) -> Policy:
-        has_claims = any(part.claim for part in case.parts) or not str(case.answer)
+        has_claims = any(part.plainly_claims for part in case.parts) or not str(case.answer)
         distrusted = frozenset() if case.task.options or case.task.images else distrusted
         return self._for(
             _Situation(case.form, self._surrogates(case), case.checking == "support", has_claims, distrusted)
@@ -101,7 +102,7 @@ class Defaults:
             return ()
         if case.task.options and case.checking != "support":
             return own
-        if case.task.length > MAX_CHARS_FOR_A_SURROGATE:
+        if case.task.length + _CHARS_OF_A_LABEL * len(case.sources) > MAX_CHARS_FOR_A_SURROGATE:
             return ()
         is_asked_for = self._model.model_fields_set & {"surrogate", "alpha", "method"}
         if case.checking == "support" or (main and main.style.judges and not is_asked_for):

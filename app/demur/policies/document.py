@@ -16,6 +16,7 @@ from demur.policies.mixture import Mixture
 from demur.policies.policy import Certificate, Policy, Stage
 from demur.policies.stack import Stack
 from demur.signals import formats, registry
+from demur.signals.grounding.weights import Weights
 from demur.signals.linguistic import LINGUISTIC
 from demur.signals.opinion import OPINION
 from demur.signals.samples import SAMPLES
@@ -94,6 +95,11 @@ class StackSection(_Section):
         return Stack(self.signals.build(), self.intercept, self.weights, self.reading)
 
 
+class WeightsSection(_Section):
+    intercept: FiniteFloat
+    part: dict[str, FiniteFloat]
+
+
 class SecondStageSection(_Section):
     below: Probability | None
     method: StackSection
@@ -121,10 +127,11 @@ class PolicyFile(_Section):
     method: Annotated[MixtureSection | StackSection, Field(discriminator="name")]
     second_look: SecondStageSection | None
     stamp: dict[str, str] | None
-    # Version 1 has none of these three.
+    # Version 1 has none of these four.
     forms: list[str] = Field(default=[], exclude_if=lambda forms: not forms)
     vetoes: SignalsSection = Field(default=SignalsSection(), exclude_if=lambda vetoes: not vetoes.build())
     disbelief: Probability = Field(default=0, exclude_if=lambda disbelief: not disbelief)
+    tuned_checker: dict[str, WeightsSection] = Field(default={}, exclude_if=lambda tuned: not tuned)
     # The look that earned it. Two looks can come to the same policy, and each must have its own id and history.
     origin: str | None = Field(default=None, exclude_if=lambda origin: origin is None)
 
@@ -141,6 +148,7 @@ class PolicyFile(_Section):
             "forms": forms,
             "vetoes": policy.vetoes,
             "disbelief": policy.disbelief,
+            "tuned_checker": policy.tuned,
             "origin": origin,
         }
         return cls.loads(cls.model_validate(fields).dumps(), "a fitted policy")
@@ -185,6 +193,7 @@ class PolicyFile(_Section):
             self._stamp,
             promise.build() if promise else None,
             self.name,
+            {head: Weights(each.intercept, each.part) for head, each in self.tuned_checker.items()},
         )
 
     def changes_since(self, stamp: Stamp | None) -> list[str]:

@@ -10,7 +10,7 @@ from demur.core.forms import Form
 from demur.core.stamps import Stamp
 from demur.policies.method import Method, Score, fall_back
 from demur.signals.clearing import uncleared
-from demur.signals.grounding.signal import GROUNDING
+from demur.signals.grounding.signal import GROUNDING, Tuned, reweighed
 from demur.signals.linguistic import LINGUISTIC
 from demur.signals.rules import CUT_SHORT
 
@@ -61,7 +61,7 @@ class Ruling:
 class Policy:
     """`vetoes` are gathered where they apply, and can only stop an answer.
 
-    A fitted policy has the `forms` and the `stamp` of its records.
+    A fitted policy has the `forms` and the `stamp` of its records, and may have `tuned` the checker on them.
     """
 
     stages: tuple[Stage, ...]
@@ -73,6 +73,7 @@ class Policy:
     stamp: Stamp = field(default_factory=dict)
     certificate: Certificate | None = None
     id: str | None = None
+    tuned: Tuned = field(default_factory=dict)
 
     @property
     def method(self) -> Method:
@@ -89,6 +90,7 @@ class Policy:
         return self._reached(evidence)[-1].method.signals | self.vetoes
 
     def score(self, evidence: Evidence) -> Score | None:
+        evidence = reweighed(evidence, self.tuned)
         *earlier, last = (stage.method for stage in self._reached(evidence))
         score = last.score(evidence)
         if earlier and not (score and score.complete):
@@ -153,7 +155,7 @@ class Policy:
         return None if is_unread else self.fallback_threshold
 
     def _reached(self, evidence: Evidence) -> list[Stage]:
-        reached = [self.stages[0]]
+        reached, evidence = [self.stages[0]], reweighed(evidence, self.tuned)
         for stage in self.stages[1:]:
             if not stage.follows(reached[-1], evidence):
                 break
@@ -162,4 +164,4 @@ class Policy:
 
     def _used(self, evidence: Evidence) -> Evidence:
         """An audit gathers more, which must not change the outcome."""
-        return evidence.only(self.due(evidence))
+        return reweighed(evidence.only(self.due(evidence)), self.tuned)

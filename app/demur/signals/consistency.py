@@ -67,7 +67,7 @@ async def _support_of_a_sample(query: Query) -> list[float | None]:
     sample = await draw_sample(query)
     passage = Source(f"Question: {query.case.question}\nAnswer: {sample.answer}")
     measures = await measure(replace(query.case, sources=(passage,)), query.setup.checker)
-    return [None if each is None else each.supports for each in measures]
+    return [None if each is None or each.exhibit.part.is_aside else each.verdict.supports for each in measures]
 
 
 def _mean(supports: Sequence[float | None]) -> float | None:

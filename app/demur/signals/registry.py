@@ -5,7 +5,7 @@ from typing import Any
 
 from demur.core.evidence import Evidence, SignalName, SignalSet
 from demur.core.methods import Reading
-from demur.core.stamps import PARSING, PARSING_VERSION
+from demur.core.stamps import PARSING, PARSING_VERSION, RETRIES
 from demur.core.validation import suggest
 from demur.signals.base import Prior, Setup, Signal
 from demur.signals.consistency import CONSISTENCY
@@ -73,7 +73,7 @@ def priors(signals: SignalSet) -> Mapping[str, Prior]:
 
 def stamp(signals: SignalSet, setup: Setup) -> dict[str, str]:
     """The models and prompts behind the answer and these signals, as they are configured now."""
-    entries = {PARSING: PARSING_VERSION, "grounded": setup.grounded}
+    entries = {PARSING: PARSING_VERSION, "grounded": setup.grounded, RETRIES: "0"}
     if main := setup.main:
         prompt = prompts_fingerprint(setup.instructions, main.style)
         entries |= {"model": main.stamped_as, "server": main.upstream.server, "prompt": prompt}

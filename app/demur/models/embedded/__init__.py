@@ -1,5 +1,6 @@
 """A model that runs inside the gateway. Only loading one imports PyTorch."""
 
+import threading
 from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
     from demur.models.embedded.model import EmbeddedModel
 
     Model = EmbeddedModel | LazyModel
+
+# transformers can't be imported, or build a model, in two threads at once.
+LOADING = threading.Lock()
 
 
 def require_extra(purpose: str) -> None:
@@ -27,6 +31,7 @@ def load(name: str, *, lazily: bool = False) -> "Model":
 
 
 def _load_now(name: str) -> "EmbeddedModel":
-    from demur.models.embedded.model import EmbeddedModel
+    with LOADING:
+        from demur.models.embedded.model import EmbeddedModel
 
-    return EmbeddedModel(name)
+        return EmbeddedModel(name)

@@ -6,12 +6,14 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING, TypeVar
 
 from demur.core.errors import ConfigError, DemurError, UpstreamError
 from demur.core.failures import Cause
 from demur.models.checker import DEFAULT_CHECKER, Entailment, Pair
-from demur.models.embedded import require_extra
+from demur.models.embedded import LOADING, require_extra
+from demur.runtime.fairness import current_caller
 
 if TYPE_CHECKING:
     from demur.models.embedded.classifier import Classifier, Encoded
@@ -34,7 +36,7 @@ class _Request:
         self.waiting = deque(sorted(range(len(self.pairs)), key=self.length_of))
 
     def length_of(self, index: int) -> int:
-        return len(self.pairs[index]["input_ids"])
+        return len(self.pairs[index])
 
     def record(self, index: int, result: Entailment) -> None:
         self.results[index] = result
@@ -48,15 +50,15 @@ _Batch = list[tuple[_Request, int]]
 class EmbeddedChecker:
     """Any NLI model from the Hugging Face hub or a folder. It loads at the first `load`, `check` or `judge`.
 
-    Work goes to the model's thread one batch at a time. Requests take turns to fill a batch, so a large one can't
-    starve the small ones, and a cancelled one stops.
+    Work goes to the model's thread one batch at a time. Callers take turns to fill a batch, and so do one caller's
+    requests. So neither many requests nor a large one can starve another, and a cancelled one stops.
     """
 
     def __init__(self, name: str = DEFAULT_CHECKER) -> None:
         self._name = name
         self._classifier: Classifier | None = None
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="checker")
-        self._requests: deque[_Request] = deque()
+        self._requests: dict[str, deque[_Request]] = {}  # by their caller, in the order of the callers' turns
         self._draining: asyncio.Task[None] | None = None
 
     def close(self) -> None:
@@ -74,7 +76,7 @@ class EmbeddedChecker:
             return []
         classifier = await self._loaded()
         request = _Request(await self._step(classifier.encode, pairs), asyncio.get_running_loop().create_future())
-        self._requests.append(request)
+        self._requests.setdefault(current_caller.get(), deque()).append(request)
         if self._draining is None or self._draining.done():
             self._draining = asyncio.create_task(self._drain(classifier))
         return await request.outcome
@@ -86,11 +88,12 @@ class EmbeddedChecker:
         """There is one thread, so callers that come together load the model once."""
         if self._classifier is None:
             require_extra("An embedded checker")
-            from demur.models.embedded.classifier import Classifier
-
             logger.info("Loading %s. The first run downloads it.", self._name)
             try:
-                self._classifier = Classifier(self._name)
+                with LOADING:
+                    from demur.models.embedded.classifier import Classifier
+
+                    self._classifier = Classifier(self._name)
             except (OSError, ValueError) as error:
                 raise ConfigError(
                     f"the checker {self._name!r} could not be loaded. "
@@ -103,14 +106,20 @@ class EmbeddedChecker:
         while batch := self._next_batch(classifier.step_tokens):
             await self._serve(classifier, batch)
             # The turn passes only now, so that requests which came during this batch are ahead of its owner.
-            self._requests.rotate(-1)
+            owner = next(iter(self._requests))
+            self._requests[owner] = self._requests.pop(owner)
+            self._requests[owner].rotate(-1)
 
     def _next_batch(self, max_tokens: int) -> _Batch:
         """The next pairs of the request whose turn it is, then those of others while they fit with their padding."""
-        self._requests = deque(each for each in self._requests if each.waiting and not each.outcome.done())
+        due = {
+            caller: deque(each for each in requests if each.waiting and not each.outcome.done())
+            for caller, requests in self._requests.items()
+        }
+        self._requests = {caller: requests for caller, requests in due.items() if requests}
         batch: _Batch = []
         longest = 0
-        for request in self._requests:
+        for request in chain.from_iterable(self._requests.values()):
             while request.waiting:
                 padded_length = max(longest, request.length_of(request.waiting[0]))
                 if batch and padded_length * (len(batch) + 1) > max_tokens:

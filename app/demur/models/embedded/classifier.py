@@ -1,22 +1,44 @@
 """An NLI model from Hugging Face, in the form that suits the hardware. Every call here blocks."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import torch
+from torch import Tensor
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 from demur.core.errors import PromptTooLongError
-from demur.models.checker import Entailment, Pair
+from demur.models.checker import ENCODERS, Entailment, Marking, Pair
 from demur.models.embedded import deberta, int8
+from demur.models.embedded.head import LAYERS, Head, with_their_mean
 from demur.models.embedded.network import hardware
-
-Encoded = dict[str, list[int]]
 
 _SUPPORTING = {"entailment", "entailed", "entails", "supports", "supported"}
 _CONTRADICTING = {"contradiction", "contradicted", "contradicts", "refutes", "refuted"}
 _CONTEXT_IF_UNSTATED = 512
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """`offsets` has the start and end in the hypothesis of each of its tokens, by that token's place in the pair."""
+
+    inputs: dict[str, list[int]]
+    offsets: dict[int, tuple[int, int]]
+
+    def __len__(self) -> int:
+        return len(self.inputs["input_ids"])
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`states` has a row for each of the hypothesis's `tokens`."""
+
+    supports: float
+    contradicts: float
+    tokens: Sequence[tuple[int, int]]
+    states: Tensor
 
 
 class Classifier:
@@ -27,12 +49,20 @@ class Classifier:
 
     def __init__(self, name: str, *, exact: bool = False) -> None:
         self._name = name
-        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        self._encoder = ENCODERS.get(name)
+        self._head: Head | None = None
+        pinned: dict[str, Any] = {
+            "trust_remote_code": False,
+            "revision": self._encoder.revision if self._encoder else "main",
+        }
+        config = AutoConfig.from_pretrained(name, **pinned)
         self._supporting, self._contradicting = find_labels(config.id2label or {})
         # A "[SEP]" in a passage is text, and must not end the premise.
-        self._tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False, split_special_tokens=True)
+        self._tokenizer = AutoTokenizer.from_pretrained(name, split_special_tokens=True, **pinned)
         positions = getattr(config, "max_position_embeddings", _CONTEXT_IF_UNSTATED)
-        self._max_tokens: int = min(self._tokenizer.model_max_length, positions)
+        self._max_tokens: int = (
+            deberta.MAX_TOKENS if self._encoder else min(self._tokenizer.model_max_length, positions)
+        )
 
         self.device, _ = hardware()
         self.step_tokens = 512 if self.device == "cpu" else 8192
@@ -40,42 +70,73 @@ class Classifier:
         self.precision = "int8" if is_lean and int8.is_supported() and not exact else "fp32"
         # In half precision a result would shift with the padding that its batch mates bring.
         model = AutoModelForSequenceClassification.from_pretrained(
-            name, dtype="auto" if is_lean else torch.float32, trust_remote_code=False
+            name, dtype="auto" if is_lean else torch.float32, **pinned
         )
         model.eval().requires_grad_(False).to(self.device)
 
-        self._logits: Callable[[Sequence[Encoded]], torch.Tensor]
+        self._forward: Callable[[Sequence[Mapping[str, list[int]]], Sequence[int]], tuple[Tensor, Sequence[Tensor]]]
         if self.precision == "int8":
-            self._logits = deberta.LeanDeberta(model, int8.Int8Linear).logits
+            self._forward = deberta.LeanDeberta(model, int8.Int8Linear).forward
         elif is_lean:
-            self._logits = deberta.LeanDeberta(model, lambda linear: linear).logits
+            self._forward = deberta.LeanDeberta(model, lambda linear: linear).forward
         else:
-            self._logits = partial(self._padded_logits, model)
+            self._forward = partial(self._padded, model)
 
     def encode(self, pairs: Sequence[Pair]) -> list[Encoded]:
-        encoded = [
-            self._tokenizer(_well_formed(pair.premise), _well_formed(pair.hypothesis), truncation=False, verbose=False)
-            for pair in pairs
-        ]
-        longest = max((len(each["input_ids"]) for each in encoded), default=0)
-        if longest > self._max_tokens:
+        encoded = list(map(self._encode, pairs))
+        if (longest := max(map(len, encoded), default=0)) > self._max_tokens:
             raise PromptTooLongError(self._name, f"{longest} tokens, where {self._max_tokens} fit")
-        return [dict(each) for each in encoded]
+        return encoded
 
     @torch.inference_mode()
     def classify(self, batch: Sequence[Encoded]) -> list[Entailment]:
-        probabilities = self._logits(batch).softmax(-1).cpu()
+        readings = self.read(batch)
+        if self._encoder is None:
+            return [Entailment(each.supports, each.contradicts) for each in readings]
+        self._head = self._head or Head.load(self._encoder.head_file)
+        return [marked(each, self._head, self._encoder.head) for each in readings]
+
+    @torch.inference_mode()
+    def read(self, batch: Sequence[Encoded]) -> list[Reading]:
+        logits, states = self._forward([each.inputs for each in batch], LAYERS if self._encoder else (0,))
+        probabilities = logits.softmax(-1).cpu()
         if not probabilities.isfinite().all():
             raise RuntimeError("its output is not a number")
         return [
-            Entailment(row[self._supporting], 0.0 if self._contradicting is None else row[self._contradicting])
-            for row in probabilities.tolist()
+            Reading(
+                row[self._supporting],
+                0.0 if self._contradicting is None else row[self._contradicting],
+                list(pair.offsets.values()),
+                of_the_pair[list(pair.offsets)].cpu(),
+            )
+            for pair, row, of_the_pair in zip(batch, probabilities.tolist(), states, strict=True)
         ]
 
-    def _padded_logits(self, model: Any, batch: Sequence[Encoded]) -> torch.Tensor:
-        inputs = self._tokenizer.pad(list(batch), padding_side="right", return_tensors="pt", verbose=False)
-        logits: torch.Tensor = model(**inputs.to(self.device)).logits
-        return logits
+    def _encode(self, pair: Pair) -> Encoded:
+        texts = _well_formed(pair.premise), _well_formed(pair.hypothesis)
+        if self._encoder is None:
+            return Encoded(dict(self._tokenizer(*texts, truncation=False, verbose=False)), {})
+        inputs = self._tokenizer(*texts, truncation=False, verbose=False, return_offsets_mapping=True)
+        offsets = inputs.pop("offset_mapping")
+        return Encoded(
+            dict(inputs), {place: offsets[place] for place, side in enumerate(inputs.sequence_ids()) if side == 1}
+        )
+
+    def _padded(
+        self, model: Any, batch: Sequence[Mapping[str, list[int]]], layers: Sequence[int]
+    ) -> tuple[Tensor, Sequence[Tensor]]:
+        inputs = self._tokenizer.pad(list(map(dict, batch)), padding_side="right", return_tensors="pt", verbose=False)
+        output = model(**inputs.to(self.device), output_hidden_states=True)
+        states = output.get("hidden_states") or output.encoder_hidden_states
+        return output.logits, torch.cat([states[layer] for layer in layers], -1).unbind()
+
+
+def marked(reading: Reading, head: Head, name: str) -> Entailment:
+    log_odds = head(with_their_mean(reading.states))
+    whole, *by_token = log_odds[:, 0].tolist()
+    tokens = tuple((start, end, round(each, 3)) for (start, end), each in zip(reading.tokens, by_token, strict=True))
+    contradicts = (1 - reading.supports) * float(log_odds[0].sigmoid().prod())
+    return Entailment(reading.supports, contradicts, Marking(name, whole, tokens))
 
 
 def find_labels(labels: Mapping[Any, str]) -> tuple[int, int | None]:

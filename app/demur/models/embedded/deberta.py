@@ -18,6 +18,9 @@ from demur.models.embedded.heap import release_freed_memory
 
 Projection = Callable[[Tensor], Tensor]
 
+# It knows only the distances between tokens, so it can read on past the 512 that it was trained on.
+MAX_TOKENS = 1024
+
 
 def suits(config: Any) -> bool:
     """Whether a model is built as DeBERTa-v3 is. The same class of transformers covers other variants too."""
@@ -53,19 +56,24 @@ class LeanDeberta:
         self._pooler = model.pooler.float()
         self._classifier = model.classifier.float()
         # At [i, j], the row of `positions` that stands for the distance from token i to token j.
-        distances = encoder.get_rel_pos(torch.empty(model.config.max_position_embeddings, 1))[0]
+        distances = encoder.get_rel_pos(torch.empty(max(model.config.max_position_embeddings, MAX_TOKENS), 1))[0]
         self._position_rows = (distances + len(positions) // 2).clamp(0, len(positions) - 1)
 
     @torch.inference_mode()
-    def logits(self, batch: Sequence[Mapping[str, Sequence[int]]]) -> Tensor:
+    def forward(
+        self, batch: Sequence[Mapping[str, Sequence[int]]], layers: Sequence[int]
+    ) -> tuple[Tensor, Sequence[Tensor]]:
+        """The logits, and each sequence's states after those layers, side by side. The last layer has none."""
         sequences = [encoded["input_ids"] for encoded in batch]
         lengths = [len(sequence) for sequence in sequences]
         rows = [self._position_rows[:length, :length] for length in lengths]
         hidden = torch.cat([self._embed(sequence) for sequence in sequences])
+        states = [hidden]
         for layer in self._layers[:-1]:
-            hidden = layer.for_all_tokens(hidden, rows)
-        firsts = self._layers[-1].for_first_tokens(hidden, rows)
-        return torch.cat([self._classifier(self._pooler(first[None, None])) for first in firsts])
+            states.append(layer.for_all_tokens(states[-1], rows))
+        firsts = self._layers[-1].for_first_tokens(states[-1], rows)
+        logits = torch.cat([self._classifier(self._pooler(first[None, None])) for first in firsts])
+        return logits, torch.cat([states[each] for each in layers], -1).split(lengths)
 
     def _embed(self, sequence: Sequence[int]) -> Tensor:
         words = self._vocabulary(torch.tensor([sequence])).float()

@@ -2,13 +2,13 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from demur.core.errors import ConfigError, UpstreamError
 from demur.core.failures import Cause
 from demur.core.task import Message
 from demur.models.base import Completion, LetterScores, Prompt, Settings
-from demur.models.relay import Relayed
+from demur.models.relay import Relay, Relayed
 
 if TYPE_CHECKING:
     from demur.models.embedded.model import EmbeddedModel
@@ -33,8 +33,8 @@ class LazyModel:
     async def complete(self, messages: Sequence[Message], settings: Settings) -> Completion:
         return await (await self._loaded()).complete(messages, settings)
 
-    async def relay(self, body: dict[str, Any]) -> Relayed:
-        return await (await self._loaded()).relay(body)
+    async def relay(self, relay: Relay) -> Relayed:
+        return await (await self._loaded()).relay(relay)
 
     async def _loaded(self) -> "EmbeddedModel":
         """Loading goes on when a request gives up on it, and starts again only after it has failed."""

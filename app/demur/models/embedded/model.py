@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, asynccontextmanager
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
 from transformers import Cache
@@ -20,7 +20,7 @@ from demur.models.embedded import budget
 from demur.models.embedded.chat import ChatRequest, EmbeddedReply, Step
 from demur.models.embedded.network import Network, Tokens
 from demur.models.embedded.vocabulary import Encoded, Vocabulary
-from demur.models.relay import Relayed
+from demur.models.relay import Relay, Relayed
 from demur.runtime.batching import Batcher
 
 logger = logging.getLogger(__name__)
@@ -82,8 +82,8 @@ class EmbeddedModel:
                     return Completion(text, Usage(len(encoded), written))
         return Completion(text, Usage(len(encoded), written), truncated=True)
 
-    async def relay(self, body: dict[str, Any]) -> Relayed:
-        request = ChatRequest.read(body)
+    async def relay(self, relay: Relay) -> Relayed:
+        request = ChatRequest.read(relay.body)
         encoded = await self._encode(partial(self._vocabulary.as_chat, request.conversation(), Settings()), reserve=1)
         return EmbeddedReply(self._name, request, len(encoded), partial(self._write, encoded))
 

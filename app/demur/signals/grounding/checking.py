@@ -1,6 +1,5 @@
 """Check an answer's parts against its sources: find the evidence, ask the checker, and weigh what came of both."""
 
-import asyncio
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -9,16 +8,21 @@ from typing import Protocol
 from demur.cases.requests import option_as_part
 from demur.cases.words import NEGATION
 from demur.core.case import Case, Part
-from demur.core.findings import PartScore, Span
+from demur.core.findings import PartScore
 from demur.models.checker import Entailment, Pair
+from demur.runtime.threads import in_thread
 from demur.signals.grounding.evidence import Exhibit, Library
 from demur.signals.grounding.features import Features, checker_features
 from demur.signals.grounding.languages import UnknownLanguageError, require_known
-from demur.signals.grounding.weights import WEIGHTS
+from demur.signals.grounding.marks import wrong_words
+from demur.signals.grounding.weights import NO_HEAD, WEIGHTS, Weights
 
 # The weights follow people's labels, which forgive much in a long answer. They must not forgive a changed fact.
 _REFUTED_BELOW = 0.1
 _MOST_IF_REFUTED = 0.4
+_MARKED_BELOW = 0.7
+_FOUND_FROM = 0.8
+_COPIED = Entailment(supports=0.995, contradicts=0.0)
 _MAX_RIVALS = 4
 _ASKS_FOR_THE_ODD_ONE = re.compile(rf"{NEGATION.pattern}|\b(?:except|least|false|incorrect)\b", re.IGNORECASE)
 
@@ -32,25 +36,52 @@ class Checker(Protocol):
 
 @dataclass(frozen=True)
 class Measured:
-    """All that was measured of one claim. The weights are fitted on these.
+    """An exhibit with the checker's verdict on it. `has_a_rival` if the sources plainly give another option."""
 
-    `supports` is the checker's own probability. `is_opposed` says that the evidence seems to be against the claim.
-    `is_refuted` says more: it differs from the evidence in a number, a name or a negation, and the checker is sure that
-    it is unsupported.
-    """
+    exhibit: Exhibit
+    verdict: Entailment
+    has_a_rival: bool = False
 
-    features: Features
-    supports: float
-    is_opposed: bool
-    is_refuted: bool
-    evidence: tuple[Span, ...]
+    @property
+    def head(self) -> str:
+        return self.verdict.marking.head if self.verdict.marking else NO_HEAD
 
-    def weighed(self) -> PartScore:
-        confidence = WEIGHTS.part_confidence(self.features)
-        if self.is_refuted:
-            confidence = min(confidence, _MOST_IF_REFUTED)
+    @property
+    def features(self) -> Features:
+        return self.exhibit.words | checker_features(self.exhibit.part, self.verdict, self.exhibit.conflicts)
+
+    @property
+    def is_refuted(self) -> bool:
+        """A value is altered. Or a number, a name or a negation differs, and the checker is sure that it matters."""
+        is_changed = bool(self.exhibit.conflicts) or self.has_a_rival
+        return bool(self.exhibit.altered) or (is_changed and self.verdict.supports < _REFUTED_BELOW)
+
+    @property
+    def is_opposed(self) -> bool:
+        """The evidence seems to be against the claim, and not merely silent."""
+        exhibit, verdict = self.exhibit, self.verdict
+        is_against = exhibit.restates_its_source or (exhibit.words["against_flag"] > 0 and not exhibit.part.tool)
+        return (
+            bool(exhibit.altered)
+            or self.has_a_rival
+            or verdict.contradicts > 0.5
+            or (verdict.supports < 0.5 and is_against)
+        )
+
+    def weighed(self, weights: Weights | None = None) -> PartScore:
+        exhibit, weights = self.exhibit, weights or WEIGHTS[self.head]
+        if exhibit.is_copied:
+            return PartScore(_COPIED.supports, evidence=exhibit.excerpt.spans)
+        features = {name: round(value, 3) for name, value in self.features.items() if value}
+        confidence = weights.part_confidence(features)
+        if self.is_refuted:  # no weights have a say in that
+            confidence, features = min(confidence, _MOST_IF_REFUTED), {}
         # Evidence that is merely about something else can look opposed, so the rest must speak against the claim too.
-        return PartScore(confidence, self.is_opposed and confidence < 0.5 and bool(self.evidence), self.evidence)
+        contradicted = self.is_opposed and confidence < 0.5 and bool(exhibit.excerpt.spans)
+        marks = wrong_words(exhibit.part, self.verdict.marking, exhibit.altered) if confidence < _MARKED_BELOW else ()
+        return PartScore(
+            confidence, contradicted, exhibit.excerpt.spans, marks=marks, head=self.head, features=features
+        )
 
 
 async def find_support(case: Case, checker: Checker) -> list[PartScore]:
@@ -58,18 +89,17 @@ async def find_support(case: Case, checker: Checker) -> list[PartScore]:
 
 
 async def measure(case: Case, checker: Checker) -> list[Measured | None]:
-    """One for each part, or None where it claims nothing."""
-    if not any(part.claim for part in case.parts) and any(part.is_code for part in case.parts):
+    """One for each part, or None where it says nothing."""
+    if not any(part.plainly_claims for part in case.parts) and any(part.is_code for part in case.parts):
         raise UnknownLanguageError("all that the answer says is code, which the checker can't read")
-    exhibits = await asyncio.to_thread(lambda: Library(case).exhibits(case.parts))
-    return await _ask(exhibits, checker)
+    return await _ask(await in_thread(lambda: Library(case).exhibits(case.parts)), checker)
 
 
 async def find_contradictions(case: Case, checker: Checker) -> list[PartScore]:
     """For an answer that need not rest on its prompt. Empty unless some part says otherwise than the prompt does."""
     documents = replace(case, sources=tuple(replace(s, text="") if s.is_from_user else s for s in case.sources))
-    exhibits = await asyncio.to_thread(lambda: Library(documents).exhibits(case.parts))
-    measures = await _ask([each if each and each.restates_its_source else None for each in exhibits], checker)
+    exhibits = await in_thread(lambda: Library(documents).exhibits(case.parts))
+    measures = await _ask([[each for each in of_a_part if each.restates_its_source] for of_a_part in exhibits], checker)
     scores = [each.weighed() if each and each.is_refuted else PartScore(None) for each in measures]
     return scores if any(each.contradicted for each in scores) else []
 
@@ -77,42 +107,50 @@ async def find_contradictions(case: Case, checker: Checker) -> list[PartScore]:
 async def weigh_options(case: Case, checker: Checker) -> list[PartScore]:
     """An option is contradicted also where the sources plainly give another in its place."""
 
-    def prepare() -> list[Exhibit | None]:
+    def prepare() -> list[list[Exhibit]]:
         library, labels = Library(case), case.task.options
         others = [option_as_part(case, each) for each in labels if not case.task.same_answer(each, case.answer.text)]
         rivals: list[Part] = [] if _ASKS_FOR_THE_ODD_ONE.search(case.question) else list(filter(library.holds, others))
         return [library.exhibits([part])[0] for part in (*case.parts, *rivals[:_MAX_RIVALS])]
 
-    chosen, *rivals = await _ask(await asyncio.to_thread(prepare), checker)
+    chosen, *rivals = await _ask(await in_thread(prepare), checker)
     if chosen is None:
         return []
-    given = [each for each in rivals if each and each.supports > 1 - _REFUTED_BELOW]
-    if given and chosen.supports < _REFUTED_BELOW:
-        chosen = replace(chosen, is_opposed=True, is_refuted=True, evidence=given[0].evidence)
+    given = [each for each in rivals if each and each.verdict.supports > 1 - _REFUTED_BELOW]
+    if given and chosen.verdict.supports < _REFUTED_BELOW:
+        chosen = Measured(replace(chosen.exhibit, excerpt=given[0].exhibit.excerpt), chosen.verdict, has_a_rival=True)
     score = chosen.weighed()
     return [replace(score, contradicted=score.contradicted and chosen.is_refuted)]
 
 
-async def _ask(exhibits: Sequence[Exhibit | None], checker: Checker) -> list[Measured | None]:
-    due = [each for each in exhibits if each]
+async def _ask(exhibits: Sequence[Sequence[Exhibit]], checker: Checker) -> list[Measured | None]:
+    """A part's exhibits are tried in turn, until one supports it. The best of them counts."""
+    best: dict[int, Measured] = {}
+    for turn in range(max(map(len, exhibits), default=0)):
+        found = {
+            place for place, each in best.items() if each.verdict.supports >= _FOUND_FROM or each.exhibit.part.is_aside
+        }
+        due = {place: each[turn] for place, each in enumerate(exhibits) if turn < len(each) and place not in found}
+        for place, measured in zip(due, await _measure_all(list(due.values()), checker), strict=True):
+            best[place] = max(best.get(place, measured), measured, key=lambda each: each.verdict.supports)
+    return [best.get(place) for place in range(len(exhibits))]
+
+
+async def _measure_all(exhibits: Sequence[Exhibit], checker: Checker) -> list[Measured]:
     # Only the evidence reaches the checker, so a foreign passage that bears on nothing does no harm.
-    read = dict.fromkeys(unit.text for each in due for unit in each.excerpt.units)
-    texts = {"the answer": " ".join(each.part.asserted for each in due), "the evidence in the sources": " ".join(read)}
-    for where, text in texts.items() if due else ():
-        await asyncio.to_thread(require_known, where, text, checker.languages)
-    pairs = list(dict.fromkeys(pair for each in due for pair in each.pairs))
+    for languages in {each for exhibit in exhibits for each in exhibit.languages}:
+        require_known(languages, checker.languages)
+    pairs = list(dict.fromkeys(pair for each in exhibits for pair in each.pairs))
     verdicts = dict(zip(pairs, await checker.judge(pairs), strict=True)) if pairs else {}
-    return [_measured(each, [verdicts[pair] for pair in each.pairs]) if each else None for each in exhibits]
+    return [Measured(each, weakest_of([verdicts[pair] for pair in each.pairs])) for each in exhibits]
 
 
-def _measured(exhibit: Exhibit, verdicts: list[Entailment]) -> Measured:
-    verdict = min([*verdicts, *filter(None, [exhibit.plain_verdict])], key=lambda each: each.supports)
-    is_changed = bool(exhibit.conflicts)
-    is_against = exhibit.restates_its_source or exhibit.words["against_flag"] > 0
-    return Measured(
-        features=exhibit.words | checker_features(verdict.supports, exhibit.conflicts, is_short=exhibit.part.is_short),
-        supports=verdict.supports,
-        is_opposed=verdict.contradicts > 0.5 or (verdict.supports < 0.5 and is_against),
-        is_refuted=is_changed and verdict.supports < _REFUTED_BELOW,
-        evidence=exhibit.excerpt.spans,
-    )
+def weakest_of(verdicts: Sequence[Entailment]) -> Entailment:
+    """Only the first is about the part's own words. A second is about its yes or no, which is marked as a whole."""
+    if not verdicts:
+        return _COPIED
+    own, weakest = verdicts[0], min(verdicts, key=lambda each: each.supports)
+    if weakest is own or weakest.marking is None:
+        return weakest
+    worst = max(log_odds for _, _, log_odds in weakest.marking.tokens)
+    return replace(weakest, marking=replace(weakest.marking, tokens=((0, 0, worst),)))

@@ -8,7 +8,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from demur.cases.words import NEGATION, content_of, figures_of, names_of, numbers_of, terms_of
+from demur.cases.comparing import StatedValues
+from demur.cases.values import Value, values_in
+from demur.cases.words import NEGATION, content_of, names_of, terms_of
 from demur.core.case import Part
 from demur.signals.grounding.passages import State, Unit
 from demur.signals.grounding.search import Excerpt
@@ -52,19 +54,22 @@ def coverage(text: str, unit: Unit) -> float:
     return len(unit.terms.intersection(content)) / (len(content) + 1)
 
 
-def find_conflicts(part: Part, evidence: Excerpt) -> Conflicts:
-    if not evidence.units:
+def find_conflicts(part: Part, values: Sequence[Value], evidence: Excerpt) -> Conflicts:
+    """`values` are those that the part asserts."""
+    if not evidence.units or evidence.is_translated or part.is_aside:
         return Conflicts()
     closest = max(evidence.units, key=lambda unit: coverage(part.claim or "", unit))
     shared = coverage(part.claim or "", closest)
     if shared < _SAME_TOPIC and not (part.is_short and shared > 0):
         return Conflicts()
     said, shown = terms_of(part.claim or ""), terms_of(evidence.premise)
-    closest_numbers = numbers_of(closest.text)
-    numbers_shown = closest_numbers if shared >= _SAME_SENTENCE else shown
+    nearby = [closest] if shared >= _SAME_SENTENCE and not closest.is_data else evidence.units
+    stated = StatedValues(value for unit in nearby for value in (*unit.values, *values_in(" ; ".join(unit.headings))))
+    has_another = any(not value.terms & said for value in closest.values)
     return Conflicts(
-        number=bool(figures_of(part.asserted) - numbers_shown and closest_numbers - said),
-        name=bool(names_of(part.asserted) - shown and names_of(closest.text) - said),
+        number=has_another and any(stated.standing(value) != "stated" for value in values),
+        # German gives every noun a capital.
+        name=closest.language != "de" and bool(names_of(part.asserted) - shown and names_of(closest.text) - said),
         negation=_differs_in_negation(part.asserted, closest.text, evidence.premise),
     )
 

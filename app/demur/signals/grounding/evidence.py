@@ -1,51 +1,66 @@
 """Make each claim ready for the checker: its evidence, and what its words show."""
 
 import json
+import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
-from demur.cases.words import numbers_of, terms_of
+from demur.cases.values import Value, figures_in, values_in
 from demur.core.case import Case, Part
-from demur.models.checker import Entailment, Pair
+from demur.models.checker import Pair
+from demur.runtime.threads import stop_if_abandoned
+from demur.signals.grounding.attribution import misplaced_value, misplaced_words
 from demur.signals.grounding.conflicts import Conflicts, coverage, find_conflicts
 from demur.signals.grounding.features import Features, Vocabulary, word_features
+from demur.signals.grounding.languages import ENGLISH, Languages, are_different, languages_of
 from demur.signals.grounding.passages import read_units
-from demur.signals.grounding.quotes import is_quoted
 from demur.signals.grounding.search import Excerpt, Index
 
 _RESTATED = 0.4  # the share of its words that a claim has from one sentence
 _AS_CLOSE = 0.6  # evidence that is believed sooner wins, if it has at least this share of the other's words
-_QUOTED = Entailment(supports=0.995, contradicts=0.0)
-_NO_EVIDENCE = Entailment(supports=0.0, contradicts=0.0)
+_MAX_TRANSLATED_STRETCHES = 6
 
 
 @dataclass(frozen=True)
 class Exhibit:
-    """`plain_verdict` is there if the claim needs no checker."""
+    """A claim with one excerpt of the sources. `altered` are its values that have another sign or unit there.
+
+    An argument that `is_copied` needs no checker. Whether it is the right one of several is for a judge to say.
+    """
 
     part: Part
     excerpt: Excerpt
     words: Features
     conflicts: Conflicts
-    plain_verdict: Entailment | None
+    altered: tuple[Value, ...]
+    languages: frozenset[Languages]
+    is_copied: bool = False
 
     @property
     def pairs(self) -> list[Pair]:
-        claims = [None if self.plain_verdict else self.part.claim, self.excerpt.premise and self.part.yes_or_no]
-        return [Pair(self.excerpt.premise, claim) for claim in claims if claim]
+        claims = [] if self.is_copied else [self.part.claim, self.part.yes_or_no]
+        return [Pair(self.excerpt.premise, claim, self.languages <= {ENGLISH}) for claim in claims if claim]
 
     @property
     def restates_its_source(self) -> bool:
         """It is some sentence of the sources again, with a number, a name or a negation changed."""
         is_an_answer_alone = self.part.is_short and self.part.tool is None
-        return bool(self.conflicts) and (is_an_answer_alone or _closeness(self.part, self.excerpt) >= _RESTATED)
+        is_close = is_an_answer_alone or _closeness(self.part, self.excerpt) >= _RESTATED
+        return bool(self.conflicts or self.altered) and is_close
 
 
 class Library:
     """A case's sources, in the order in which they are believed: what a user wrote never overrules the rest."""
 
     def __init__(self, case: Case) -> None:
-        units = read_units(case.sources, takes_requests=bool(case.json))
+        said = " ".join(part.asserted for part in case.parts)
+        self._language = languages_of(said) or languages_of(f"{said} {case.question}")
+        self._languages = [languages_of(each.text) for each in case.sources]
+        likeliest = [(each or self._language or ENGLISH)[0] for each in self._languages]
+        units = read_units(case.sources, likeliest, takes_requests=bool(case.json))
+        translated = [each for each in units if are_different(self._language, self._languages[each.span[0]])]
+        self._translated = Index(translated, case.question) if translated else None
+        self._is_all_translated = len(translated) == len(units) > 0
         ranks = [(case.sources[each.span[0]].is_from_user, case.sources[each.span[0]].kind == "user") for each in units]
         self._indexes = [
             Index([unit for unit, rank in zip(units, ranks, strict=True) if rank <= last], case.question)
@@ -53,36 +68,56 @@ class Library:
         ]
         declared = json.dumps(list(map(asdict, case.task.tools))) if case.answer.calls else ""
         self._vocabulary = Vocabulary(units, f"{case.question} {declared}")
-        self._asked_for = numbers_of(case.question)
+        self._asked_for = (
+            {term for value in values_in(case.question) for term in value.terms}
+            if declared or case.answer.calls
+            else set()
+        )
         self._literally = "\n".join([declared, *(each.text for each in case.sources)]).casefold()
 
-    def exhibits(self, parts: Sequence[Part]) -> list[Exhibit | None]:
-        claims = sum(part.claim is not None for part in parts)
-        return [self._exhibit(part, claims) if part.claim else None for part in parts]
+    def exhibits(self, parts: Sequence[Part]) -> list[list[Exhibit]]:
+        """For each part, those to try in turn. One that says nothing has none."""
+        claims = max(sum(part.plainly_claims for part in parts), 1)
+        return [self._exhibits(part, claims) if part.claim else [] for part in parts]
 
     def holds(self, part: Part) -> bool:
-        return not any(map(self._vocabulary.lacks, terms_of(part.asserted)))
+        return self._vocabulary.holds(part.asserted)
 
-    def _exhibit(self, part: Part, claims: int) -> Exhibit:
-        index = self._indexes[-1]
-        excerpt = index.find(part)
+    def _exhibits(self, part: Part, claims: int) -> list[Exhibit]:
+        stop_if_abandoned()
+        values = values_in(part.asserted, (self._language or ENGLISH)[0])
+        found = [] if self._is_all_translated else [self._find(part, values)]
+        if self._translated:
+            found += ((self._translated, each) for each in self._translated.stretches(part, _MAX_TRANSLATED_STRETCHES))
+        return [self._exhibit(part, values, index, excerpt, claims) for index, excerpt in found]
+
+    def _find(self, part: Part, values: Sequence[Value]) -> tuple[Index, Excerpt]:
+        excerpt = self._indexes[-1].find(part)
         for believed in self._indexes[:-1] if part.tool is None else ():  # an action is for the user to choose
             other = believed.find(part)
-            if find_conflicts(part, other) and _closeness(part, other) >= _AS_CLOSE * _closeness(part, excerpt):
-                index, excerpt = believed, other
-                break
-        conflicts = find_conflicts(part, excerpt)
-        verdict = None
-        if is_quoted(part, excerpt) or self._is_given(part):
-            verdict, conflicts = _QUOTED, Conflicts() if part.tool else conflicts
-        elif not excerpt.premise:
-            verdict = _NO_EVIDENCE
-        # An answer's errors are shared out among its claims, so each of many is likelier to be right than one of few.
-        setting = {"share_of_answer": 1 / claims, "data": float(index.is_data)}
-        return Exhibit(part, excerpt, word_features(part, excerpt, self._vocabulary) | setting, conflicts, verdict)
+            if find_conflicts(part, values, other) and _closeness(part, other) >= _AS_CLOSE * _closeness(part, excerpt):
+                return believed, other
+        return self._indexes[-1], excerpt
 
-    def _is_given(self, part: Part) -> bool:
-        """An argument that was copied. Whether it is the right one of several is for a judge to say."""
+    def _exhibit(self, part: Part, values: Sequence[Value], index: Index, excerpt: Excerpt, claims: int) -> Exhibit:
+        words = word_features(part, values, excerpt, self._vocabulary) | {
+            "misplaced_value": 0.0 if excerpt.is_translated else misplaced_value(part, values, index),
+            "misplaced_words": misplaced_words(part, excerpt),
+            # An answer's errors are shared out among its claims, so each of many is likelier to be right.
+            "share_of_answer": 1 / claims,
+            "data": float(index.is_data),
+        }
+        languages = frozenset(
+            filter(None, [self._language, *(self._languages[each.span[0]] for each in excerpt.units)])
+        )
+        if self._is_copied(part):
+            return Exhibit(part, excerpt, words, Conflicts(), (), languages, is_copied=True)
+        altered = tuple(each for each in values if self._vocabulary.values.standing(each) == "altered")
+        conflicts = find_conflicts(part, values, excerpt)
+        excerpt = replace(excerpt, premise=_respelled(excerpt.premise, values))
+        return Exhibit(part, excerpt, words, conflicts, altered, languages)
+
+    def _is_copied(self, part: Part) -> bool:
         if part.tool and part.text in self._asked_for:
             return True
         # A small number could be from anywhere.
@@ -92,3 +127,19 @@ class Library:
 
 def _closeness(part: Part, excerpt: Excerpt) -> float:
     return max((coverage(part.claim or "", unit) for unit in excerpt.units), default=0.0)
+
+
+def _respelled(premise: str, said: Sequence[Value]) -> str:
+    """A checker can't tell that "1.250,00" is "1250.0", so the evidence is given the claim's spelling."""
+    spellings = {
+        size: each.written
+        for each in said
+        if not each.is_in_words and each.written[-1].isdigit()
+        for size, _ in each.readings[:1]
+    }
+    for value in figures_in(premise):
+        if not value.written.isdigit() and ":" not in value.written and value.written[-1].isdigit():
+            spelling = next((spellings[size] for size, _ in value.readings if size in spellings), None)
+            if spelling and ":" not in spelling:
+                premise = re.sub(rf"(?<![\d.,]){re.escape(value.written)}(?!\d|[.,]\d)", spelling, premise)
+    return premise

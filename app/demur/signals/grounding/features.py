@@ -6,18 +6,21 @@ round. Each covers for the other.
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
-from demur.cases.words import content_of, figures_of, initials_of, names_of, terms_of
+from demur.cases.comparing import StatedValues
+from demur.cases.measures import currencies_in
+from demur.cases.values import Value, values_in
+from demur.cases.words import beginning_of, content_of, initials_of, names_of, terms_of
 from demur.core.case import Part
+from demur.core.odds import logistic
+from demur.models.checker import Entailment
 from demur.signals.grounding.conflicts import Conflicts, Flags, coverage
 from demur.signals.grounding.passages import Unit
 from demur.signals.grounding.search import Excerpt
 
 Features = dict[str, float]
 
-# Words that begin alike, such as "Britain" and "British", count as one.
-_PREFIX_LETTERS = 5
 _MAX_ACRONYM_LETTERS = 4
 _SMALLEST_PROBABILITY = 1e-4
 
@@ -26,46 +29,70 @@ class Vocabulary:
     """All that the passages and the question say. What an answer has beyond it, it brought along itself."""
 
     def __init__(self, units: Sequence[Unit], question: str) -> None:
-        rest = " ".join([question, *dict.fromkeys(heading for unit in units for heading in unit.headings)])
-        self._terms = terms_of(rest).union(*(unit.terms for unit in units))
-        self._prefixes = {term[:_PREFIX_LETTERS] for term in self._terms if term.isalpha()}
+        around = dict.fromkeys(each for unit in units for each in (*unit.headings, unit.also_known_by))
+        rest = " ; ".join([question, *around])
+        values = values_in(rest)
+        self._terms = terms_of(rest, values).union(*(unit.terms for unit in units))
+        self._beginnings = set(filter(None, map(beginning_of, self._terms)))
         self._initials = " ".join(initials_of(unit.text) for unit in units)
         self.flags = Flags(units)
+        currencies = currencies_in(" ".join([rest, *(unit.text for unit in units)]))
+        self.values = StatedValues(chain(values, *(unit.values for unit in units)), currencies)
+
+    def holds(self, text: str) -> bool:
+        return not any(map(self.lacks, content_of(text))) and all(
+            self.values.standing(each) == "stated" for each in values_in(text)
+        )
 
     def lacks(self, term: str) -> bool:
-        return term not in self._terms and not (term.isalpha() and term[:_PREFIX_LETTERS] in self._prefixes)
+        return term not in self._terms and beginning_of(term) not in self._beginnings
 
     def lacks_name(self, name: str) -> bool:
         return self.lacks(name) and not (len(name) <= _MAX_ACRONYM_LETTERS and name in self._initials)
 
 
-def word_features(part: Part, evidence: Excerpt, vocabulary: Vocabulary) -> Features:
-    content, figures = content_of(part.asserted), figures_of(part.asserted)
+def word_features(part: Part, values: Sequence[Value], evidence: Excerpt, vocabulary: Vocabulary) -> Features:
+    content = content_of(part.asserted)
     pairs = set(pairwise(content))
     flags = vocabulary.flags.mentions_in(part.asserted)
-    return {
+    new_values = [each for each in values if vocabulary.values.standing(each) != "stated"]
+    overlap = {
         "coverage": max((coverage(part.claim or "", unit) for unit in evidence.units), default=0.0),
         "new_words": sum(map(vocabulary.lacks, content)) / (len(content) + 1),
         "new_pairs": len(pairs.difference(pairwise(content_of(evidence.premise)))) / (len(pairs) + 1),
-        "new_number": float(any(map(vocabulary.lacks, figures))),
         "new_name": float(any(map(vocabulary.lacks_name, names_of(part.asserted)))),
-        "numbers": math.log1p(len(figures)),
         "agreeing_flag": flags.agreeing,
         "against_flag": flags.against,
         "unknown_flag": flags.unknown,
     }
+    return (dict.fromkeys(overlap, 0.0) if evidence.is_translated or part.is_aside else overlap) | {
+        "new_number": float(any(not each.is_in_words for each in new_values)),
+        # That is often the writer's own count, as in "the two men".
+        "new_number_in_words": float(any(each.is_in_words for each in new_values)),
+        "numbers": math.log1p(len(values)),
+        "translated": float(evidence.is_translated),
+        "aside": float(part.is_aside),
+    }
 
 
-def checker_features(supports: float, conflicts: Conflicts, *, is_short: bool) -> Features:
+def checker_features(part: Part, verdict: Entailment, conflicts: Conflicts) -> Features:
     """A difference in wording counts as far as the checker doubts the claim too, since "not open" may mean "closed"."""
-    bounded = min(max(supports, _SMALLEST_PROBABILITY), 1 - _SMALLEST_PROBABILITY)
+    bounded = min(max(verdict.supports, _SMALLEST_PROBABILITY), 1 - _SMALLEST_PROBABILITY)
     log_odds = math.log(bounded / (1 - bounded))
-    doubt = 1 - supports
-    return {
-        "supports": log_odds,
+    doubt = 1 - verdict.supports
+    features = {
+        "supports": 0.0 if part.is_aside else log_odds,
         # A word or two give the other features little to go on.
-        "supports_short": log_odds if is_short else 0.0,
+        "supports_short": log_odds if part.is_short else 0.0,
         "changed_number": doubt if conflicts.number else 0.0,
         "changed_name": doubt if conflicts.name else 0.0,
         "changed_negation": doubt if conflicts.negation else 0.0,
     }
+    if marking := verdict.marking:
+        tokens = [log_odds for _, _, log_odds in marking.tokens] or [marking.whole]
+        features |= {
+            "marked_whole": marking.whole,
+            "marked_most": max(tokens),
+            "marked_share": sum(map(logistic, tokens)) / len(tokens),
+        }
+    return features

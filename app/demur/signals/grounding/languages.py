@@ -1,4 +1,4 @@
-"""Notice text in a language that the checker does not know, where its verdict would be a guess."""
+"""Which language a text is in, as far as can be told."""
 
 import unicodedata
 from collections.abc import Collection
@@ -8,6 +8,9 @@ from typing import Any
 from demur.cases.words import words_of
 from demur.core.errors import DemurError
 
+# The likeliest first. Neighbours such as Hindi and Marathi are hard to tell apart, and a word or two could be any.
+Languages = tuple[str, ...]
+
 ENGLISH = ("en",)
 
 # Common in English and in no other language. Text with enough of them needs no closer look.
@@ -15,34 +18,41 @@ _PLAINLY_ENGLISH = frozenset({"the", "and", "of", "with", "that", "this", "you",
 _ENGLISH_SHARE = 0.1
 # Names, codes and a word or two belong to no language.
 _MIN_COMMON_WORDS = 3
-# By how much, in log-probability, another language must beat every known one.
+# By how much, in log-probability, a language must be beaten to be ruled out.
 _MARGIN = 12.0
+_CHARS_READ = 2000
 
 
 class UnknownLanguageError(DemurError):
     """The checker's verdict on this text would be a guess."""
 
 
-def require_known(where: str, text: str, languages: Collection[str]) -> None:
-    if "en" in languages and _is_plainly_english(text):
-        return
-    # Capitalised words are mostly names, which would make an English menu look Italian.
-    common = [word for word in text.split() if word[0].isalpha() and not word[0].isupper()]
+def languages_of(text: str) -> Languages:
+    """Those that it may be in, or none if there is no telling. English is taken for granted unless it is ruled out."""
+    text = text[:_CHARS_READ]
+    words = words_of(text)
+    if sum(word in _PLAINLY_ENGLISH for word in words) > _ENGLISH_SHARE * len(words):
+        return ENGLISH
+    # Capitalised words are mostly names, which would make an English menu look Italian. A table repeats its units.
+    common = list(dict.fromkeys(word for word in text.split() if word[0].isalpha() and not word[0].isupper()))
     if _is_mostly_other_script(text):
         common = text.split()
     elif len(common) < _MIN_COMMON_WORDS:
-        return
-    scores: dict[str, float] = dict(_identifier().rank(" ".join(common).encode(errors="replace").decode()))
-    likeliest = max(scores, key=scores.__getitem__)
-    if all(scores[likeliest] - scores.get(known, -float("inf")) > _MARGIN for known in languages):
+        return ()
+    ranked = _identifier().rank(" ".join(common).encode(errors="replace").decode())
+    likely = tuple(code for code, score in ranked if ranked[0][1] - score <= _MARGIN)
+    return likely if "en" not in likely else ENGLISH if likely[0] == "en" else ()
+
+
+def are_different(one: Languages, other: Languages) -> bool:
+    return bool(one and other) and not set(one) & set(other)
+
+
+def require_known(languages: Languages, known: Collection[str]) -> None:
+    if languages and not set(languages) & set(known):
         raise UnknownLanguageError(
-            f"{where} seems to be in '{likeliest}', and the checker knows only {', '.join(languages)}"
+            f"the answer or its evidence seems to be in '{languages[0]}', which the checker does not know"
         )
-
-
-def _is_plainly_english(text: str) -> bool:
-    words = words_of(text)
-    return sum(word in _PLAINLY_ENGLISH for word in words) > _ENGLISH_SHARE * len(words)
 
 
 def _is_mostly_other_script(text: str) -> bool:

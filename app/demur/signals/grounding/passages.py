@@ -1,16 +1,21 @@
-"""Read sources, prose or JSON, as units: the sentences and facts from which evidence is put together."""
+"""Read prose, tables and JSON as units: the sentences and facts from which evidence is put together."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby, pairwise
 from typing import Literal
 
 from demur.cases.json_fields import Field, as_spoken, read_json
-from demur.cases.prose import count_tokens, read_sentences
+from demur.cases.prose import Sentence, count_tokens, read_sentences
+from demur.cases.tables import Table
+from demur.cases.values import Value, values_in
 from demur.cases.words import FUNCTION_WORDS, content_of, stem, terms_of, words_of
 from demur.core.case import Source
 from demur.core.findings import Span
+from demur.runtime.threads import stop_if_abandoned
+from demur.signals.grounding.outline import read_outline
 
 State = Literal["yes", "no", "unknown"]
 
@@ -36,8 +41,9 @@ _NO_FACT = re.compile(
     re.IGNORECASE,
 )
 _MAX_TITLE_TOKENS = 40
-_MAX_HEADING_TOKENS = 20
 _MAX_VALUE_TOKENS = 30
+_MAX_NAME_TOKENS = 6
+_TICKS = dict.fromkeys("✓✔☑✅Y", "yes") | dict.fromkeys("✗✘✕❌N", "no")
 _MAX_SHARING_KEYS = 7
 _CHARACTER = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|.")
 
@@ -52,28 +58,41 @@ class Flag:
 
 @dataclass(frozen=True)
 class Unit:
-    """`text` is what the checker reads. `headings` are the titles, or the record and key, that it stands under."""
+    """`text` is what the checker reads. `headings` are the titles, the speaker or the record that it stands under.
+
+    `also_known_by` are words that find it, and that the checker does not read: the rest of a table's row, say.
+    """
 
     span: Span
     text: str
     headings: tuple[str, ...]
-    terms: frozenset[str]
+    also_known_by: str = ""
     is_data: bool = False
     flag: Flag | None = None
+    language: str = "en"
+
+    @cached_property
+    def values(self) -> list[Value]:
+        return values_in(self.text, self.language)
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        return terms_of(self.text, self.values)
 
 
-def read_units(sources: Sequence[Source], *, takes_requests: bool = False) -> list[Unit]:
+def read_units(sources: Sequence[Source], languages: Sequence[str], *, takes_requests: bool = False) -> list[Unit]:
     """Retrieved passages often overlap. What is said twice is kept once, as it would only crowd out other evidence.
 
     With `takes_requests`, all that a user wrote counts, as it does for a value to extract or an argument.
     """
     units: dict[tuple[tuple[str, ...], str], Unit] = {}
-    for place, source in enumerate(sources):
+    for place, (source, language) in enumerate(zip(sources, languages, strict=True)):
         if source.kind == "instruction":
             continue
         found = _units_of(place, source)
-        for unit in found if source.kind == "document" or takes_requests else _about_the_user(found):
-            units.setdefault((unit.headings, unit.text), unit)
+        for unit in found if source.kind == "document" or takes_requests else _about_the_user(found, language):
+            stop_if_abandoned()
+            units.setdefault((unit.headings, unit.text), replace(unit, language=language))
     return list(units.values())
 
 
@@ -84,24 +103,52 @@ def _units_of(place: int, source: Source) -> Iterator[Unit]:
     return (replace(each, headings=(title, *each.headings)) for each in units) if title else units
 
 
-def _about_the_user(units: Iterator[Unit]) -> Iterator[Unit]:
+def _about_the_user(units: Iterator[Unit], language: str) -> Iterator[Unit]:
     """What users state of themselves, put as an answer would say it back to them."""
     for unit in units:
-        if _FIRST_PERSON.search(unit.text) and not _NO_FACT.search(unit.text):
+        if language == "en" and _FIRST_PERSON.search(unit.text) and not _NO_FACT.search(unit.text):
             text = _FIRST_PERSON.sub(lambda word: _SECOND_PERSON[word[0].lower().replace("’", "'")], unit.text)
             yield replace(unit, text=text)
 
 
 def _prose_units(passage: int, text: str) -> Iterator[Unit]:
-    title = lead_in = ""
-    for sentence in read_sentences(text):
-        headings = () if sentence.kind == "heading" else _headings(title, lead_in if sentence.kind == "item" else "")
-        yield Unit((passage, sentence.start, sentence.end), sentence.plain, headings, terms_of(sentence.plain))
-        is_short = count_tokens(sentence.plain) <= _MAX_HEADING_TOKENS
-        if sentence.kind == "heading":
-            title = sentence.plain if is_short else ""
-        if sentence.kind != "item":
-            lead_in = sentence.plain if is_short and sentence.plain.endswith(":") else ""
+    for placed in read_outline(text):
+        if isinstance(sentence := placed.content, Sentence):
+            yield Unit((passage, sentence.start, sentence.end), _with_a_stop(sentence.plain), placed.headings)
+        else:
+            yield from _cells(passage, sentence, placed.headings)
+
+
+def _with_a_stop(text: str) -> str:
+    """Without one, a line would run into the next."""
+    return f"{text}." if text[-1:].isalnum() or text.endswith(("%", ")", "€")) else text
+
+
+def _cells(passage: int, table: Table, headings: tuple[str, ...]) -> Iterator[Unit]:
+    """Each cell is a fact of its own, with its row's name and its column's."""
+    columns = table.head.cells
+    if len(columns) == 2:  # its first row may be a fact like the others
+        yield Unit((passage, table.head.start, table.head.end), f"{': '.join(columns)}.", headings, is_data=True)
+    for row in table.rows:
+        span = passage, row.start, row.end
+        # A rank, a date or a number does not name a row as well as the words beside it.
+        naming = 2 if len(row.cells) > 2 and row.cells[1][:1].isalpha() and not row.cells[0][:1].isalpha() else 1
+        name, cells = " ".join([columns[0], *row.cells[:naming]]).strip(), row.cells[naming:]
+        if count_tokens(name) > _MAX_TITLE_TOKENS or not any(cells) or len(row.cells) > len(columns):
+            sentences = read_sentences(" ; ".join(filter(None, row.cells)))
+            yield from (Unit(span, _with_a_stop(each.plain), headings) for each in sentences)
+            continue
+        in_words = " ".join(each for each in cells if each[:1].isalpha() and count_tokens(each) <= _MAX_NAME_TOKENS)
+        for column, cell in zip(columns[naming:], cells, strict=False):
+            for piece in [cell] if count_tokens(cell) <= _MAX_VALUE_TOKENS else (s.plain for s in read_sentences(cell)):
+                if piece:
+                    yield Unit(
+                        span,
+                        _with_a_stop(f"{name}, {column}: {_TICKS.get(piece, piece)}"),
+                        headings,
+                        in_words,
+                        is_data=True,
+                    )
 
 
 def _headings(*titles: str) -> tuple[str, ...]:
@@ -136,13 +183,13 @@ def _flag(passage: int, field: Field, state: State) -> Unit:
     """A checker reads "No outdoor seating." far better than "outdoor seating: false"."""
     last_key = field.keys[-1] if field.keys else ""
     # A key such as `TakeOut` is one word in prose.
-    joined = [stem(first + second) for first, second in pairwise(words_of(last_key))]
+    joined = [first + second for first, second in pairwise(words_of(last_key))]
     ends_in_particle = bool(joined) and words_of(last_key)[-1] in FUNCTION_WORDS
-    mentions = joined[-1:] if ends_in_particle else content_of(last_key)[-2:]
+    mentions = [stem(joined[-1])] if ends_in_particle else content_of(last_key)[-2:]
     flag = Flag(frozenset(mentions), state) if mentions else None
     text = _STATE_IN_WORDS[state].format(field.label)
     span = (passage, field.start, field.end)
-    return Unit(span, text, _headings(field.subject), terms_of(text).union(joined), is_data=True, flag=flag)
+    return Unit(span, text, _headings(field.subject), " ".join(joined), is_data=True, flag=flag)
 
 
 def _fact(passage: int, fields: Sequence[Field]) -> Unit:
@@ -150,7 +197,7 @@ def _fact(passage: int, fields: Sequence[Field]) -> Unit:
     label = ", ".join(dict.fromkeys([first.label, *(field.keys[-1] for field in fields[1:])]))
     value = as_spoken(str(first.value)).removesuffix(".")
     text = f"{label}: {value}." if label else f"{value}."
-    return Unit((passage, first.start, fields[-1].end), text, _headings(first.subject), terms_of(text), is_data=True)
+    return Unit((passage, first.start, fields[-1].end), text, _headings(first.subject), is_data=True)
 
 
 def _sentences_of_value(passage: int, text: str, field: Field) -> Iterator[Unit]:
@@ -162,4 +209,4 @@ def _sentences_of_value(passage: int, text: str, field: Field) -> Iterator[Unit]
     headings = _headings(field.subject, field.label)
     for sentence in read_sentences(str(field.value)):
         span = (passage, offsets[sentence.start], offsets[sentence.end])
-        yield Unit(span, sentence.plain, headings, terms_of(sentence.plain))
+        yield Unit(span, sentence.plain, headings)

@@ -1,10 +1,10 @@
 """How well the sources support each part of the answer."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from demur.core.case import Case
-from demur.core.evidence import Observation, SignalName
+from demur.core.evidence import Evidence, Observation, SignalName
 from demur.core.failures import Cause, Failure
 from demur.core.findings import PartScore
 from demur.core.methods import Reading
@@ -13,7 +13,10 @@ from demur.core.validation import Probability
 from demur.signals.base import Prior, Query, Setup, Signal
 from demur.signals.grounding.checking import find_contradictions, find_support, weigh_options
 from demur.signals.grounding.languages import UnknownLanguageError
-from demur.signals.grounding.weights import WEIGHTS, WEIGHTS_VERSION
+from demur.signals.grounding.weights import WEIGHTS_VERSION, Weights, answer_confidence
+
+# An operator's own weights, by the name of their head.
+Tuned = Mapping[str, Weights]
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,20 @@ class Grounding(Observation):
     @classmethod
     def of(cls, parts: Sequence[PartScore]) -> "Grounding":
         confidences = [each.confidence for each in parts if each.confidence is not None]
-        return cls(WEIGHTS.answer_confidence(confidences) if confidences else None, parts=tuple(parts))
+        return cls(answer_confidence(confidences) if confidences else None, parts=tuple(parts))
+
+    def reweighed(self, tuned: Tuned) -> "Grounding":
+        """A part that the sources contradict stays as it is."""
+        if not any(each.head in tuned for each in self.parts):
+            return self
+        return Grounding.of(
+            [
+                replace(each, confidence=tuned[each.head].part_confidence(each.features))
+                if each.features and each.head in tuned and not each.contradicted
+                else each
+                for each in self.parts
+            ]
+        )
 
     def support(self, answer: str = "", reading: Reading = "answer") -> float:
         """The chance that nothing in the answer is unsupported, which is certain of one that claims nothing."""
@@ -66,3 +82,9 @@ class GroundingSignal(Signal[Grounding]):
 
 
 GROUNDING = GroundingSignal()
+
+
+def reweighed(evidence: Evidence, tuned: Tuned) -> Evidence:
+    if not (tuned and (found := GROUNDING.found_in(evidence))):
+        return evidence
+    return replace(evidence, observations={**evidence.observations, GROUNDING.named(): found.reweighed(tuned)})

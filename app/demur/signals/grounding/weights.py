@@ -1,39 +1,42 @@
-"""Turn features into confidences, with the weights that `bench/grounding.py` fitted."""
+"""Turn features into confidences, with the weights that `python -m training` fitted."""
 
-import hashlib
 import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib.resources import files
+from pathlib import Path
 
 from demur.core.odds import logistic
+from demur.core.stamps import fingerprint
+from demur.models.checker import heads_version
+
+WEIGHTS_FILE = Path(__file__).with_suffix(".json")
+NO_HEAD = "none"
 
 # Raise this when the parts, the search or the features change.
-_METHOD = 2
+_METHOD = 3
+# Errors come in company, so a long answer is right more often than the product of its parts' chances would say.
+PER_CLAIM = 0.3
 
 
 @dataclass(frozen=True)
 class Weights:
-    """`part` holds a logistic regression's weight for each feature.
+    """A logistic regression's weight for each feature of a part.
 
     They are fitted, not chosen: a claim that names a true-or-false field is the riskier even where it seems to agree.
-
-    Errors come in company, so a long answer is right more often than the product of its parts' chances would say.
-    `per_claim` makes up for that.
     """
 
     intercept: float
     part: Mapping[str, float]
-    per_claim: float
 
     def part_confidence(self, features: Mapping[str, float]) -> float:
-        return logistic(self.intercept + sum(weight * features[name] for name, weight in self.part.items()))
+        return logistic(self.intercept + sum(weight * features.get(name, 0.0) for name, weight in self.part.items()))
 
-    def answer_confidence(self, confidences: Sequence[float]) -> float:
-        """An answer is right if all its parts are, and never deserves more trust than the weakest of them."""
-        log_odds = _joint_log_odds(confidences) + self.per_claim * math.log(len(confidences))
-        return min(logistic(log_odds), *confidences)
+
+def answer_confidence(confidences: Sequence[float]) -> float:
+    """An answer is right if all its parts are, and never deserves more trust than the weakest of them."""
+    log_odds = _joint_log_odds(confidences) + PER_CLAIM * math.log(len(confidences))
+    return min(logistic(log_odds), *confidences)
 
 
 def _joint_log_odds(confidences: Sequence[float]) -> float:
@@ -42,6 +45,7 @@ def _joint_log_odds(confidences: Sequence[float]) -> float:
     return math.log(joint / (1 - joint))
 
 
-_FITTED = json.loads(files(__package__).joinpath("weights.json").read_text(encoding="utf-8"))["weights"]
-WEIGHTS = Weights(**_FITTED)
-WEIGHTS_VERSION = f"{_METHOD}-{hashlib.sha256(json.dumps(_FITTED, sort_keys=True).encode()).hexdigest()[:8]}"
+_FITTED = json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))["weights"]
+# By the name of the head whose marks they weigh.
+WEIGHTS = {head: Weights(**each) for head, each in _FITTED.items()}
+WEIGHTS_VERSION = f"{_METHOD}-{fingerprint([_FITTED, heads_version()])}"

@@ -1,6 +1,5 @@
 """One call in which a model says what it makes of an answer."""
 
-import asyncio
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from demur.core.task import Task
 from demur.core.validation import Probability
 from demur.models.base import Completion
 from demur.replies.verdicts import JudgeReply, read_judge_reply, tries_to_judge
+from demur.runtime.threads import in_thread
 from demur.signals.judge.backing import score_parts
 from demur.signals.judge.prompt import judge_prompt
 from demur.signals.main_model.asking import ChatModel
@@ -47,7 +47,7 @@ async def judge(model: ChatModel, case: Case, instructions: str | None) -> State
         return _bare(model, completion, case)
     if (reply := read_judge_reply(completion.text)) is None:
         raise model.unread(completion, "verdict")
-    parts = await asyncio.to_thread(score_parts, case, reply.parts) if reply.parts else ()
+    parts = await in_thread(score_parts, case, reply.parts) if reply.parts else ()
     return StatedConfidence(reply.confidence, parts=parts, findings=tuple(_findings(reply, case)))
 
 

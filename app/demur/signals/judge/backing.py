@@ -9,11 +9,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from demur.cases.words import NEGATION, content_of, figures_of, names_of, numbers_of, terms_of
+from demur.cases.comparing import StatedValues
+from demur.cases.measures import currencies_in
+from demur.cases.values import Value, figures_in, values_in
+from demur.cases.words import NEGATION, content_of, names_of, terms_of
 from demur.core.case import Case, Part
 from demur.core.findings import Backing, PartScore, Span
 from demur.replies.verdicts import PartVerdict
-from demur.signals.judge.figures import Figure, Values, figures_in, work_out
+from demur.signals.judge.figures import Values, work_out
 from demur.signals.judge.quotes import Quotable
 
 _MAX_QUOTES = 12
@@ -93,10 +96,11 @@ class _Sources:
         if not (quotes or is_worked):
             return None
         quoted = " ; ".join(quotes)
-        in_numbers = Values(" ; ".join([quoted, *numbers_of(quoted), calculation if results else ""]))
-        rewritten = figures_of(part.asserted) <= numbers_of(quoted)  # as 14:00 is 2 pm
-        unquoted = [] if rewritten else [each for each in figures if not self._is_given(each, in_numbers)]
+        in_numbers = Values(" ; ".join([quoted, calculation if results else ""]))
+        unquoted = [each for each in figures if not self._is_given(each, in_numbers)]
         if not all(map(self._stated.hold, unquoted)):
+            return None
+        if not is_worked and "altered" in map(StatedValues(values_in(quoted), currencies_in(quoted)).standing, figures):
             return None
         if not is_worked and (not _bears_on(part, quoted, figures) or any(_is_changed(part, each) for each in quotes)):
             return None
@@ -106,14 +110,14 @@ class _Sources:
             return "exact"
         return "quoted"
 
-    def _is_given(self, figure: Figure, quoted: Values) -> bool:
+    def _is_given(self, figure: Value, quoted: Values) -> bool:
         return quoted.hold(figure) or self._worked.hold(figure, worked=True)
 
     def says_nothing_new(self, part: Part) -> bool:
         return all(self._is_given(figure, self._stated) for figure in figures_in(part.asserted))
 
 
-def _bears_on(part: Part, quoted: str, figures: Sequence[Figure]) -> bool:
+def _bears_on(part: Part, quoted: str, figures: Sequence[Value]) -> bool:
     """A field's value may be a judgement, and words in two languages can't be compared. Other parts share one."""
     if part.start is None or figures or not part.asserted or not (part.asserted + quoted).isascii():
         return True

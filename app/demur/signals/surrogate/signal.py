@@ -106,7 +106,7 @@ async def _judge_by_sources(query: Query) -> Distribution:
     """The whole goes first and alone, so that the server has the sources in its prefix cache when the parts come."""
     task, instructions, parts = query.task, query.setup.instructions, query.case.parts
     right, wrong = await chance_of_being_right(query, prompts.whole_prompt(task, query.answer, instructions))
-    claims = {place: part.claim for place, part in enumerate(parts) if part.claim and part.tool is None}
+    claims = {place: part.claim or "" for place, part in enumerate(parts) if part.plainly_claims and not part.tool}
     asked = (chance_of_being_right(query, prompts.part_prompt(task, each, instructions)) for each in claims.values())
     chances = {place: chance for place, (chance, _) in zip(claims, await side_by_side(asked), strict=True)}
     findings = (

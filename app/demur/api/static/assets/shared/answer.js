@@ -39,8 +39,11 @@ function fields(structure, parts) {
   return element("dl", { className: "facts fields" }, fieldsOf(structure).map(row));
 }
 
-function piece(text, part) {
-  const made = element("span", { className: "part" }, text);
+/** `offset` is where the piece starts in the part's text. */
+function piece(text, part, offset = 0) {
+  const marks = part.text.startsWith(text, offset) ? inUnits(part.text, part.marks ?? []) : [];
+  const write = marking(part.text, marks, (words) => element("span", { className: "wrong-words" }, words));
+  const made = element("span", { className: "part" }, marks.length ? write(offset, offset + text.length) : text);
   made.dataset.part = part.number;
   return made;
 }

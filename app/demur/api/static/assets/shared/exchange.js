@@ -2,7 +2,7 @@
 
 import { answerView } from "./answer.js";
 import { conversationView } from "./conversation.js";
-import { badge, button, element, fill, quiet } from "./dom.js";
+import { badge, button, element, fill, folded, plainText, quiet } from "./dom.js";
 import { inWords, percent } from "./format.js";
 import { Passages, sourcesOf } from "./passages.js";
 
@@ -48,7 +48,7 @@ export class Exchange {
       event.target.click();
     };
     const heading = element("div", { className: "titled" }, element("h2", {}, "The answer"), this.#formatSwitch());
-    const said = element("div", { className: "said" }, this.#asked, heading, this.#answer, this.#detail, this.#findings());
+    const said = element("div", { className: "said" }, this.#asked, heading, this.#answer, this.#detail, this.#findings(), this.#attempts());
     const below = element("div", { className: "below" }, options.below);
     const layout = element("div", { className: this.#passages ? "exchange beside" : "exchange" }, said, this.#passages?.element, below);
     this.element = element("div", { className: "exchange-frame" }, layout);
@@ -91,6 +91,17 @@ export class Exchange {
       return element("li", {}, badge(inWords(kind), "bad"), " ", element("span", { dir: "auto" }, message), " ", show);
     };
     return [element("h2", {}, "Findings"), element("ul", { className: "findings" }, findings.map(item))];
+  }
+
+  #attempts() {
+    const others = this.#decision.other_attempts ?? [];
+    if (!this.#options.showDoubts || !others.length) return null;
+    const item = ({ number, model, answer, findings }) => [
+      element("h3", {}, `Attempt ${number}, by ${model}`),
+      plainText(answer),
+      findings.map((message) => quiet(message)),
+    ];
+    return folded("Attempts that were not served", others.map(item));
   }
 
   #formatSwitch() {

@@ -8,7 +8,7 @@ export function inUnits(text, spans) {
   return spans.map((span) => ({ ...span, start: convert(span.start), end: convert(span.end) }));
 }
 
-/** A function that gives a slice of the text, with whatever lies in a span passed through `wrap(text, span)`. */
+/** A function that gives a slice of the text, with whatever lies in a span passed through `wrap(text, span, offset)`. */
 export function marking(text, spans, wrap) {
   const ordered = spans.toSorted((one, other) => one.start - other.start);
   return (start, end) => {
@@ -18,7 +18,7 @@ export function marking(text, spans, wrap) {
       const from = Math.max(span.start, done);
       const to = Math.min(span.end, end);
       if (from >= to) continue;
-      made.push(text.slice(done, from), wrap(text.slice(from, to), span));
+      made.push(text.slice(done, from), wrap(text.slice(from, to), span, from - span.start));
       done = to;
     }
     return [made, text.slice(done, end)];

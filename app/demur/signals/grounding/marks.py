@@ -1,0 +1,49 @@
+"""From the tokens that a checker finds wrong in a claim, to the words of the part as it was written."""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+
+import regex
+
+from demur.cases.values import Value
+from demur.cases.words import UNSPACED
+from demur.core.case import Part
+from demur.core.findings import Stretch
+from demur.core.odds import logistic
+from demur.models.checker import Marking
+
+_LETTER = rf"[[\w\p{{M}}]--{UNSPACED}]"
+_WORD = regex.compile(rf"{UNSPACED}|[$€£¥₹]?{_LETTER}+(?:[.,:'’-]{_LETTER}+)*%?", regex.V1)
+# A word is marked if it is this likely to be wrong, against the likeliest.
+_SHARE_OF_THE_WORST = 0.6
+
+
+def shared_words(claim: str, text: str) -> Iterator[tuple[Stretch, Stretch]]:
+    """Where each word of the claim lies in it, and in the part's text. The claim may have gained and lost some."""
+    ours, theirs = list(_WORD.finditer(claim)), list(_WORD.finditer(text.replace("’", "'")))
+    matcher = SequenceMatcher(None, [word[0] for word in ours], [word[0] for word in theirs], autojunk=False)
+    for first, second, count in matcher.get_matching_blocks():
+        yield from ((ours[first + step].span(), theirs[second + step].span()) for step in range(count))
+
+
+def wrong_words(part: Part, marking: Marking | None, altered: Sequence[Value]) -> tuple[Stretch, ...]:
+    """For a part that is in doubt. An altered value is known to be wrong, and so is marked alone."""
+    if part.start is None and part.is_short:
+        return ((0, len(part.text)),)
+    if altered:
+        words = (each for each in _WORD.finditer(part.text) if any(value.written in each[0] for value in altered))
+        return tuple(each.span() for each in words)
+    chances = {
+        in_text: max(
+            (logistic(odds) for first, last, odds in marking.tokens if first < end and start < last), default=0.0
+        )
+        for (start, end), in_text in shared_words(part.claim or "", part.text)
+        if marking
+    }
+    least = _SHARE_OF_THE_WORST * max(chances.values(), default=0.0)
+    marks: list[Stretch] = []
+    for (start, end), chance in chances.items():
+        if chance >= least:
+            is_next = marks and not part.text[marks[-1][1] : start].strip()
+            marks.append((marks.pop()[0] if is_next else start, end))
+    return tuple(marks)

@@ -1,0 +1,1 @@
+"""Trains the heads and weights of the checker, and measures them."""
