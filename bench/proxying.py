@@ -18,7 +18,12 @@ PATH = "/v1/chat/completions"
 LITELLM = Path(__file__).parents[1] / ".tools" / "litellm" / "bin" / "litellm"
 HEADERS = {"authorization": "Bearer sk-of-the-benchmark"}
 STREAMED = {"model": "main", "messages": [{"role": "user", "content": "Which gas do plants take in?"}], "stream": True}
-FIRST_TOKENS = 300
+ON_EACH_PROTOCOL = {
+    PATH: STREAMED,
+    "/v1/responses": {"model": "main", "input": STREAMED["messages"], "stream": True},
+    "/v1/messages": STREAMED | {"model": "claude", "max_tokens": 99},
+}
+FIRST_TOKENS = 100
 OPEN_STREAMS = 1000
 
 
@@ -26,8 +31,12 @@ OPEN_STREAMS = 1000
 def litellm(upstreams: Server) -> Iterator[Server]:
     """One worker, with no guardrail, database or callback."""
     model = {"model": "openai/main", "api_base": f"{upstreams.url}/v1", "api_key": "unused"}
+    claude = model | {"model": "anthropic/main", "api_base": upstreams.url}
     settings = {
-        "model_list": [{"model_name": "main", "litellm_params": model}],
+        "model_list": [
+            {"model_name": "main", "litellm_params": model},
+            {"model_name": "claude", "litellm_params": claude},
+        ],
         "general_settings": {"master_key": HEADERS["authorization"].removeprefix("Bearer ")},
     }
     with tempfile.TemporaryDirectory() as folder:
@@ -40,10 +49,11 @@ def litellm(upstreams: Server) -> Iterator[Server]:
 @contextmanager
 def proxies(upstreams: Server) -> Iterator[dict[str, Server]]:
     config = STAND_INS.format(url=upstreams.url)
+    claude = f'\n[models.claude]\nprovider = "anthropic"\nbase_url = "{upstreams.url}"\njudge_when = "never"'
     with ExitStack() as stack:
         servers = {
-            "Demur": stack.enter_context(demur(config)),
-            "Demur by logprobs": stack.enter_context(demur(f'{config}method = "logprobs"')),
+            "Demur": stack.enter_context(demur(config + claude)),
+            "Demur by logprobs": stack.enter_context(demur(f'{config}method = "logprobs"{claude}')),
             "bare relay": stack.enter_context(stand_in("floor", UPSTREAM_URL=upstreams.url)),
         }
         if LITELLM.exists():
@@ -55,9 +65,10 @@ def proxies(upstreams: Server) -> Iterator[dict[str, Server]]:
 
 def proxy() -> None:
     with stand_in("upstreams") as upstreams, proxies(upstreams) as servers:
-        waits = asyncio.run(_first_tokens({"direct": upstreams, **servers}))
-        for name in servers:
-            print(f"{name}: adds {waits[name] - waits['direct']:.2f} ms to a stream's first token, at the median")
+        for path in ON_EACH_PROTOCOL:
+            waits = asyncio.run(_first_tokens({"direct": upstreams, **servers}, path))
+            for name in servers:
+                print(f"{name}, {path}: adds {waits[name] - waits['direct']:.2f} ms to the first token, at the median")
         for name, rate in rates(servers, 64, PATH).items():
             print(f"{name}, whole replies on 64 connections: {rate}")
 
@@ -71,14 +82,14 @@ def streams() -> None:
         print(f"{most_open} streams open at once, {scored} scored: peak {memory_mb(gateway, 'VmHWM'):.0f} MB")
 
 
-async def _first_tokens(servers: dict[str, Server]) -> dict[str, float]:
+async def _first_tokens(servers: dict[str, Server], path: str) -> dict[str, float]:
     waits: dict[str, list[float]] = {name: [] for name in servers}
     async with aiohttp.ClientSession(headers=HEADERS, raise_for_status=True) as session:
         for _ in range(FIRST_TOKENS):
             for name, server in servers.items():
                 await asyncio.sleep(0.01)  # lets the last one finish its bookkeeping
                 started = time.perf_counter()
-                async with session.post(server.url + PATH, json=STREAMED) as response:
+                async with session.post(server.url + path, json=ON_EACH_PROTOCOL[path]) as response:
                     while b"Plants" not in await response.content.readline():
                         assert not response.content.at_eof(), f"{name} gave no token"
                     waits[name].append(1000 * (time.perf_counter() - started))

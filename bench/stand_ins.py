@@ -44,18 +44,48 @@ def _logprobs(token: str, body: dict[str, Any]) -> dict[str, Any]:
     return {"logprobs": {"content": [entry]}} if body.get("logprobs") else {}
 
 
-async def _stream(body: dict[str, Any], send: Send) -> None:
-    def event(choice: dict[str, Any]) -> bytes:
-        chunk = _ENVELOPE | {"object": "chat.completion.chunk", "choices": [{"index": 0, **choice}]}
-        return f"data: {json.dumps(chunk)}\n\n".encode()
+def _events(path: str, body: dict[str, Any]) -> list[dict[str, Any]]:
+    """The fewest that each protocol allows."""
+    words = [f"{word} " for word in _STREAMED.split()]
+    if path == "/v1/responses":
+        item = {"id": "msg_1", "type": "message", "role": "assistant", "status": "completed"}
+        content = [{"type": "output_text", "text": "".join(words), "annotations": []}]
+        whole = {
+            "id": "resp_1",
+            "created_at": 1,
+            "model": "main",
+            "status": "completed",
+            "output": [item | {"content": content}],
+        }
+        delta = {"type": "response.output_text.delta", "item_id": "msg_1", "output_index": 0, "content_index": 0}
+        return [*(delta | {"delta": word} for word in words), {"type": "response.completed", "response": whole}]
+    if path == "/v1/messages":
+        usage = {"input_tokens": 1, "output_tokens": 1}
+        return [
+            {"type": "message_start", "message": {"id": "msg_1", "model": "main", "content": [], "usage": usage}},
+            {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+            *(
+                {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": word}}
+                for word in words
+            ),
+            {"type": "content_block_stop", "index": 0},
+            {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": usage},
+            {"type": "message_stop"},
+        ]
+    choices = [
+        *({"delta": {"content": word}, **_logprobs(word, body)} for word in words),
+        {"delta": {}, "finish_reason": "stop"},
+    ]
+    return [_ENVELOPE | {"object": "chat.completion.chunk", "choices": [{"index": 0, **each}]} for each in choices]
 
+
+async def _stream(path: str, body: dict[str, Any], send: Send) -> None:
     await send({"type": "http.response.start", "status": 200, "headers": [(b"content-type", b"text/event-stream")]})
-    for word in _STREAMED.split():
-        token = event({"delta": {"content": f"{word} "}, **_logprobs(word, body)})
-        await send({"type": "http.response.body", "body": token, "more_body": True})
+    for event in _events(path, body):
+        written = (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+        await send({"type": "http.response.body", "body": written.encode(), "more_body": True})
         await asyncio.sleep(TOKEN_DELAY_S)
-    ending = event({"delta": {}, "finish_reason": "stop"}) + b"data: [DONE]\n\n"
-    await send({"type": "http.response.body", "body": ending})
+    await send({"type": "http.response.body", "body": b"data: [DONE]\n\n" if path.endswith("completions") else b""})
 
 
 def _reply(path: str, body: dict[str, Any]) -> object:
@@ -81,7 +111,7 @@ async def upstreams(scope: Scope, receive: Receive, send: Send) -> None:
         await asyncio.sleep(DELAY_S)
     body = json.loads(content or "{}")
     if body.get("stream"):
-        await _stream(body, send)
+        await _stream(scope["path"], body, send)
         return
     reply = json.dumps(_reply(scope["path"], body)).encode()
     headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(reply))]
@@ -118,7 +148,7 @@ async def score(request: Request) -> dict[str, float]:
     return {"confidence": 0.82}
 
 
-@floor.post("/v1/chat/completions")
+@floor.post("/v1/{route:path}")
 async def relay(request: Request) -> Response:
     headers = {"content-type": "application/json"}
     reply = await floor.state.session.post(request.url.path, data=await request.body(), headers=headers)

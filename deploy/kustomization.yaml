@@ -10,5 +10,5 @@ configMapGenerator:
   - name: demur
     files: [config/demur.toml] # add policy files here
 images:
-  - {name: demur, newName: demur, newTag: 0.1.0} # newName: wherever you have pushed the image
-  - {name: demur-checker, newName: demur-checker, newTag: 0.1.0} # built with EXTRAS=[embedded,otel]
+  - {name: demur, newName: demur, newTag: 0.2.0} # newName: wherever you have pushed the image
+  - {name: demur-checker, newName: demur-checker, newTag: 0.2.0} # built with EXTRAS=[embedded,otel]

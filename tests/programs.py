@@ -11,11 +11,17 @@ from pathlib import Path
 
 TOOLS = Path(__file__).parents[1] / ".tools"
 BROWSER = TOOLS / "browser"
-# Programs that call Demur have environments of their own, as their requirements clash with Demur's.
-CLIENTS = TOOLS / "litellm"
 NODE = TOOLS / "node"
-
-CLIENT_PACKAGES = ("litellm[proxy]==1.108.22", "langchain-openai==1.8.11", "langfuse==5.3.0")
+# Programs that call Demur have environments of their own, as their requirements clash with Demur's and each other's.
+# By the name that each is imported under: its environment, and what to install.
+CLIENTS = {
+    "litellm": ("litellm", "litellm[proxy]==1.108.22"),
+    "langfuse": ("litellm", "langfuse==5.3.0"),
+    "agents": ("clients", "openai-agents==0.30.0"),
+    "langchain_openai": ("clients", "langchain-openai==1.8.11"),
+    "llama_index": ("clients", "llama-index-llms-openai==0.9.1 llama-index-embeddings-openai==0.8.0"),
+    "pydantic_ai": ("clients", "pydantic-ai-slim[openai]==2.85.0"),
+}
 NODE_PACKAGES = ("openai@6",)
 
 CONDA_PACKAGES = {
@@ -40,8 +46,9 @@ def find_browser():
 
 
 def find_client(package):
-    """The Python of the clients' environment, if that has this package."""
-    return CLIENTS / "bin" / "python" if any(CLIENTS.glob(f"lib/*/site-packages/{package}")) else None
+    """The Python of its environment, if that has this package."""
+    folder = TOOLS / CLIENTS[package][0]
+    return folder / "bin" / "python" if any(folder.glob(f"lib/*/site-packages/{package}")) else None
 
 
 def find_node_modules():
@@ -113,10 +120,11 @@ def fetch_browser():
 
 
 def fetch_clients():
-    if not all(map(find_client, ("litellm", "langchain_openai", "langfuse"))):
-        print("Fetching LiteLLM, LangChain and Langfuse's SDK", flush=True)
-        if succeeds(sys.executable, "-m", "venv", CLIENTS):
-            succeeds(CLIENTS / "bin" / "python", "-m", "pip", "install", *CLIENT_PACKAGES)
+    for name in sorted({name for package, (name, _) in CLIENTS.items() if not find_client(package)}):
+        wanted = [each for its_name, listed in CLIENTS.values() if its_name == name for each in listed.split()]
+        print(f"Fetching {', '.join(wanted)}", flush=True)
+        if succeeds(sys.executable, "-m", "venv", TOOLS / name):
+            succeeds(TOOLS / name / "bin" / "python", "-m", "pip", "install", "--no-compile", *wanted)
     if not find_node_modules() and (npm := find("npm")):
         print("Fetching OpenAI's JavaScript SDK", flush=True)
         NODE.mkdir(parents=True, exist_ok=True)

@@ -120,7 +120,7 @@ async def test_a_call_that_joins_another_keeps_its_own_deadline(configure, chat,
     monkeypatch.setattr("demur.runtime.logs.configure", lambda **_: None)
     scorer, chat.hangs = local_scorer(configure()), True
     async with aclosing(scorer.catalogue):
-        case = scorer.understand(ScoreRequest(**items(1)[0]))
+        case = await scorer.understand(ScoreRequest(**items(1)[0]))
         hurried = asyncio.create_task(scorer.assess(case, deadline=asyncio.get_running_loop().time() + 1))
         await asyncio.sleep(0.1)
         patient = asyncio.create_task(scorer.assess(case))
@@ -220,7 +220,7 @@ def read_to_the_end(connection):
 @pytest.mark.parametrize("sent", [b"", b"POST /score HTTP/1.1\r\nHost: local"])
 @pytest.mark.parametrize("is_reused", [False, True])
 def test_a_connection_that_is_slow_with_its_headers_is_closed(served, monkeypatch, sent, is_reused):
-    monkeypatch.setattr("demur.api.protocol.HEADERS_TIMEOUT_S", 0.5)
+    monkeypatch.setattr("demur.api.connections.HEADERS_TIMEOUT_S", 0.5)
     with socket.create_connection(served, timeout=30) as connection:
         if is_reused:
             connection.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
@@ -230,13 +230,25 @@ def test_a_connection_that_is_slow_with_its_headers_is_closed(served, monkeypatc
 
 
 def test_a_slow_reply_is_not_cut_off_as_slow_headers(served, chat, monkeypatch):
-    monkeypatch.setattr("demur.api.protocol.HEADERS_TIMEOUT_S", 0.5)
+    monkeypatch.setattr("demur.api.connections.HEADERS_TIMEOUT_S", 0.5)
     chat.before_reply, body = lambda: time.sleep(0.7), json.dumps(items(1)[0])
     with socket.create_connection(served, timeout=30) as connection:
         connection.sendall(
             f"POST /score HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
         )
         assert connection.recv(12) == b"HTTP/1.1 200"
+
+
+def test_a_client_that_stops_reading_is_dropped_and_its_models_stream_ended(served, chat, monkeypatch):
+    monkeypatch.setattr("demur.api.connections.STALLED_READER_TIMEOUT_S", 0.5)
+    chat.reply = f"{'x' * 2**16} " * 1000
+    body = json.dumps({"model": "main", "stream": True, "messages": [{"role": "user", "content": "Go on."}]})
+    head = f"POST /v1/chat/completions HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
+    with socket.create_connection(served, timeout=30) as connection:
+        connection.sendall(f"{head}{body}".encode())
+        wait_until(lambda: chat.open_streams, 30)
+        wait_until(lambda: not chat.open_streams, 30)
+        assert b"[DONE]" not in read_to_the_end(connection)
 
 
 def test_headers_without_end_are_refused(served):

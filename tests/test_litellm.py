@@ -1,5 +1,6 @@
 """LiteLLM's generic guardrail: its two calls by hand, and then a real LiteLLM proxy configured as the docs say."""
 
+import itertools
 import re
 import subprocess
 from pathlib import Path
@@ -28,7 +29,7 @@ def _judge(chat, monkeypatch):
 
     def reply(body):
         if body["model"] != "some-model":  # LiteLLM's own call, which names the answer to give
-            return body["messages"][0]["content"].removeprefix("Say: ")
+            return RIGHT if "Canberra" in str(body) else WRONG
         parts = body["messages"][0]["content"].partition("\nPart 1:")[2]  # the rest of the reply is shown before them
         return "Confidence: 0.1" if "Sydney" in parts else "Confidence: 0.95"
 
@@ -63,12 +64,14 @@ def test_without_stored_text_the_question_is_not_in_the_ledger(start, tmp_path):
     assert after(gateway)["action"] == "NONE"
 
 
-def test_only_doubted_texts_are_replaced_and_a_doubted_tool_call_is_blocked(start):
+def test_a_doubted_text_or_call_is_blocked_even_where_the_proxy_would_replace_it(start):
     gateway = start(f'{JUDGED}on_abstain = "replace"\ngrounded = "never"')
     before(gateway)
-    assert after(gateway, texts=[RIGHT, WRONG])["texts"] == [RIGHT, "Ask a person."]
-    call = {"function": {"name": "book", "arguments": '{"city": "Sydney"}'}}
-    assert after(gateway, tool_calls=[call])["action"] == "BLOCKED"
+    assert after(gateway, texts=[RIGHT, WRONG])["blocked_reason"].startswith("Ask a person.")
+    for city, action in (("Sydney", "BLOCKED"), ("Canberra", "NONE")):
+        function = {"function": {"name": "book", "arguments": f'{{"city": "{city}"}}'}}
+        for call in (function, {"function": None, "custom": {"name": "book", "input": f"Book {city}."}}):
+            assert after(gateway, texts=[], tool_calls=[call])["action"] == action
 
 
 def test_an_image_that_no_signal_saw_is_blocked_and_a_wrong_setting_is_named(start):
@@ -87,41 +90,42 @@ def documented_guardrail(name, url):
     (guardrail,) = yaml.safe_load(re.search(r"```yaml\n(.*?)```", PAGE, re.DOTALL)[1])["guardrails"]
     settings = guardrail["litellm_params"] | {"api_base": url, "default_on": False}
     settings["additional_provider_specific_params"] = {"model": name}
-    if name == "replacing":
-        del settings["streaming_buffer_until_moderated"]
-        settings["streaming_transform_mode"] = "incremental_diff"
     return {"guardrail_name": name, "litellm_params": settings}
 
 
-def test_a_real_litellm_passes_blocks_and_replaces(start, chat, tmp_path):
+def test_a_real_litellm_passes_and_blocks_on_every_protocol(start, chat, tmp_path):
     need(python := programs.find_client("litellm"), "needs LiteLLM")
-    replacing = f'[models.replacing]\nprovider = "openai"\nmodel = "some-model"\nbase_url = "{chat.url}/v1"\n{JUDGED}'
-    gateway = start(f'{JUDGED}{replacing}on_abstain = "replace"', KEYS)
-    model = {"model": "openai/answering", "api_base": f"{chat.url}/v1", "api_key": "unused"}
+    gateway = start(f'{JUDGED}on_abstain = "replace"', KEYS)
+    models = {"chat": ("openai/answering", f"{chat.url}/v1"), "claude": ("anthropic/answering", chat.url)}
     settings = {
-        "model_list": [{"model_name": "chat", "litellm_params": model}],
-        "guardrails": [documented_guardrail(name, str(gateway.base_url)) for name in ("main", "replacing")],
+        "model_list": [
+            {"model_name": name, "litellm_params": {"model": model, "api_base": base, "api_key": "unused"}}
+            for name, (model, base) in models.items()
+        ],
+        "guardrails": [documented_guardrail("main", str(gateway.base_url))],
         "general_settings": {"master_key": "sk-of-this-test"},
     }
     (tmp_path / "litellm.yaml").write_text(yaml.safe_dump(settings))
     url = f"http://127.0.0.1:{(port := free_port())}"
 
-    def ask(guardrail, answer, stream):
+    def ask(path, answer, stream):
         messages = [{"role": "user", "content": f"Say: {answer}"}]
-        body = {"model": "chat", "messages": messages, "stream": stream, "guardrails": [guardrail]}
-        headers = {"authorization": "Bearer sk-of-this-test"}
-        return httpx.post(f"{url}/v1/chat/completions", json=body, headers=headers, timeout=120)
+        body = {
+            "chat/completions": {"model": "chat", "messages": messages},
+            "responses": {"model": "chat", "input": messages},
+            "messages": {"model": "claude", "messages": messages, "max_tokens": 99},
+        }[path] | {"stream": stream, "guardrails": ["main"]}
+        return httpx.post(
+            f"{url}/v1/{path}", json=body, headers={"authorization": "Bearer sk-of-this-test"}, timeout=120
+        )
 
     command = [python.with_name("litellm"), "--config", "litellm.yaml", "--host", "127.0.0.1", "--port", port]
     environment = CLIENT_ENVIRONMENT | {"DEMUR_KEY": "a"}
     with running(command, f"{url}/health/liveliness", env=environment, stdout=subprocess.DEVNULL):
-        for stream in (False, True):
-            for guardrail in ("main", "replacing"):
-                assert "Canberra" in ask(guardrail, RIGHT, stream).text
-                doubted = ask(guardrail, WRONG, stream)
-                assert "Sydney" not in doubted.text
-                assert "Ask a person." in doubted.text
-                assert ('"error"' in doubted.text) == (guardrail == "main")
-    assert 'demur_confidence_count{model="main"} 4' in gateway.get("/metrics").text
-    assert 'demur_confidence_count{model="replacing"} 4' in gateway.get("/metrics").text
+        for path, stream in itertools.product(("chat/completions", "responses", "messages"), (False, True)):
+            assert "Canberra" in ask(path, RIGHT, stream).text, (path, stream)
+            doubted = ask(path, WRONG, stream)
+            assert "Sydney" not in doubted.text, (path, stream)
+            assert "Ask a person." in doubted.text, (path, stream)
+    assert 'demur_confidence_count{model="main"} 12' in gateway.get("/metrics").text
     assert gateway.call("/reviews/claim", {}, headers={"x-api-key": "a"})["answer"] == WRONG

@@ -4,6 +4,11 @@ import sys
 from pathlib import Path
 
 
+def text_of(content):
+    """With an image, it is a list of parts."""
+    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+
+
 def first_option(prompt):
     if "Proposed answer:" in prompt:
         return ""
@@ -13,7 +18,7 @@ def first_option(prompt):
 
 def test_schemathesis_finds_no_server_error_and_no_breach_of_the_schema(start, chat, request):
     # A 503 for an unreadable reply would be right, but would count as a failure. So the model always gives one.
-    chat.reply = lambda body: f"{first_option(body['messages'][0]['content'])}Confidence: 0.9"
+    chat.reply = lambda body: f"{first_option(text_of(body['messages'][0]['content']))}Confidence: 0.9"
     gateway = start(top='default_model = "main"')
     gateway.score(answer="C", threshold=1)
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"

@@ -7,7 +7,7 @@ import openai
 import pytest
 from starlette.responses import JSONResponse, Response
 
-from demur.api.openai.events import EventReader
+from demur.api.proxy.events import EventReader
 from demur.signals.logprobs import TokenProbabilities
 from tests.doubles.chat import ENVELOPE, USAGE, chunk, event
 from tests.servers import free_port, wait_until
@@ -239,8 +239,8 @@ def test_what_no_signal_can_judge_is_never_accepted_and_passes_only_if_annotatin
         assert "x-demur-confidence" not in response.headers
 
 
-def test_a_call_without_arguments_is_scored_and_withheld_if_it_is_doubted(proxy, chat, checker):
-    gateway = proxy(f'on_abstain = "error"\n{checker}')
+def test_a_call_without_arguments_is_scored_and_withheld_if_it_is_doubted(start, chat, checker):
+    gateway = start(f'method = "linguistic"\non_abstain = "error"\n{checker}')
     chat.fail(200, {"choices": [choice(tool_calls=[tool_call("erase_all", "{}")])]})
     chat.reply = "Confidence: 0.05"
     response = ask(gateway)
@@ -256,8 +256,10 @@ def test_an_answer_that_can_not_be_scored_is_withheld_whole(proxy, chat):
     assert result["abstain"]
     assert "word word" not in str(result)
     for broken in (choice(content=ANSWER) | {"finish_reason": "abort"}, choice(content={"text": ANSWER})):
-        chat.fail(200, {"choices": [broken]})
+        chat.fail(200, {"choices": [broken], "output_text": ANSWER})
         assert "Canberra" not in ask(gateway).text
+    chat.fail(200, {"message": {"content": ANSWER}})
+    assert "Canberra" not in ask(gateway).text
 
 
 def test_the_servers_errors_come_through_once_and_do_not_shut_others_out(proxy, chat):
@@ -296,7 +298,7 @@ def test_a_wrong_request_is_refused_before_it_costs_anything(proxy, chat):
         response = ask(gateway, **fields)
         assert response.status_code == status
         assert response.json()["error"]["param"] == param
-    assert gateway.post("/v1/embeddings").json()["error"]["message"]
+    assert "does not serve" in gateway.post("/v1/images/generations").json()["error"]["message"]
     assert chat.requests == []
 
 
@@ -307,3 +309,101 @@ def test_other_providers_are_reached_at_their_compatible_endpoints(proxy, chat, 
     monkeypatch.setenv("AZURE_OPENAI_API_KEY", "k")
     assert text_and_decision(ask(proxy(provider=provider)))[0] == ANSWER
     assert chat.requests[0][0].url.path == path
+
+
+def streamed_calls(proxy, chat, *pieces):
+    chunks = [chunk({"tool_calls": [each]}, logprobs={"content": [{"logprob": 0}]}) for each in pieces]
+    script_stream(chat, *map(event, chunks), event(chunk({}, "tool_calls")))
+    decision = text_and_decision(ask(proxy('grounded = "never"'), stream=True))[1]
+    return [each["answer_text"] for each in decision.get("answers", [decision])]
+
+
+@pytest.mark.parametrize("numbers", [{"index": 0}, {}], ids=["all at index 0", "no index"])
+@pytest.mark.parametrize("ids", [("a", "b"), (None, None)], ids=["ids", "no ids"])
+def test_parallel_calls_stay_apart_however_they_are_numbered(proxy, chat, numbers, ids):
+    pieces = []
+    for call_id, city in zip(ids, ("Paris", "Rome"), strict=True):
+        pieces.append(numbers | {"id": call_id, "function": {"name": "weather", "arguments": '{"city":'}})
+        pieces.append(numbers | {"function": {"arguments": f'"{city}"}}'}})
+    assert streamed_calls(proxy, chat, *pieces) == ['weather({"city":"Paris"})', 'weather({"city":"Rome"})']
+
+
+def test_a_name_that_is_repeated_in_every_chunk_starts_no_new_call(proxy, chat):
+    pieces = [{"index": 0, "id": "a", "function": {"name": "f", "arguments": each}} for each in ('{"a"', ":1}", "")]
+    assert streamed_calls(proxy, chat, *pieces) == ['f({"a":1})']
+
+
+DOUBTED = {"logprobs": {"content": [{"logprob": -9}]}}
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        "\ufeff" + event(chunk({"content": "Sydney"}, **DOUBTED)),
+        event({"choices": [{"index": 0, "text": "Sydney", **DOUBTED}]}),
+        event(chunk({"content": "Sydney"}, index=[0])),
+    ],
+    ids=["byte-order mark", "text", "list as index"],
+)
+def test_an_odd_chunk_is_never_passed_on_unchecked(proxy, chat, first):
+    gateway = proxy('on_abstain = "replace"')
+    script_stream(chat, first, event(chunk({"content": " it is."}, "stop", logprobs={"content": [{"logprob": 0}]})))
+    response = ask(gateway, stream=True)
+    assert text_and_decision(response)[0] == "Ask a person."
+    assert "Sydney" not in response.text
+
+
+def test_a_replaced_reply_keeps_its_other_fields_and_its_usage(proxy, chat):
+    gateway = proxy('on_abstain = "replace"')
+    others = {"moderation": {"flagged": False}, "service_tier": "flex", "verbose": {"content": ANSWER}}
+    chat.fail(200, {"choices": [choice(0, -9, content=ANSWER)], **others})
+    reply = ask(gateway).json()
+    assert (reply["moderation"], reply["service_tier"]) == ({"flagged": False}, "flex")
+    assert "Canberra" not in str(reply)
+    script_stream(chat, event(chunk({"content": ANSWER}, "stop", **DOUBTED) | {"usage": USAGE}))
+    assert [each["usage"] for each in chunks_of(ask(gateway, stream=True)) if each.get("usage")] == [USAGE]
+
+
+@both_ways
+def test_the_vendors_request_id_comes_back(proxy, chat, stream):
+    gateway, body = proxy(), event(chunk({"content": ANSWER}, "stop")) if stream else "{}"
+    for sent, name in (({}, "x-request-id"), ({"x-request-id": "mine"}, "x-upstream-request-id")):
+        chat.faults.append(
+            Response(body, headers={"x-request-id": "req_7"}, media_type="text/event-stream" if stream else None)
+        )
+        headers = gateway.post(PATH, json=ASKED, headers=sent).headers
+        assert headers[name] == "req_7"
+    assert headers["x-request-id"] == "mine"
+
+
+def test_earlier_thoughts_and_custom_calls_leave_a_turn_scorable(proxy):
+    thought = {
+        "role": "assistant",
+        "content": [{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": "Hi."}],
+    }
+    called = {"role": "assistant", "tool_calls": [{"type": "custom", "custom": {"name": "sql", "input": "SELECT 1"}}]}
+    assert ask(proxy(), messages=[thought, called, *ASKED["messages"]]).json()["demur"]["id"]
+
+
+def test_text_that_is_dressed_as_media_is_still_text(proxy, chat):
+    dressed = "data:image/png;base64," + "A" * 2**21
+    for content in (dressed, [{"type": "text", "text": dressed}]):
+        assert ask(proxy(), messages=[{"role": "user", "content": content}]).status_code == 413
+    assert chat.requests == []
+
+
+def test_claude_is_told_the_format_that_its_compatible_endpoint_ignores(proxy, chat):
+    wanted = {"type": "json_schema", "json_schema": {"name": "a", "schema": {"type": "object", "required": ["city"]}}}
+    decision = ask(proxy(provider="anthropic"), response_format=wanted).json()["demur"]
+    assert '"required": ["city"]' in chat.prompts()[0]
+    assert decision["findings"][0]["kind"] == "malformed"
+
+
+@both_ways
+def test_a_model_that_is_not_scored_is_only_passed_on(start, chat, stream):
+    gateway, chat.reply = start("scored = false"), ANSWER
+    response = ask(gateway, stream=stream)
+    assert "capital" in response.text
+    assert "demur" not in response.text
+    assert len(chat.requests) == 1
+    assert gateway.claim() is None

@@ -1,4 +1,4 @@
-"""Unmodified clients get scored answers through Demur from llama.cpp's server, which runs a real model."""
+"""Real clients through Demur: the recipes against a model with a planted fault, and each protocol against llama.cpp."""
 
 import json
 import os
@@ -12,9 +12,11 @@ import pytest
 
 from tests import programs
 from tests.conftest import need, need_program
+from tests.doubles.chat import asks_a_judge, verdict
 from tests.doubles.vllm import SMALL_MODEL
 from tests.gguf_model import write_gguf
 from tests.servers import free_port, running
+from tests.test_protocols import RIGHT, WRONG, Chats, Messages, RawResponses
 
 PAGE = (Path(__file__).parents[1] / "docs" / "recipes.md").read_text()
 # The model is too small to think of a call without an example.
@@ -27,8 +29,12 @@ CONVERSATION = [
 ]
 CITY = {"type": "object", "properties": {"city": {"enum": ["Paris", "Rome"]}}, "required": ["city"]}
 WEATHER = {"type": "function", "function": {"name": "weather", "description": "The weather.", "parameters": CITY}}
-# LiteLLM would otherwise fetch its list of prices.
-CLIENT_ENVIRONMENT = {"PATH": os.environ["PATH"], "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+# LiteLLM would otherwise fetch its list of prices, and the Agents SDK send its traces to OpenAI.
+CLIENT_ENVIRONMENT = {
+    "PATH": os.environ["PATH"],
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "OPENAI_AGENTS_DISABLE_TRACING": "1",
+}
 
 
 @pytest.fixture(scope="module")
@@ -60,21 +66,38 @@ def command_for(heading):
         need(modules := programs.find_node_modules(), "needs Node.js and OpenAI's package for it")
         Path("node_modules").symlink_to(modules)
         return [programs.find("node"), "--input-type=module", "-e", code]
-    package = re.search(r"\w+ (\w+)", code)[1]
-    need(python := sys.executable if package == "openai" else programs.find_client(package), f"needs {package}")
+    package = next((each for each in programs.CLIENTS if re.search(rf"(?:from|import) {each}\b", code)), None)
+    need(python := programs.find_client(package) if package else sys.executable, f"needs {package}")
     return [python, "-c", code]
 
 
 @pytest.mark.parametrize("heading", re.findall(r"^## (.*)", PAGE, re.MULTILINE))
-def test_each_recipe_gets_scored_answers(in_front, heading):
+def test_each_recipes_user_sees_the_mended_answer(serve, checker, chat, heading):
+    chat.reply = lambda body: verdict(0.9) if asks_a_judge(body) else RIGHT if "did not pass" in str(body) else WRONG
+    models = re.search(r"```toml\n(.*?)```", PAGE, re.DOTALL)[1].replace(
+        "retries", f'base_url = "{chat.url}/v1"\nretries'
+    )
+    Path("demur.toml").write_text(models + checker)
+    gateway = serve(Path("demur.toml"))
     *command, code = command_for(heading)
-    code = code.replace("http://127.0.0.1:8080/", str(in_front.base_url.join("/")))
+    code = code.replace("http://127.0.0.1:8080", str(gateway.base_url).rstrip("/"))
     ran = subprocess.run([*command, code], env=CLIENT_ENVIRONMENT, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
-    said = re.findall(r"abstain: (true|false)", ran.stdout, re.IGNORECASE)
-    counted = re.findall(r'demur_confidence_count\{model="main"\} (\d+)', in_front.get("/metrics").text)
-    assert len(said) == max(1, code.count("abstain:"))
-    assert counted == [str(len(said))]
+    requests, shown = 1 if command[0] == "sh" else 2, ran.stdout.partition('"demur"')[0]
+    assert re.findall(r"abstain: (true|false)", shown.lower()) == ["false"] * requests
+    assert (shown.count(RIGHT), shown.count(WRONG)) == (requests, 0)
+    assert f'outcome="mended"}} {requests}.0' in gateway.get("/metrics").text
+
+
+@pytest.mark.parametrize("client", [Chats, RawResponses, Messages])
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_real_servers_reply_is_read_on_every_protocol(llama_server, start, monkeypatch, checker, client, stream):
+    monkeypatch.setenv("DEMUR_MODELS__MAIN__BASE_URL", f"{llama_server}/v1")
+    limits = "profile.extra_body = {max_tokens = 12, max_output_tokens = 12, temperature = 0}"
+    text, decision, tokens = client(start(f'judge_when = "never"\n{limits}\n{checker}')).ask(stream)
+    assert text.strip()
+    assert decision["answer"] == text
+    assert 0 < tokens <= 12
 
 
 @pytest.mark.parametrize("stream", [False, True])

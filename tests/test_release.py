@@ -32,6 +32,8 @@ def as_released(now, then):
     """`now` without the fields that have been added since `then`, and without a platform's own rounding."""
     if isinstance(now, dict) and isinstance(then, dict) and then:
         return {name: as_released(now[name], then[name]) for name in then if name in now}
+    if isinstance(now, dict) and isinstance(then, float):  # a part was its confidence alone
+        return as_released(now["confidence"], then)
     if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
         return list(map(as_released, now, then))
     if isinstance(now, float) and now == pytest.approx(then, rel=1e-12):

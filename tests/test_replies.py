@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -499,8 +498,7 @@ def test_signs_in_a_formula_are_no_separators(choices, answer):
 
 @given(st.lists(st.sampled_from([*PIECES, "</think>", '{"answer": 1}', "答案："]), min_size=1).map("".join))
 def test_a_callers_free_text_is_kept_as_it_was_sent(answer):
-    assert read_callers_answer(answer, replace(FREE, traits=("chat",))) == answer
-    assert read_callers_answer(answer, FREE) == answer.strip()
+    assert read_callers_answer(answer, FREE) == answer
 
 
 @given(

@@ -4,11 +4,14 @@ import json
 import subprocess
 
 import pytest
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from demur.api.traces import TEXT_VARIABLE
+from demur_workers.langfuse import LangfuseDestination
+from demur_workers.sending import RefusedError
 from tests import programs
 from tests.conftest import need
 from tests.doubles.webhook import WebhookDouble
@@ -33,14 +36,16 @@ for score in json.load(sys.stdin):
 
 class Receiver:
     def __init__(self):
-        self.spans, self.services, self.raw = {}, set(), b""
+        self.spans, self.services, self.raw, self.events = {}, set(), b"", []
 
     async def __call__(self, scope, receive, send):
         if scope["type"] != "http":
             return
-        assert scope["path"] == "/v1/traces"
         self.raw += (body := await Request(scope, receive).body())
-        for resource in ExportTraceServiceRequest.FromString(body).resource_spans:
+        is_logs = scope["path"] == "/v1/logs"
+        for resource in ExportLogsServiceRequest.FromString(body).resource_logs if is_logs else ():
+            self.events += (record for each in resource.scope_logs for record in each.log_records)
+        for resource in () if is_logs else ExportTraceServiceRequest.FromString(body).resource_spans:
             self.services.add(attributes(resource.resource)["service.name"])
             self.spans |= {span.name: span for each in resource.scope_spans for span in each.spans}
         await Response(media_type="application/x-protobuf")(scope, receive, send)
@@ -56,6 +61,7 @@ def receiver(monkeypatch, chat):
     with serving(receiver := Receiver()) as url:
         monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", url)
         monkeypatch.setenv("OTEL_BSP_SCHEDULE_DELAY", "20")
+        monkeypatch.setenv("OTEL_BLRP_SCHEDULE_DELAY", "20")
         yield receiver
 
 
@@ -81,6 +87,9 @@ def test_the_callers_trace_gets_the_call_each_signal_and_the_decision(receiver, 
     assert attributes(event)["gen_ai.evaluation.score.value"] == decision["confidence"]
     assert attributes(event)["gen_ai.evaluation.score.label"] == "abstained"
     assert attributes(event)["gen_ai.response.id"] == "chatcmpl-1"
+    wait_until(lambda: receiver.events, 30)
+    (logged,) = receiver.events
+    assert (logged.event_name, logged.span_id, attributes(logged)) == (event.name, score.span_id, attributes(event))
     assert b"Australia" not in receiver.raw
     assert b"Canberra" not in receiver.raw
 
@@ -118,3 +127,22 @@ def test_langfuse_gets_the_confidence_and_then_the_verdict(configure, serve, mon
         need(python := programs.find_client("langfuse"), "needs Langfuse's SDK")
         checked = subprocess.run([python, "-c", CHECK_SCORES], input=json.dumps(scores), capture_output=True, text=True)
         assert checked.stdout.split() == [TRACE, TRACE], checked.stderr
+
+
+@pytest.mark.parametrize(
+    ("errors", "outcome"),
+    [([], "delivered"), ([{"status": 503}], "retried"), ([{"status": 400}], "dead"), ([{"message": "Bad."}], "dead")],
+)
+async def test_langfuses_report_on_each_score_is_read(monkeypatch, errors, outcome):
+    monkeypatch.setattr("demur_workers.langfuse.score_of", lambda event: {"id": "1"})
+    langfuse = WebhookDouble()
+    langfuse.intercept = lambda body: JSONResponse({"rejected": len(errors), "errors": errors}, 207)
+    with serving(langfuse) as url:
+        destination = LangfuseDestination(url, "pk", "sk")
+        try:
+            await destination.send(None)
+            found = "delivered"
+        except RefusedError as refusal:
+            found = "dead" if refusal.is_final else "retried"
+        await destination.aclose()
+    assert found == outcome

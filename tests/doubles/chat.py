@@ -6,6 +6,7 @@ import threading
 
 from starlette.responses import JSONResponse, StreamingResponse
 
+from tests.doubles import vendors
 from tests.doubles.scripted import Scripted
 
 USAGE = {"prompt_tokens": 100, "completion_tokens": 10}
@@ -39,8 +40,9 @@ def agreeable(body):
 
 
 class ChatDouble(Scripted):
-    """Speaks Chat Completions and Messages. `reply` is a text, or a function from the request to one.
+    """Speaks Chat Completions, Responses, Messages and embeddings.
 
+    `reply` is a text, or a function from the request to one.
     Each word is a token of `token_probability`. A stream waits after its first word until `flowing` is set.
     """
 
@@ -57,18 +59,16 @@ class ChatDouble(Scripted):
         return [body["messages"][0]["content"] for _, body in self.requests]
 
     def respond(self, path, body):
+        if path.endswith("/embeddings"):
+            return vendors.embeddings(body)
         text = self.reply(body) if callable(self.reply) else self.reply
         if path.endswith("/v1/messages"):
             thinking = {"type": "thinking", "thinking": "Answer: (A)\nConfidence: 0.1", "signature": ""}
             stop_reason = {"stop": "end_turn", "length": "max_tokens", "content_filter": "refusal"}[self.ending]
-            return JSONResponse(
-                {
-                    "type": "message",
-                    "content": [thinking, *([{"type": "text", "text": text}] if text else [])],
-                    "stop_reason": stop_reason,
-                    "usage": {"input_tokens": 100, "output_tokens": 10},
-                }
-            )
+            blocks = [thinking, *([{"type": "text", "text": text}] if text else [])]
+            return vendors.message(blocks, stream=body.get("stream"), stop_reason=stop_reason)
+        if path.endswith("/responses"):
+            return vendors.response([vendors.said(text)], stream=body.get("stream"))
         words = re.findall(r"\s*\S+", text or "")
         if body.get("stream"):
             return StreamingResponse(self._stream(words, body), media_type="text/event-stream")

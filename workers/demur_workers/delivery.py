@@ -60,6 +60,8 @@ class Courier:
     def _refused(self, delivery: Delivery, refusal: RefusedError) -> FailedAttempt:
         if refusal.is_gone:
             return FailedAttempt(deliveries.DISABLED, retry_in_s=None)
+        if refusal.is_final:
+            return FailedAttempt(str(refusal), retry_in_s=None)
         wait_s = refusal.retry_after_s
         if wait_s is None:
             wait_s = BUSY_PAUSE_S if refusal.is_busy else 0

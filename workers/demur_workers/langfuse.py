@@ -22,19 +22,34 @@ class LangfuseDestination:
     async def send(self, event: Event) -> None:
         if (score := score_of(event)) is None:
             return
-        status, wait_s = await self._post([score])
-        if status == HTTPStatus.BAD_REQUEST:  # an older Langfuse takes one score, and not a list
-            status, wait_s = await self._post(score)
-        # 207 says that the score was rejected.
-        if status == HTTPStatus.MULTI_STATUS or not 200 <= status < 300:
-            raise RefusedError(status, wait_s)
+        try:
+            await self._post([score])
+        except RefusedError as refusal:
+            if refusal.status != HTTPStatus.BAD_REQUEST:
+                raise
+            await self._post(score)  # an older Langfuse takes one score, and not a list
 
     async def aclose(self) -> None:
         await self._http.close()
 
-    async def _post(self, body: object) -> tuple[int, float | None]:
+    async def _post(self, body: object) -> None:
         async with self._http.post(self._url, json=body, allow_redirects=False) as response:
-            return response.status, retry_after_s(response.headers)
+            status, wait_s = response.status, retry_after_s(response.headers)
+            if not 200 <= status < 300:
+                raise RefusedError(status, wait_s)
+            if status == HTTPStatus.MULTI_STATUS:
+                _raise_for_the_item(await response.json(content_type=None), wait_s)
+
+
+def _raise_for_the_item(results: object, wait_s: float | None) -> None:
+    """A 207 reports on each score. Langfuse asks that one which it has rejected is not sent again unchanged."""
+    match results:
+        case {"errors": [{"status": int(status)}, *_]} if status >= 500 or status == HTTPStatus.TOO_MANY_REQUESTS:
+            raise RefusedError(status, wait_s)
+        case {"errors": [], **counts} if not counts.get("rejected"):
+            return
+        case _:
+            raise RefusedError(HTTPStatus.MULTI_STATUS, None, is_final=True)
 
 
 def score_of(event: Event) -> dict[str, Any] | None:

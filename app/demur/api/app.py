@@ -7,12 +7,11 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from demur.api import openapi, pages, problems, traces
+from demur.api import openapi, pages, problems, traces, vendors
 from demur.api.access import Access
 from demur.api.edge import Edge
 from demur.api.litellm import routes as litellm_routes
 from demur.api.native import decisions, policies, reviews, scores, status
-from demur.api.openai import routes as openai_routes
 from demur.config import Config
 from demur.core.errors import UnavailableError
 from demur.guarantee.roster import Roster
@@ -33,7 +32,7 @@ def create_app(config: Config) -> FastAPI:
     ledger = Ledger(database, catalogue.timeout_s)
     roster = Roster(config, catalogue.policy_files, catalogue.stamps, ledger)
     service = Service(Scorer(catalogue, telemetry, SignalCache(config, telemetry, redis), roster), ledger)
-    tracer_provider = traces.open_provider()
+    exporters = traces.open_exporters()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -48,8 +47,8 @@ def create_app(config: Config) -> FastAPI:
         await catalogue.aclose()
         if redis:
             await redis.aclose()
-        if tracer_provider:
-            await asyncio.to_thread(tracer_provider.shutdown)
+        if exporters:
+            await asyncio.to_thread(exporters.shut_down)
 
     app = FastAPI(
         title="Demur",
@@ -66,11 +65,11 @@ def create_app(config: Config) -> FastAPI:
         app.include_router(
             routes.router(service, access), responses=openapi.problems(401, 403, 408, 413, 422, 429, 503)
         )
-    app.include_router(openai_routes.router(service, access))
+    app.include_router(vendors.router(service, access))
     app.include_router(litellm_routes.router(service, access))
     app.include_router(status.router(service, access))
     app.add_middleware(Edge, telemetry)
-    app.add_middleware(traces.Traces, tracer_provider)
+    app.add_middleware(traces.Traces, exporters)
     pages.install(app)
     problems.install(app)
     openapi.install(app, config.default_model or next(iter(config.models), None))

@@ -1,8 +1,9 @@
 """What the front doors for chats share: scoring the answers in a model's reply, whatever becomes of the scoring."""
 
+import json
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -13,23 +14,29 @@ from demur.api.bodies import parse_json, read_body
 from demur.cases.requests import UnseenContentError
 from demur.core.callers import Caller
 from demur.core.case import Answer, Call, Place
-from demur.core.decision import Decision
+from demur.core.conversations import READABLE_PARTS
+from demur.core.decision import Decision, OtherAttempt
 from demur.core.errors import DemurError, InputError, UnavailableError
 from demur.core.evidence import Observation, SignalName
 from demur.core.failures import Failure
 from demur.core.findings import Finding
 from demur.core.requests import MAX_BATCH_ITEMS, MAX_BODY_BYTES, ScoreRequest
 from demur.core.validation import printable, suggest, validate
+from demur.runtime.concurrency import side_by_side
 from demur.scoring.observed import ObservedRequest
-from demur.scoring.service import Item, Service
+from demur.scoring.service import Draft, Item, Service
 
 logger = logging.getLogger(__name__)
 
 OPTIONS = ("context", "metadata", "threshold")
 MAX_BYTES_WITH_MEDIA = 16 * 2**20
 
+UNSEEN_PART = {"type": "file"}
+
 _BASE64 = re.compile(rb'(?:;base64,|"data": ?")[A-Za-z0-9+/=\\]*')
 _MAX_ALONGSIDE_CHARS = 4000
+_MEDIA = ("image_url", "input_audio", "file")
+_TOO_MUCH_TEXT = "body: apart from images, audio and files, it is over 1 MiB: send less"
 
 
 class Unscored(BaseModel):
@@ -38,7 +45,7 @@ class Unscored(BaseModel):
     id: None = None
     confidence: None = None
     abstain: Literal[True] = True
-    reason: Literal["nothing_to_score", "unseen_content", "reply_incomplete", "signal_unavailable"]
+    reason: Literal["nothing_to_score", "unseen_content", "unseen_turns", "reply_incomplete", "signal_unavailable"]
     explanation: str
     answer: str | None = None
     findings: list[Finding] = Field(default_factory=list)
@@ -47,10 +54,17 @@ class Unscored(BaseModel):
 
 
 Result = Decision | Unscored
+# A result that is not yet in the ledger.
+Drafted = Draft | Unscored
 
 NOTHING_TO_SCORE = Unscored(reason="nothing_to_score", explanation="The reply holds no answer to score.")
 UNSEEN_CONTENT = Unscored(
     reason="unseen_content", explanation="The exchange holds images, audio or files that no signal can see."
+)
+UNSEEN_TURNS = Unscored(
+    reason="unseen_turns",
+    explanation="The model was shown earlier turns, or a stored prompt, that Demur has not seen for this key. "
+    "Send the whole conversation as `input`, or have every turn go through Demur.",
 )
 REPLY_INCOMPLETE = Unscored(reason="reply_incomplete", explanation="The model's reply broke off, or can't be read.")
 
@@ -60,22 +74,53 @@ Observations = Mapping[SignalName, Observation]
 
 @dataclass(frozen=True, slots=True)
 class Chat:
-    """What the model was asked. `fields` are the rest of a `ScoreRequest`: the caller's options, and any tools."""
+    """What the model was asked, as Chat Completions has it. `fields` are the rest of a `ScoreRequest`.
+
+    One that `is_kept` by its vendor can be continued from its reply's id, with all of its messages but the first
+    `preamble`. This one `continues` from such an id, and `is_anothers` if another key was given that.
+    `unscorable` says why no answer to it can be scored.
+    """
 
     model: str | None
     messages: list[Any]
     fields: Mapping[str, Any]
+    unscorable: Unscored | None = None
+    continues: str | None = None
+    is_anothers: bool = False
+    is_kept: bool = False
+    preamble: int = 0
 
     @property
     def has_unseen_content(self) -> bool:
-        return any(_holds_unseen_content(each) for each in self.messages if isinstance(each, dict))
+        has_audio = any(isinstance(each, dict) and each.get("audio") for each in self.messages)
+        return has_audio or any(part.get("type") not in READABLE_PARTS for part in self._parts())
+
+    @property
+    def has_images(self) -> bool:
+        return any("image_url" in part for part in self._parts())
+
+    @property
+    def is_too_long(self) -> bool:
+        """By its text, which is all but the media that stand where media belong."""
+        text = [list(map(_without_media, self.messages)), self.fields]
+        return len(json.dumps(text, ensure_ascii=False, separators=(",", ":"))) > MAX_BODY_BYTES
+
+    def _parts(self) -> Iterator[dict[str, Any]]:
+        for message in self.messages:
+            if isinstance(message, dict) and isinstance(content := message.get("content"), list):
+                yield from (each for each in content if isinstance(each, dict))
+
+
+def require_within_limit(chat: Chat) -> None:
+    if chat.is_too_long:
+        raise HTTPException(413, _TOO_MUCH_TEXT)
 
 
 async def read_json_with_media(request: Request) -> object:
     """Base64 is cheap to parse. So much JSON of any other kind would hold up every caller."""
     content = await read_body(request, MAX_BYTES_WITH_MEDIA)
     if len(content) > MAX_BODY_BYTES and sum(map(len, _BASE64.split(content, maxsplit=1000))) > MAX_BODY_BYTES:
-        raise HTTPException(413, "body: apart from images, audio and files, it is over 1 MiB: send less")
+        raise HTTPException(413, _TOO_MUCH_TEXT)
     return parse_json(content)
 
 
@@ -106,25 +151,71 @@ def answers_in(texts: Sequence[str], calls: Sequence[Call], *, is_cut: bool = Fa
     ]
 
 
-async def score_answers(
-    service: Service, caller: Caller, chat: Chat, answers: Sequence[tuple[Answer, Observations]]
-) -> list[Result]:
-    """A result for each answer. It never raises: the model has answered, and that must not be lost."""
-    if chat.has_unseen_content:
-        return [UNSEEN_CONTENT] * len(answers)
+def as_message(answer: Answer) -> dict[str, Any]:
+    calls = [
+        {"custom": {"name": each.name, "input": each.arguments}}
+        if each.is_custom
+        else {"function": {"name": each.name, "arguments": each.arguments}}
+        for each in answer.calls
+    ]
+    return {"role": "assistant", "content": answer.text or None, "tool_calls": calls}
+
+
+def as_tool_result(text: object, title: object = None, url: object = None) -> dict[str, Any]:
+    heads = [f"{name}: {value}" for name, value in (("title", title), ("url", url)) if value]
+    return {"role": "tool", "content": "\n\n".join(filter(None, ["\n".join(heads), str(text)]))}
+
+
+async def draft_answers(
+    service: Service, caller: Caller, chat: Chat, answers: Sequence[tuple[Answer, Observations]], deadline: float
+) -> list[Drafted]:
+    """One for each answer. It never raises: the model has answered, and that must not be lost."""
+    if unscorable := chat.unscorable or (UNSEEN_CONTENT if chat.has_unseen_content else None):
+        return [unscorable] * len(answers)
     if len(answers) > MAX_BATCH_ITEMS:
         return [_failed(each, InputError("reply", f"it holds over {MAX_BATCH_ITEMS} answers")) for each, _ in answers]
+    if chat.is_too_long:
+        return [
+            _failed(each, InputError("messages", "with all their sources they are over 1 MiB")) for each, _ in answers
+        ]
     due = [place for place, (answer, _) in enumerate(answers) if str(answer).strip()]
-    outcomes: Sequence[Decision | Exception]
+    outcomes: Sequence[Draft | Exception]
     try:
-        outcomes = await service.score([_request(chat, *answers[place]) for place in due], caller)
+        outcomes = await service.draft([_request(chat, *answers[place]) for place in due], caller, deadline)
     except Exception as error:
         logger.exception("Scoring a reply failed.")
         outcomes = [error] * len(due)
-    results: list[Result] = [REPLY_INCOMPLETE if answer.is_cut else NOTHING_TO_SCORE for answer, _ in answers]
+    drafts: list[Drafted] = [REPLY_INCOMPLETE if answer.is_cut else NOTHING_TO_SCORE for answer, _ in answers]
     for place, outcome in zip(due, outcomes, strict=True):
-        results[place] = outcome if isinstance(outcome, Decision) else _failed(answers[place][0], outcome)
-    return results
+        drafts[place] = outcome if isinstance(outcome, Draft) else _failed(answers[place][0], outcome)
+    return drafts
+
+
+async def settle_answers(
+    service: Service,
+    caller: Caller,
+    drafts: Sequence[Drafted],
+    deadline: float,
+    attempts: int = 1,
+    others: Sequence[OtherAttempt] = (),
+) -> list[Result]:
+    """Record the decisions. It never raises either."""
+
+    async def settle(draft: Drafted) -> Result:
+        if isinstance(draft, Unscored):
+            return draft
+        try:
+            return await service.settle(draft.among(attempts, others), caller, deadline)
+        except Exception as error:
+            if not isinstance(error, DemurError):
+                logger.exception("Recording a decision failed.")
+            return _failed(draft.submission.case.answer, error)
+
+    return await side_by_side(map(settle, drafts))
+
+
+def result_of(drafted: Drafted | Result) -> Result:
+    return drafted.decision if isinstance(drafted, Draft) else drafted
 
 
 def least_trusted(results: Sequence[Result]) -> Result:
@@ -133,16 +224,10 @@ def least_trusted(results: Sequence[Result]) -> Result:
 
 
 def _request(chat: Chat, answer: Answer, observations: Observations) -> Item:
-    calls = [
-        {"custom": {"name": each.name, "input": each.arguments}}
-        if each.is_custom
-        else {"function": {"name": each.name, "arguments": each.arguments}}
-        for each in answer.calls
-    ]
     fields = {
         "model": chat.model,
         "messages": list(map(_in_current_form, chat.messages)),
-        "answer": {"role": "assistant", "tool_calls": calls} if calls else answer.text,
+        "answer": as_message(answer) if answer.calls else answer.text,
         "is_cut": answer.is_cut,
         "alongside": answer.alongside,
         "observations": observations,
@@ -159,10 +244,13 @@ def _in_current_form(message: Any) -> Any:
     return message | {"role": "tool"} if is_older else message
 
 
-def _holds_unseen_content(message: dict[str, Any]) -> bool:
-    parts = message["content"] if isinstance(message.get("content"), list) else []
-    kinds = [part.get("type") for part in parts if isinstance(part, dict)]
-    return bool(message.get("audio")) or any(kind not in ("text", "refusal", "image_url") for kind in kinds)
+def _without_media(message: Any) -> Any:
+    match message:
+        case {"content": list(parts)}:
+            kept = [each for each in parts if not (isinstance(each, dict) and each.get("type") in _MEDIA)]
+            return message | {"content": kept}
+        case _:
+            return message
 
 
 def _failed(answer: Answer, error: Exception) -> Unscored:

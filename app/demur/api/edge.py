@@ -6,6 +6,7 @@ import logging
 import re
 import secrets
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 
 from starlette.datastructures import Headers
@@ -27,6 +28,7 @@ REFUSALS_PER_SECOND = 100  # for each key
 
 _PROBES = ("/healthz", "/readyz", "/metrics")
 _REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
+_ID_HEADER = b"x-request-id"
 _CLIENT_LEFT = 499  # nginx's number, for logs and metrics only
 
 
@@ -50,7 +52,7 @@ class Edge:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [*message["headers"], (b"x-request-id", request_id.encode())]
+                message["headers"] = _with_ids(message["headers"], request_id, is_callers=request_id == given)
                 if _is_refusal(status) and scope["path"] not in _PROBES:
                     await self._slow_a_flood(receive, waited_s=time.perf_counter() - started)
             await send(message)
@@ -104,6 +106,17 @@ class Edge:
         if self._uncollected_bytes >= COLLECT_AFTER_BYTES:
             self._uncollected_bytes = 0
             asyncio.get_running_loop().call_soon(gc.collect)
+
+
+def _with_ids(
+    headers: Iterable[tuple[bytes, bytes]], request_id: str, *, is_callers: bool
+) -> list[tuple[bytes, bytes]]:
+    """X-Request-ID is the caller's own, or else that of the model's server, by which its vendor knows the request."""
+    headers = [
+        (b"x-upstream-request-id" if is_callers and name == _ID_HEADER else name, value) for name, value in headers
+    ]
+    is_taken = any(name == _ID_HEADER for name, _ in headers)
+    return [*headers, (b"x-demur-request-id" if is_taken else _ID_HEADER, request_id.encode())]
 
 
 def _is_refusal(status: int) -> bool:

@@ -1,4 +1,4 @@
-"""Errors as RFC 9457 problem documents or, under /v1, as OpenAI words them."""
+"""Errors as RFC 9457 problem documents or, under /v1, as the vendors word them."""
 
 from http import HTTPStatus
 from typing import Any
@@ -8,11 +8,17 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
-from demur.api.openai import errors as openai_errors
+from demur.api.proxy import errors as vendor_errors
 from demur.core.errors import ConflictError, DemurError, InputError, NotFoundError, UnavailableError
 from demur.core.responses import FieldError, Problem
 
 MEDIA_TYPE = "application/problem+json"
+
+_NO_ROUTE = "There is no such route for this method. /docs lists them."
+_NOT_SERVED = (
+    "Demur does not serve this route. Under /v1 it serves POST /chat/completions, /responses, /messages and "
+    "/embeddings, and GET /models. Call the vendor for the rest."
+)
 
 
 def problem_for(error: Exception) -> Problem:
@@ -30,7 +36,7 @@ def problem_for(error: Exception) -> Problem:
         case UnavailableError():
             return _problem(503, str(error), degraded=error.failures)
         case HTTPException() if error.detail == HTTPStatus(error.status_code).phrase:  # the router's own
-            return _problem(error.status_code, "There is no such route for this method. /docs lists them.")
+            return _problem(error.status_code, _NO_ROUTE)
         case HTTPException():
             return _problem(error.status_code, error.detail)
         case _:
@@ -41,8 +47,10 @@ def respond(error: Exception, scope: Scope) -> Response:
     problem, headers = problem_for(error), dict(getattr(error, "headers", None) or {})
     if wait_s := getattr(error, "retry_after_s", 1 if problem.status == 503 else None):
         headers["Retry-After"] = str(wait_s)
-    if openai_errors.apply_to(scope):
-        return openai_errors.respond(problem, headers)
+    if vendor_errors.apply_to(scope):
+        if problem.detail == _NO_ROUTE:
+            problem = _problem(problem.status, _NOT_SERVED)
+        return vendor_errors.respond(problem, headers)
     return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)
 
 

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from demur.runtime import tracing
 
 if TYPE_CHECKING:
+    from opentelemetry.sdk._logs import LoggerProvider
     from opentelemetry.sdk.trace import TracerProvider
 
 logger = logging.getLogger(__name__)
@@ -23,7 +25,18 @@ TEXT_VARIABLE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 _TRACEPARENT = re.compile(r"[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}")
 
 
-def open_provider() -> "TracerProvider | None":
+@dataclass(frozen=True)
+class Exporters:
+    spans: "TracerProvider"
+    events: "LoggerProvider | None"
+
+    def shut_down(self) -> None:
+        self.spans.shutdown()
+        if self.events:
+            self.events.shutdown()
+
+
+def open_exporters() -> Exporters | None:
     """None unless the environment asks for traces. Variables meant for other programs must not stop the service."""
     exporter = os.environ.get("OTEL_TRACES_EXPORTER", "")
     if os.environ.get("OTEL_SDK_DISABLED", "").lower() == "true" or exporter == "none":
@@ -44,16 +57,19 @@ def open_provider() -> "TracerProvider | None":
     ours = Resource.create({"service.name": "demur", "service.version": version("demur")})
     provider = TracerProvider(resource=ours.merge(OTELResourceDetector().detect()), shutdown_on_exit=False)
     provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
-    return provider
+    return Exporters(provider, _events_provider(provider))
 
 
 class Traces:
     """Only POST requests get a span, as probes and pages would drown them."""
 
-    def __init__(self, app: ASGIApp, provider: "TracerProvider | None") -> None:
+    def __init__(self, app: ASGIApp, exporters: Exporters | None) -> None:
         self._app = app
         with_text = os.environ.get(TEXT_VARIABLE, "").lower() in ("true", "span_only", "span_and_event")
-        self._tracing = tracing.Tracing(provider.get_tracer("demur"), with_text) if provider else None
+        self._tracing: tracing.Tracing | None = None
+        if exporters:
+            events = exporters.events.get_logger("demur") if exporters.events else None
+            self._tracing = tracing.Tracing(exporters.spans.get_tracer("demur"), events, with_text)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -89,6 +105,19 @@ class Traces:
             if route := getattr(scope.get("route"), "path", None):
                 span.update_name(f"POST {route}")
                 span.set_attribute("http.route", route)
+
+
+def _events_provider(beside: "TracerProvider") -> "LoggerProvider | None":
+    from opentelemetry.exporter.otlp.proto.http._log_exporter import OTLPLogExporter
+    from opentelemetry.sdk._logs import LoggerProvider
+    from opentelemetry.sdk._logs.export import BatchLogRecordProcessor
+
+    has_an_address = any(os.environ.get(f"OTEL_EXPORTER_OTLP_{each}") for each in ("LOGS_ENDPOINT", "ENDPOINT"))
+    if not has_an_address or os.environ.get("OTEL_LOGS_EXPORTER", "otlp") != "otlp":
+        return None
+    provider = LoggerProvider(beside.resource, shutdown_on_exit=False)
+    provider.add_log_record_processor(BatchLogRecordProcessor(OTLPLogExporter()))
+    return provider
 
 
 def _otlp_setting(name: str) -> str | None:

@@ -31,7 +31,7 @@ def serve(
 
     from demur.api.access import is_loopback, read_keys
     from demur.api.app import create_app
-    from demur.api.protocol import BoundedHeaders
+    from demur.api.connections import BoundedConnection
     from demur.models.connections import check_requirements
     from demur.runtime.telemetry import MULTIPROCESS_VARIABLE
 
@@ -45,7 +45,7 @@ def serve(
     check_requirements(settings)
     read_keys(settings)
     # On SIGTERM, uvicorn lets requests under way finish. Each is bounded by its own deadline.
-    run = partial(uvicorn.run, host=host, port=port, http=BoundedHeaders, log_config=None, access_log=False)
+    run = partial(uvicorn.run, host=host, port=port, http=BoundedConnection, log_config=None, access_log=False)
     if workers == 1:
         app = _settled(create_app(settings))
         with _workers_jobs(settings):

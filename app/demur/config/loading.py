@@ -88,6 +88,9 @@ def _broken_references(config: Config) -> list[tuple[str, str]]:
             faults += (
                 (f"models.{name}.{key}", f"{each!r} is not configured; {suggest(each, known)}") for each in unknown
             )
+        if model.retry_with and not config.model_named(model.retry_with):
+            fix = suggest(model.retry_with, config.model_names())
+            faults.append((f"models.{name}.retry_with", f"{model.retry_with!r} is not configured; {fix}"))
         if model.checker and model.checker not in config.all_checkers:
             fix = suggest(model.checker, config.all_checkers)
             faults.append((f"models.{name}.checker", f"{model.checker!r} is not configured; {fix}"))

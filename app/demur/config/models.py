@@ -17,6 +17,7 @@ from demur.core.validation import Probability
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 EMBEDDED = "embedded"
+MAX_RETRIES = 5
 MAX_SAMPLES = 50
 MAX_CONCURRENCY = 512
 
@@ -54,7 +55,7 @@ class CheckerConfig(Section):
     model: Name | None = None
     url: Url | None = None
     api_key_env: Variable | None = None
-    languages: Annotated[Names, Field(min_length=1)] = ("en",)
+    languages: Annotated[Names, Field(min_length=1)] | None = None
     max_concurrency: PositiveInt = MAX_CONCURRENCY
 
     @model_validator(mode="after")
@@ -94,6 +95,9 @@ class ModelConfig(Section):
     unmatched_answer: Literal["refuse", "defer"] = "refuse"
     on_abstain: Literal["annotate", "replace", "error"] = "annotate"
     abstain_message: Name = "I'm not sure enough of my answer to give it. A person will look into this."
+    retries: int = Field(default=0, ge=0, le=MAX_RETRIES)
+    retry_with: Name | None = None
+    scored: bool = True
     policy: Path | None = None
     guarantee: GuaranteeConfig | None = None
     audit_share: Probability | None = None
@@ -115,6 +119,10 @@ class ModelConfig(Section):
             raise ValueError('`samples` is for the self-consistency methods: remove it, or use method = "sc_mixture"')
         if self.opinions_below is not None and not self.opinions:
             raise ValueError("`opinions_below` says when to ask `opinions`: name some, or remove it")
+        if self.retry_with and not self.retries:
+            raise ValueError("`retry_with` names who writes a retry: set `retries = 1`, or remove it")
+        if not self.scored and (self.retries or self.guarantee or self.on_abstain != "annotate"):
+            raise ValueError("with `scored = false` nothing is doubted: remove `retries`, `on_abstain` and `guarantee`")
         if self.guarantee and self.audit_share == 0:
             raise ValueError("a guarantee is earned from audits: remove `audit_share`, or set it above 0")
         if self.api_version and self.provider != "azure":

@@ -54,7 +54,7 @@ class Part:
     end: int | None = None
     pointer: str | None = None
     tool: str | None = None
-    # What it claims, as a sentence that can be judged alone. None for a greeting, say, or a line of code.
+    # What it says, as a sentence that can be judged alone. None for "Hello!", say, or a line of code.
     claim: str | None = None
     # The words of the claim that the answer itself put forward. The rest come from the question, or from a key.
     asserted: str = ""
@@ -65,6 +65,12 @@ class Part:
     citations: tuple[str, ...] = ()
     is_short: bool = False
     is_code: bool = False
+    # It looks like manners, a heading, a question or an admission of not knowing. The checker reads it all the same.
+    is_aside: bool = False
+
+    @property
+    def plainly_claims(self) -> bool:
+        return self.claim is not None and not self.is_aside
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, m
 from demur.core.validation import FieldFaultError
 
 MAX_MESSAGES = 10_000
+# A model's thoughts are neither its answer nor a source, and are passed over.
+THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
+READABLE_PARTS = ("text", "refusal", "image_url", *THOUGHTS)
 
 
 class _Written(BaseModel):

@@ -54,6 +54,13 @@ class PassageSpan(BaseModel):
     id: str | None = Field(default=None, exclude_if=lambda id: id is None, description="The passage's own `id`.")
 
 
+class Mark(BaseModel):
+    """Words that seem to be wrong. Its offsets count Unicode code points in the part's `text`."""
+
+    start: int = Field(description="Where they start.")
+    end: int = Field(description="Just past their end.")
+
+
 class ScoredPart(BaseModel):
     """A sentence of the answer, a field of a JSON answer, a tool call, or one of its arguments."""
 
@@ -64,6 +71,9 @@ class ScoredPart(BaseModel):
     tool: str | None = Field(default=None, exclude_if=lambda name: name is None, description="The tool that is called.")
     confidence: float | None = Field(description="From 0 to 1, or null for a part that claims nothing.")
     evidence: list[PassageSpan] = Field(description="What bears on it, for it or against it, the strongest first.")
+    marks: list[Mark] = Field(
+        default=[], exclude_if=lambda marks: not marks, description="The words that the checker doubts."
+    )
 
 
 class RememberedVerdict(BaseModel):
@@ -73,6 +83,16 @@ class RememberedVerdict(BaseModel):
     gold: str | None
     correction: str | None
     decision: str = Field(description="The id of the decision that the reviewer saw.")
+
+
+class OtherAttempt(BaseModel):
+    """A reply that the proxy asked for and did not serve."""
+
+    number: int = Field(description="Its place among the attempts, from 1.")
+    model: str = Field(description="The configured name of the model that wrote it.")
+    answer: str = Field(description="Its text and its tool calls.")
+    confidence: float | None = Field(description="That of its least trusted answer, or null if it had none.")
+    findings: list[str] = Field(description="What was held against that answer.")
 
 
 class Decision(BaseModel):
@@ -97,6 +117,10 @@ class Decision(BaseModel):
     guarantee: Guarantee | None = Field(description="The promise that covers this decision, if one does.")
     no_guarantee: NoGuarantee | None = Field(default=None, description="Why `guarantee` is null.")
     policy: str | None = Field(default=None, description="The id of the policy that made this decision.")
+    attempts: int = Field(default=1, description="How many answers the proxy asked for.")
+    other_attempts: list[OtherAttempt] = Field(
+        default=[], exclude_if=lambda others: not others, description="Those that it did not serve."
+    )
     remembered: RememberedVerdict | None = Field(
         default=None, description="With an abstention: the earlier verdict, where the operator lets it be reused."
     )

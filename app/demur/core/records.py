@@ -32,6 +32,7 @@ class Record:
     sampling: Sampling | None = None
     audit: AuditState | None = None  # why an audit has no reviewer's verdict
     labelled_by: LabelSource | None = None
+    wrong_parts: tuple[int, ...] = ()  # those that a reviewer marked
     forms: frozenset[Form] = frozenset()  # its own or, for an imported record, all that it could be of
 
     @property

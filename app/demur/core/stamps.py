@@ -13,6 +13,7 @@ from demur.core.forms import Form
 Stamp = Mapping[str, str]
 
 FORM = "form"
+RETRIES = "retries"
 PARSING = "parsing"
 # Raise this when cases, the rules or the backing of a judge's verdicts change.
 PARSING_VERSION = "0.2"
@@ -45,7 +46,7 @@ def part_behind(stamp: Stamp, signals: SignalSet, *, only_exams: bool) -> dict[s
     for name, subject in zip(signals, subjects, strict=True):
         keys += [subject, f"{subject} server", f"{subject} prompt", f"{name.kind} prompt", f"{subject} settings"]
     if not only_exams:
-        keys += [PARSING, "grounded", *(f"{subject} as judge" for subject in subjects)]
+        keys += [PARSING, "grounded", RETRIES, *(f"{subject} as judge" for subject in subjects)]
     return {key: stamp[key] for key in keys if key in stamp}
 
 

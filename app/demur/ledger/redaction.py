@@ -41,6 +41,10 @@ def decision_without_text(decision: Decision, hide: HideAnswer) -> Decision:
         parts=[_part_without_text(each) for each in decision.parts],
         findings=[replace(each, message=NOT_STORED) for each in decision.findings],
         explanation=NOT_STORED,
+        attempts=decision.attempts,
+        other_attempts=[
+            each.model_copy(update={"answer": NOT_STORED, "findings": []}) for each in decision.other_attempts
+        ],
         degraded=[without_detail(each) for each in decision.degraded],
     )
 
@@ -53,6 +57,7 @@ def _part_without_text(part: ScoredPart) -> ScoredPart:
         end=part.end,
         pointer=None,
         confidence=part.confidence,
+        marks=part.marks,
         evidence=[
             PassageSpan(passage=each.passage, message=each.message, start=each.start, end=each.end)
             for each in part.evidence

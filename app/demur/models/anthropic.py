@@ -1,6 +1,8 @@
 """Main models behind the Messages API."""
 
+import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel, NonNegativeInt
@@ -13,7 +15,7 @@ from demur.models import faults
 from demur.models.base import Completion, Settings, Usage
 from demur.models.http import JsonServer
 from demur.models.learning import LearningClient
-from demur.models.relay import Relayed, relay_to
+from demur.models.relay import CHAT_PATH, Relay, Relayed, relay_to
 from demur.models.special_tokens import defuse
 
 _CONTEXT_FULL = "model_context_window_exceeded"
@@ -41,9 +43,11 @@ class AnthropicModel:
         self._server = server
         self._model = model
 
-    async def relay(self, body: dict[str, Any]) -> Relayed:
-        """By way of Anthropic's compatible endpoint, which lies beside its own."""
-        return await relay_to(self._server, self._model, self._client.profile, body)
+    async def relay(self, relay: Relay) -> Relayed:
+        """Chat Completions goes to Anthropic's compatible endpoint, which lies beside its own."""
+        if relay.path == CHAT_PATH:
+            relay = replace(relay, body=_with_the_format_spelled_out(relay.body))
+        return await relay_to(self._server, self._model, self._client.profile, relay)
 
     async def complete(self, messages: Sequence[Message], settings: Settings) -> Completion:
         system = "\n\n".join(defuse(each.text) for each in messages if each.role == "system")
@@ -77,6 +81,19 @@ class AnthropicModel:
             refused=reply.stop_reason == "refusal",
             context_full=reply.stop_reason == _CONTEXT_FULL,
         )
+
+
+def _with_the_format_spelled_out(body: dict[str, Any]) -> dict[str, Any]:
+    """The compatible endpoint ignores `response_format`. Demur's rules then hold the reply to it."""
+    match body.get("response_format"):
+        case {"type": "json_schema", "json_schema": {"schema": schema}}:
+            wanted = f"JSON that fits this schema: {json.dumps(schema)}"
+        case {"type": "json_object" | "json_schema"}:
+            wanted = "a JSON object."
+        case _:
+            return body
+    instruction = {"role": "system", "content": f"Reply, with no code fence or other text, with only {wanted}"}
+    return body | {"messages": [instruction, *body["messages"]]}
 
 
 def _content(message: Message) -> str | list[dict[str, Any]]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 from demur.core.task import JsonSchema, Message
-from demur.models.relay import Relayed
+from demur.models.relay import Relay, Relayed
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,8 +68,8 @@ class LetterScores:
 class MainModel(Protocol):
     async def complete(self, messages: Sequence[Message], settings: Settings) -> Completion: ...
 
-    async def relay(self, body: dict[str, Any]) -> Relayed:
-        """Answer a caller's own Chat Completions request."""
+    async def relay(self, relay: Relay) -> Relayed:
+        """Answer a caller's own request."""
 
 
 class Surrogate(Protocol):

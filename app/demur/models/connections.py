@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from functools import cache
-from typing import Any
 
 from demur.config import EMBEDDED, Config, ModelConfig, SurrogateConfig, secret
 from demur.core.errors import UpstreamError
@@ -16,7 +15,7 @@ from demur.models.endpoints import endpoint_for, without_version
 from demur.models.http import JsonServer
 from demur.models.openai import OpenAIModel
 from demur.models.profiles import profile_for
-from demur.models.relay import Relayed
+from demur.models.relay import Relay, Relayed
 
 USUAL_KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "azure": "AZURE_OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
 
@@ -92,7 +91,7 @@ class KeylessModel:
     async def complete(self, messages: Sequence[Message], settings: Settings) -> Completion:
         raise self._no_key()
 
-    async def relay(self, body: dict[str, Any]) -> Relayed:
+    async def relay(self, relay: Relay) -> Relayed:
         raise self._no_key()
 
     def _no_key(self) -> UpstreamError:

@@ -60,12 +60,16 @@ class JsonServer:
         """The whole reply, whatever its status."""
         return await self.read(await self.open(path, body))
 
-    async def open(self, path: str, body: object = None) -> aiohttp.ClientResponse:
+    async def open(
+        self, path: str, body: object = None, headers: Mapping[str, str] | None = None
+    ) -> aiohttp.ClientResponse:
         """The reply as soon as its headers are in. Read it to its end, or close it."""
         method = "GET" if body is None else "POST"
         content = body if body is None or isinstance(body, bytes) else to_json(body)
         try:
-            return await self._connect().request(method, self._address_of(path), data=content, allow_redirects=False)
+            return await self._connect().request(
+                method, self._address_of(path), data=content, headers=headers, allow_redirects=False
+            )
         except aiohttp.ClientError as error:
             raise faults.unreachable(error) from None
 

@@ -16,7 +16,7 @@ from demur.models.base import Completion, Settings, Usage
 from demur.models.http import JsonServer
 from demur.models.learning import LearningClient
 from demur.models.profiles import THINKING_TOKENS
-from demur.models.relay import PATH, Relayed, relay_to
+from demur.models.relay import CHAT_PATH, Relay, Relayed, relay_to
 from demur.models.special_tokens import defuse
 
 # Compatible servers add their own values of `finish_reason` to OpenAI's.
@@ -65,12 +65,12 @@ class _Reply(BaseModel):
 
 class OpenAIModel:
     def __init__(self, server: JsonServer, model: str, profile: Profile) -> None:
-        self._client = LearningClient(server, PATH, model, profile)
+        self._client = LearningClient(server, CHAT_PATH, model, profile)
         self._server = server
         self._model = model
 
-    async def relay(self, body: dict[str, Any]) -> Relayed:
-        return await relay_to(self._server, self._model, self._client.profile, body)
+    async def relay(self, relay: Relay) -> Relayed:
+        return await relay_to(self._server, self._model, self._client.profile, relay)
 
     async def complete(self, messages: Sequence[Message], settings: Settings) -> Completion:
         profile = self._client.profile

@@ -31,7 +31,7 @@ async def grade_with(checker: CheckingModel | None, answer: str, golds: Sequence
     premise = f"{question}? {answer.strip()}"
     likeness = {gold: compare(answer, gold, task.question) for gold in golds if len(gold) <= _MAX_GOLD_CHARS}
     language, probability = identify(premise)
-    if not likeness or (language not in checker.languages and probability >= _SURELY_FOREIGN):
+    if not likeness or (language != "en" and probability >= _SURELY_FOREIGN):
         return by_rules
     likeliest = sorted(likeness, key=lambda gold: -likeness[gold])[:_MAX_GOLDS_CHECKED]
     judged = await checker.judge([Pair(premise, f"The answer is {gold}.") for gold in likeliest])

@@ -46,6 +46,8 @@ class Telemetry:
         self._signals = self._counter("signals", "Signals asked for.", "signal", "result")
         self._signal_tokens = self._counter("signal_tokens", "Tokens spent on signals.", "model", "signal", "direction")
         self._findings = self._counter("findings", "What was held against answers.", "model", "kind")
+        self._retried = self._counter("retried", "Requests whose reply was asked for again.", "model", "outcome")
+        self._retry_tokens = self._counter("retry_tokens", "Tokens spent on writing retries.", "model", "direction")
         self._cache = self._counter("cache_lookups", "Signals looked for in the cache.", "result")
         self._responses = self._counter("http_responses", "HTTP responses.", "route", "status")
         for result in ("hit", "miss", "joined"):
@@ -63,6 +65,9 @@ class Telemetry:
             self._findings.labels(model, kind)
         for direction in ("input", "output"):
             self._signal_tokens.labels(model, "linguistic", direction)
+            self._retry_tokens.labels(model, direction)
+        for outcome in ("mended", "still_doubted"):
+            self._retried.labels(model, outcome)
 
     @contextmanager
     def spending_on(self, model: str, signal: str) -> Iterator[None]:
@@ -79,6 +84,11 @@ class Telemetry:
         self._decisions.labels(model, "abstained" if reason else "accepted", reason or "none").inc()
         self._confidence.labels(model).observe(confidence)
         self._duration.labels(model).observe(seconds)
+
+    def retried(self, model: str, input_tokens: int, output_tokens: int, *, is_mended: bool) -> None:
+        self._retried.labels(model, "mended" if is_mended else "still_doubted").inc()
+        self._retry_tokens.labels(model, "input").inc(input_tokens)
+        self._retry_tokens.labels(model, "output").inc(output_tokens)
 
     def could_not_decide(self, model: str, reason: str) -> None:
         self._decisions.labels(model, "unavailable", reason).inc()

@@ -1,12 +1,11 @@
 """OpenTelemetry spans, by its GenAI conventions. Outside a traced request, all of this does nothing."""
 
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import wraps
-from typing import ParamSpec
 
+from opentelemetry._logs import Logger
 from opentelemetry.trace import INVALID_SPAN, Span, SpanKind, StatusCode, Tracer
 from opentelemetry.util.types import AttributeValue
 
@@ -14,12 +13,13 @@ from demur.core.decision import Decision
 from demur.core.errors import UpstreamError
 from demur.core.evidence import SignalName
 
-P = ParamSpec("P")
+_EVALUATION = "gen_ai.evaluation.result"
 
 
 @dataclass(frozen=True, slots=True)
 class Tracing:
     tracer: Tracer
+    logger: Logger | None
     with_text: bool
 
 
@@ -53,18 +53,13 @@ def mark_failed(failed: Span, kind: str) -> None:
     failed.set_status(StatusCode.ERROR)
 
 
-def as_evaluation(score: Callable[P, Awaitable[Decision]]) -> Callable[P, Awaitable[Decision]]:
-    """Give a function that decides a span, with the decision as its event."""
-
-    @wraps(score)
-    async def traced(*args: P.args, **kwargs: P.kwargs) -> Decision:
-        with span("score") as scoring:
-            decision = await score(*args, **kwargs)
-            if scoring.is_recording():
-                scoring.add_event("gen_ai.evaluation.result", _evaluation(decision))
-            return decision
-
-    return traced
+def note_evaluation(scoring: Span, decision: Decision) -> None:
+    """The conventions define it as a log event. It is on the span too, as many backends take traces alone."""
+    if scoring.is_recording() and (tracing := active.get()):
+        attributes = _evaluation(decision)
+        scoring.add_event(_EVALUATION, attributes)
+        if tracing.logger:
+            tracing.logger.emit(event_name=_EVALUATION, attributes=attributes)
 
 
 @contextmanager

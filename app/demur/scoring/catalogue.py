@@ -23,7 +23,7 @@ from demur.core.validation import suggest
 from demur.guarantee.granting import Standing
 from demur.models import checkers, servers
 from demur.models.base import MainModel, Surrogate
-from demur.models.checker import DEFAULT_CHECKER
+from demur.models.checker import DEFAULT_CHECKER, ENCODERS, MANY_LANGUAGES
 from demur.models.connections import USUAL_KEY_VARIABLES, Connections, KeylessModel, check_requirements
 from demur.models.guard import Guard
 from demur.models.upstream import Upstream
@@ -32,10 +32,12 @@ from demur.policies.defaults import Defaults
 from demur.policies.mixture import Mixture
 from demur.runtime.fairness import FairSlots
 from demur.runtime.telemetry import Telemetry
+from demur.scoring import feedback
 from demur.scoring.route import Route
 from demur.signals import registry
 from demur.signals.base import Setup
 from demur.signals.checking import CheckingModel
+from demur.signals.grounding.weights import WEIGHTS_VERSION
 from demur.signals.main_model.asking import ChatModel
 from demur.signals.main_model.prompts import Style, prompts_fingerprint
 from demur.signals.opinion import OPINION
@@ -108,7 +110,15 @@ class Catalogue:
         setup = self._setup(main, config, config.surrogate or fitted_with or (self.config.first_surrogate,))
         listed = self._listed_signals(name, config.signals, setup)
         defaults = Defaults(self.config, config, setup)
-        return Route(name, label, setup, defaults, listed, fitted, defers_unmatched=config.unmatched_answer == "defer")
+        defers_unmatched = config.unmatched_answer == "defer"
+        return Route(name, label, setup, defaults, listed, fitted, defers_unmatched, self._retries(name, config))
+
+    def _retries(self, name: str, config: ModelConfig) -> str:
+        if not config.retries:
+            return "0"
+        writer = config.retry_with or name
+        stamped_as = self._chat_model(writer, self.config.model_named(writer) or config).stamped_as
+        return f"{config.retries} by {stamped_as}, prompt {fingerprint(feedback.WORDING)}"
 
     def _modelless_route(self) -> Route:
         self._telemetry.expect(NO_MODEL)
@@ -179,8 +189,9 @@ class Catalogue:
         model, guard = config.model or DEFAULT_CHECKER, self._guard(f"checker:{name}", config.max_concurrency)
         # One that the operator has named loads now, so that a mistake in its name stops start-up.
         adapter = checkers.connect(name, config, model, self._connections, load_now=config.model is not None)
-        identity = fingerprint([model, config.languages])
-        return CheckingModel(Upstream(name, model, adapter, guard, identity, config.kind), config.languages)
+        languages = config.languages or (MANY_LANGUAGES if model in ENCODERS else ("en",))
+        identity = fingerprint([model, languages, WEIGHTS_VERSION])
+        return CheckingModel(Upstream(name, model, adapter, guard, identity, config.kind), languages)
 
     def _guard(self, label: str, max_concurrency: int) -> Guard:
         slots = FairSlots(max_concurrency, self.config.reserved_of(max_concurrency))

@@ -11,6 +11,7 @@ from demur.core.findings import FINDING_KINDS, Finding, PartScore
 from demur.policies.policy import Ruling
 from demur.signals.clearing import uncleared
 from demur.signals.grounding.signal import GROUNDING, Grounding
+from demur.signals.linguistic import LINGUISTIC
 
 _SENTENCES = 2
 _MAX_QUOTED_CHARS = 240
@@ -63,6 +64,14 @@ def _of_the_signals(case: Case, evidence: Evidence, ruling: Ruling) -> Iterator[
     if checked and checked.confidence is not None and ruling.reason is None and case.checking == "support":
         del observations[GROUNDING.named()]
         yield f"The {_sources(case)} support the answer."
+    stated = LINGUISTIC.found_in(ruling.evidence)
+    doubts = {
+        place: each.confidence
+        for place, each in enumerate(stated.parts if stated else ())
+        if each.confidence is not None
+    }
+    if ruling.reason and min(doubts.values(), default=1.0) < _EVEN_ODDS:
+        yield f"The model is least sure of {_cite(case.parts[min(doubts, key=doubts.__getitem__)])}"
     for name in sorted(observations, key=lambda name: observations[name].support(evidence.answer)):
         yield observations[name].explain(name, case.task, evidence.answer)
 

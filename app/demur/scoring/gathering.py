@@ -17,6 +17,7 @@ from demur.models.upstream import Upstream
 from demur.runtime import tracing
 from demur.runtime.concurrency import side_by_side
 from demur.runtime.telemetry import Telemetry
+from demur.runtime.threads import in_thread
 from demur.scoring.cache import Ask, Outcome, SignalCache
 from demur.scoring.route import Route
 from demur.signals.base import Query
@@ -65,7 +66,7 @@ class Gatherer:
             return evidence
         if not str(self.case.answer):
             self.case = with_answer(self.case, Answer(evidence.answer))
-            evidence = replace(evidence, broken_rules=await asyncio.to_thread(broken_rules, self.case))
+            evidence = replace(evidence, broken_rules=await in_thread(broken_rules, self.case))
         if due := self._still_to_ask(evidence, wanted):
             evidence = evidence.merged_with(
                 await side_by_side(self._observe(evidence, name, due[name]) for name in due)

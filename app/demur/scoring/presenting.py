@@ -7,7 +7,7 @@ from typing import get_args
 from pydantic import JsonValue
 
 from demur.core.case import Case, Place
-from demur.core.decision import Decision, Guarantee, NoGuarantee, PassageSpan, ScoredPart, Signals
+from demur.core.decision import Decision, Guarantee, Mark, NoGuarantee, PassageSpan, ScoredPart, Signals
 from demur.core.evidence import Evidence
 from demur.core.findings import Finding, Span
 from demur.policies.method import Score
@@ -87,7 +87,9 @@ def _parts(case: Case, evidence: Evidence, findings: Sequence[Finding]) -> list[
         spans = [span for each in (*others, checked.parts if checked else ()) if each for span in each[place].evidence]
         where = {"start": part.start, "end": part.end, "pointer": part.pointer, "tool": part.tool}
         located = [_located(case, span) for span in _apart(spans)]
-        scored.append(ScoredPart(text=part.text, **where, confidence=min(confidences, default=None), evidence=located))
+        marks = [Mark(start=start, end=end) for each in views for start, end in each.marks]
+        confidence = min(confidences, default=None)
+        scored.append(ScoredPart(text=part.text, **where, confidence=confidence, evidence=located, marks=marks))
     return scored
 
 

@@ -24,23 +24,27 @@ class OpenQuestions:
     def __init__(self, ledger: Ledger, *, store_text: bool) -> None:
         self._ledger = ledger if store_text else None
         self._here: defaultdict[str, TTLCache[str, str]] = defaultdict(
-            lambda: TTLCache(MAX_BYTES_PER_CALLER, KEPT_S, getsizeof=lambda text: _BYTES_PER_ENTRY + len(text))
+            lambda: TTLCache(MAX_BYTES_PER_CALLER, KEPT_S, getsizeof=size_of)
         )
 
     async def put(self, caller: Caller, call_id: str, question: str) -> None:
-        key = _key(caller, call_id)
+        key = key_of(caller, call_id)
         self._here[caller.name][key] = question
         if self._ledger:
             await self._ledger.write(questions.put, key, question, time.time() + KEPT_S)
 
     async def get(self, caller: Caller, call_id: str) -> str | None:
         """It can be asked for again, but only in this process."""
-        key, here = _key(caller, call_id), self._here[caller.name]
+        key, here = key_of(caller, call_id), self._here[caller.name]
         with suppress(UnavailableError):
             if self._ledger and (question := await self._ledger.write(questions.take, key)):
                 here[key] = question
         return here.get(key)
 
 
-def _key(caller: Caller, call_id: str) -> str:
+def size_of(text: str) -> int:
+    return _BYTES_PER_ENTRY + len(text)
+
+
+def key_of(caller: Caller, call_id: str) -> str:
     return hashlib.sha256(json.dumps([caller.name, call_id]).encode()).hexdigest()

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from demur.core.case import Case
 from demur.core.evidence import SignalSet
-from demur.core.stamps import Stamp
+from demur.core.stamps import RETRIES, Stamp
 from demur.policies.defaults import Defaults
 from demur.policies.policy import Policy
 from demur.signals import registry
@@ -24,6 +24,7 @@ class Route:
     listed: SignalSet
     configured: Policy | None = None
     defers_unmatched: bool = False
+    retries: str = "0"  # how many, by whom and in what words
 
     @property
     def usual_signals(self) -> SignalSet:
@@ -31,7 +32,7 @@ class Route:
 
     @cached_property
     def stamp(self) -> Stamp:
-        return registry.stamp(self.usual_signals, self.setup)
+        return registry.stamp(self.usual_signals, self.setup) | {RETRIES: self.retries}
 
     def everything_for(self, case: Case) -> SignalSet:
         """What an audit gathers."""

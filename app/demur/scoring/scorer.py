@@ -20,6 +20,7 @@ from demur.guarantee.roster import Roster
 from demur.policies.choosing import choose_policy
 from demur.replies.text import read_callers_answer
 from demur.runtime.telemetry import Telemetry
+from demur.runtime.threads import in_thread
 from demur.scoring.cache import SignalCache
 from demur.scoring.catalogue import Catalogue
 from demur.scoring.gathering import Gatherer, unmatched
@@ -85,7 +86,7 @@ class Scorer:
         if task.images and not route.defaults.sees_images:
             raise UnseenContentError("messages", "they hold an image, which only a main model that judges can see")
         if task.length + len(str(answer)) > _MAX_CHARS_ON_THE_LOOP or task.tools or task.schema:
-            return await asyncio.to_thread(_open_case, route, task, answer, stated)
+            return await in_thread(_open_case, route, task, answer, stated)
         return _open_case(route, task, answer, stated)
 
     def gatherer(self, route: Route, case: Case, deadline: float | None = None) -> Gatherer:

@@ -4,21 +4,21 @@ import asyncio
 import random
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from demur.core.callers import Caller
 from demur.core.case import Answer
-from demur.core.decision import Decision
-from demur.core.errors import ConflictError, InputError, NotFoundError, UnavailableError
+from demur.core.decision import Decision, OtherAttempt
+from demur.core.errors import ConflictError, DemurError, InputError, NotFoundError, UnavailableError
 from demur.core.evidence import NOT_STORED
 from demur.core.forms import Form
 from demur.core.requests import MAX_BATCH_ITEMS, ScoreRequest
 from demur.core.responses import RescoreResult
 from demur.core.stamps import FORM, differences, with_parsing
-from demur.ledger import decisions, reviews, verdicts
+from demur.ledger import decisions, questions, reviews, verdicts
 from demur.ledger.asynchronous import Ledger
 from demur.ledger.decisions import Row
 from demur.ledger.documents import Details, Document
@@ -28,6 +28,7 @@ from demur.runtime import tracing
 from demur.runtime.concurrency import for_each
 from demur.runtime.fairness import Turnstile, current_caller
 from demur.scoring.scorer import Assessment, Scorer, Submission
+from demur.scoring.turns import Turns
 from demur.signals.formats import stated_confidence
 
 # An item of a request that could not be read is there as its error, so that it keeps its place.
@@ -48,12 +49,33 @@ class IdempotencyKey:
     body_hash: str
 
 
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A decision that the ledger does not have yet, and that must not be given out until it has."""
+
+    submission: Submission
+    assessment: Assessment
+    is_audit: bool
+    started: float
+
+    @property
+    def decision(self) -> Decision:
+        return self.assessment.decision
+
+    def among(self, attempts: int, others: Sequence[OtherAttempt]) -> "Draft":
+        if attempts == 1:
+            return self
+        decision = self.decision.model_copy(update={"attempts": attempts, "other_attempts": list(others)})
+        return replace(self, assessment=replace(self.assessment, decision=decision))
+
+
 class Service:
     def __init__(self, scorer: Scorer, ledger: Ledger) -> None:
         self.scorer = scorer
         self.ledger = ledger
         self.config = scorer.catalogue.config
         self.roster = scorer.roster
+        self.turns = Turns(ledger, self.config.ledger)
         self._turnstile = Turnstile(is_shared=len(self.config.keys) > 1)
 
     async def score(self, items: Sequence[Item], caller: Caller, key: IdempotencyKey | None = None) -> list[Outcome]:
@@ -89,11 +111,36 @@ class Service:
                 if place in already_decided:
                     return await self._repeat(already_decided[place], request)
                 async with self._turnstile.through(caller.name):
-                    return await self._score(request, caller, deadline, reservation, place)
+                    return await self.settle(await self._draft(request, deadline), caller, deadline, reservation, place)
             except (ConflictError, InputError, UnavailableError) as error:
                 return error
 
         return await for_each(range(len(items)), outcome, at_once=BATCH_CONCURRENCY)
+
+    async def draft(self, items: Sequence[Item], caller: Caller, deadline: float) -> list[Draft | DemurError]:
+        """Decide without recording, for a front door that may yet serve another answer in the place of these."""
+        current_caller.set(caller.name)
+
+        async def outcome(request: Item) -> Draft | DemurError:
+            if isinstance(request, InputError):
+                return request
+            try:
+                async with self._turnstile.through(caller.name):
+                    return await self._draft(request, deadline)
+            except (InputError, UnavailableError) as error:
+                return error
+
+        return await for_each(items, outcome, at_once=BATCH_CONCURRENCY)
+
+    async def settle(
+        self, draft: Draft, caller: Caller, deadline: float, reservation: Reservation | None = None, place: int = 0
+    ) -> Decision:
+        label = draft.submission.route.label
+        with self._counting_failures(label):
+            async with _ledger_replies_by(deadline):
+                decision = await self._record(draft, caller, reservation, place)
+        self.scorer.telemetry.decided(label, decision, time.perf_counter() - draft.started)
+        return decision
 
     async def rescore(self, model: str | None, caller: Caller) -> RescoreResult:
         """Ask again for the signals that an outage took from waiting items."""
@@ -111,42 +158,34 @@ class Service:
         # The cache goes first: once the decision is gone, a retry could no longer find its task.
         row = await self.ledger.read(decisions.find, decision_id, caller)
         await self.scorer.cache.forget(Document.of_row(row).numbers.task_id)
+        await self.ledger.write(questions.erase_for, decision_id)
         await self.ledger.write(decisions.erase, decision_id, caller)
         return await self.ledger.scrub()
 
-    @tracing.as_evaluation
-    async def _score(
-        self, request: ScoreRequest, caller: Caller, deadline: float, reservation: Reservation | None, place: int
-    ) -> Decision:
-        started, telemetry = time.perf_counter(), self.scorer.telemetry
-        submission = await self.scorer.understand(request)
-        route = submission.route
-        audit = random.random() < self.config.audit_share_of(route.name)
+    async def _draft(self, request: ScoreRequest, deadline: float) -> Draft:
+        started = time.perf_counter()
+        with tracing.span("score") as span:
+            submission = await self.scorer.understand(request)
+            audit = random.random() < self.config.audit_share_of(submission.route.name)
+            with self._counting_failures(submission.route.label):
+                assessment = await self._assess(submission, deadline, audit=audit)
+            tracing.note_evaluation(span, assessment.decision)
+        return Draft(submission, assessment, audit, started)
+
+    @contextmanager
+    def _counting_failures(self, label: str) -> Iterator[None]:
         try:
-            assessment = await self._assess(submission, deadline, audit=audit)
-            async with _ledger_replies_by(deadline):
-                decision = await self._record(submission, assessment, caller, reservation, place, audit=audit)
+            yield
         except UnavailableError as error:
-            telemetry.could_not_decide(route.label, error.reason)
+            self.scorer.telemetry.could_not_decide(label, error.reason)
             raise
-        telemetry.decided(route.label, decision, time.perf_counter() - started)
-        return decision
 
     async def _assess(self, submission: Submission, deadline: float, *, audit: bool = False) -> Assessment:
         async with _ledger_replies_by(deadline):  # the models have an earlier one
-            return await self.scorer.assess(submission, self._for_upstreams(deadline), audit=audit)
+            return await self.scorer.assess(submission, self.for_upstreams(deadline), audit=audit)
 
-    async def _record(
-        self,
-        submission: Submission,
-        assessment: Assessment,
-        caller: Caller,
-        reservation: Reservation | None,
-        place: int,
-        *,
-        audit: bool,
-    ) -> Decision:
-        config, decision = self.config, assessment.decision
+    async def _record(self, draft: Draft, caller: Caller, reservation: Reservation | None, place: int) -> Decision:
+        config, decision, submission, assessment = self.config, draft.decision, draft.submission, draft.assessment
         case, model = submission.case, submission.route.name
         item = reviews.item_of(caller.name, model, case.task, assessment.evidence.answer)
         remembered = await self._recall(item) if decision.abstain else None
@@ -167,10 +206,10 @@ class Service:
         entry = Entry(
             document,
             caller.name,
-            audit=audit,
+            audit=draft.is_audit,
             review_item=item,
             queue=config.review,
-            segment=self.roster.segment(model, submission.metadata) if audit else None,
+            segment=self.roster.segment(model, submission.metadata) if draft.is_audit else None,
             destinations=destinations,
             tracers=[name for name in destinations if config.destinations[name].kind == "langfuse"],
             reservation=reservation,
@@ -240,7 +279,7 @@ class Service:
             case = replace(case, form=replace(case.form, origin=origin))
         return Submission(route, case, given, document.numbers.threshold, details.decision.metadata)
 
-    def _for_upstreams(self, deadline: float) -> float:
+    def for_upstreams(self, deadline: float) -> float:
         return deadline - min(_MAX_LEDGER_S, _LEDGER_SHARE * self.scorer.catalogue.timeout_s)
 
 

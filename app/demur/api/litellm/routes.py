@@ -24,17 +24,24 @@ PARAMS = "additional_provider_specific_params"
 _USUAL_MESSAGE: str = ModelConfig.model_fields["abstain_message"].default
 _NO_QUESTION = Unscored(
     reason="signal_unavailable",
-    explanation="Demur has no question for this answer. Its guardrail needs `mode: [pre_call, post_call]`.",
+    explanation="Demur has no question for this answer. Its guardrail needs `mode: [pre_call, post_call]`, "
+    "and LiteLLM does not show it a request that holds no text, such as an image alone.",
 )
 
 
 class _Function(BaseModel):
     name: str | None = None
     arguments: str | None = None
+    input: str | None = None  # a custom tool's free text
 
 
 class _ToolCall(BaseModel):
-    function: _Function = Field(default_factory=_Function)
+    function: _Function | None = None
+    custom: _Function | None = None
+
+    def as_call(self) -> Call:
+        called = self.custom or self.function or _Function()
+        return Call(called.name or "?", called.arguments or called.input or "", is_custom=self.custom is not None)
 
 
 class GuardrailRequest(BaseModel):
@@ -52,9 +59,8 @@ class GuardrailRequest(BaseModel):
 class GuardrailResponse(BaseModel):
     """LiteLLM does not read `demur`."""
 
-    action: Literal["NONE", "BLOCKED", "GUARDRAIL_INTERVENED"]
+    action: Literal["NONE", "BLOCKED"]
     blocked_reason: str | None = None
-    texts: list[str] | None = None
     demur: Result | None = None
 
 
@@ -84,23 +90,29 @@ class Guardrail:
         model = _model_for(self._config, options.pop("model", None), call.model)
         messages = call.structured_messages or [{"role": "user", "content": each} for each in call.texts or ()]
         chat = Chat(model, messages, {"tools": call.tools} | chats.read_options(options, PARAMS))
+        chats.require_within_limit(chat)
         is_image_lost = call.images and "image_url" not in json.dumps(messages)
         if is_image_lost or chat.has_unseen_content:  # nothing will be scored, so nothing of it is kept
-            chat = Chat(model, [{"role": "user", "content": [{"type": "file"}]}], {})
+            chat = Chat(model, [{"role": "user", "content": [chats.UNSEEN_PART]}], {})
         await self._questions.put(caller, call.litellm_call_id, json.dumps([chat.model, chat.messages, chat.fields]))
         return GuardrailResponse(action="NONE")
 
     async def after_model(self, caller: Caller, call: GuardrailRequest) -> GuardrailResponse:
         texts = call.texts or []
-        calls = [Call(each.function.name or "?", each.function.arguments or "") for each in call.tool_calls or ()]
+        calls = [each.as_call() for each in call.tool_calls or ()]
+        if call.images:
+            return _action(None, [chats.UNSEEN_CONTENT])
         if not (texts or calls):
             return GuardrailResponse(action="NONE", demur=chats.NOTHING_TO_SCORE)
         if (question := await self._questions.get(caller, call.litellm_call_id)) is None:
             return GuardrailResponse(action="BLOCKED", blocked_reason=_NO_QUESTION.explanation, demur=_NO_QUESTION)
         chat = Chat(*json.loads(question))
-        answers = chats.answers_in(texts, calls)
-        results = await chats.score_answers(self._service, caller, chat, [(each, {}) for each in answers])
-        return _action(self._config.model_named(chat.model) if chat.model else None, texts, results)
+        service, deadline = self._service, self._service.scorer.deadline()
+        drafts = await chats.draft_answers(
+            service, caller, chat, [(each, {}) for each in chats.answers_in(texts, calls)], deadline
+        )
+        results = await chats.settle_answers(service, caller, drafts, deadline)
+        return _action(self._config.model_named(chat.model) if chat.model else None, results)
 
 
 def _model_for(config: Config, chosen: object, litellms_name: str | None) -> str | None:
@@ -112,14 +124,11 @@ def _model_for(config: Config, chosen: object, litellms_name: str | None) -> str
     return chosen
 
 
-def _action(model: ModelConfig | None, texts: Sequence[str], results: Sequence[Result]) -> GuardrailResponse:
-    """`results` are for the texts, and then for the tool calls. LiteLLM can neither annotate nor replace a call."""
+def _action(model: ModelConfig | None, results: Sequence[Result]) -> GuardrailResponse:
+    """A doubted reply is always blocked. Beside a replaced text, LiteLLM would still send the model's reasoning and
+    its tool calls, and in most streams the text itself."""
     overall, message = chats.least_trusted(results), model.abstain_message if model else _USUAL_MESSAGE
-    doubted = [each.abstain and each is not chats.NOTHING_TO_SCORE for each in results]  # a blank text hides nothing
-    if not any(doubted):
+    if not any(each.abstain and each is not chats.NOTHING_TO_SCORE for each in results):  # a blank text hides nothing
         return GuardrailResponse(action="NONE", demur=overall)
-    if model and model.on_abstain == "replace" and not any(doubted[len(texts) :]):
-        shown = [message if is_doubted else text for text, is_doubted in zip(texts, doubted, strict=False)]
-        return GuardrailResponse(action="GUARDRAIL_INTERVENED", texts=shown, demur=overall)
     reference = f"decision {overall.id}" if overall.id else overall.reason
     return GuardrailResponse(action="BLOCKED", blocked_reason=f"{message} (Demur: {reference})", demur=overall)

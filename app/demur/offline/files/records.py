@@ -110,6 +110,7 @@ def parse_record(fields: Fields, fallback_id: str = "") -> Record:
         evidence=_with_details(evidence, fields),
         correct=label.correct if label else None,
         labelled_by=label.by if label else None,
+        wrong_parts=_wrong_parts(fields),
         gold=answer if answer in golds else next(iter(golds), None),
         dataset=cells.text("dataset", fields.get("dataset")),
         question=task.question or None,
@@ -118,6 +119,14 @@ def parse_record(fields: Fields, fallback_id: str = "") -> Record:
         audit=cells.one_of("audit", fields.get("audit"), AuditState),
         forms=_forms(form_in(stamp), task, evidence),
     )
+
+
+def _wrong_parts(fields: Fields) -> tuple[int, ...]:
+    match fields.get("decision"):
+        case {"label": {"wrong_parts": list(places)}}:
+            return tuple(each for each in places if isinstance(each, int))
+        case _:
+            return ()
 
 
 def _label_from_golds(task: Task, answer: str, golds: list[str], stated: Grade | None) -> Grade:

@@ -1,4 +1,4 @@
-"""Errors in the form that OpenAI's clients read."""
+"""Errors in the form that the vendors' clients read."""
 
 import json
 from collections.abc import Mapping
@@ -11,7 +11,10 @@ from starlette.types import Scope
 from demur.core.errors import UpstreamError
 from demur.core.failures import Cause
 from demur.core.responses import Problem
+from demur.models import faults
+from demur.models.relay import Relayed
 
+_PASSED_BACK = ("retry-after", "x-should-retry", "x-ratelimit-", "anthropic-ratelimit-", "x-request-id", "request-id")
 _CODES = {401: "invalid_api_key", 403: "permission_denied", 413: "request_too_large", 429: "rate_limit_exceeded"}
 
 
@@ -21,7 +24,8 @@ def apply_to(scope: Scope) -> bool:
 
 def document(status: int, message: str, code: str | None, param: str | None = None) -> dict[str, Any]:
     kind = "server_error" if status >= 500 else "rate_limit_error" if status == 429 else "invalid_request_error"
-    return {"error": {"message": message, "type": kind, "param": param, "code": code}}
+    # Anthropic's errors have the outer `type`, and OpenAI's clients pass over it.
+    return {"type": "error", "error": {"message": message, "type": kind, "param": param, "code": code}}
 
 
 def respond(problem: Problem, headers: Mapping[str, str]) -> Response:
@@ -43,3 +47,32 @@ def respond_for_upstream(error: UpstreamError) -> Response:
 def json_response(body: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     """Escaped to ASCII, since a model's reply may hold half of a surrogate pair."""
     return Response(json.dumps(body, separators=(",", ":")), status, headers, "application/json")
+
+
+def passed_back(relayed: Relayed) -> dict[str, str]:
+    """The headers of the model's server that are the caller's business."""
+    return {
+        name.lower(): value
+        for name, value in relayed.headers.items()
+        if name.lower().startswith(_PASSED_BACK) and value.isascii()
+    }
+
+
+def pass_on_refusal(relayed: Relayed, body: bytes) -> Response:
+    if relayed.status < 400:
+        raise UpstreamError(Cause.REJECTED, f"its server has moved (HTTP {relayed.status})")
+    if faults.is_about_the_key(relayed.status, body.decode(errors="replace")):
+        # The vendor's message may quote part of the key, and the caller would take it to be about their own.
+        message = "The model's server did not accept Demur's key for this. The operator must check it."
+        return json_response(document(relayed.status, message, "invalid_api_key"), relayed.status)
+    return Response(body, relayed.status, passed_back(relayed), relayed.headers.get("content-type"))
+
+
+def pass_on_fault(relayed: Relayed, fault: dict[str, Any]) -> Response:
+    """The error that ended a stream, none of which has gone out."""
+    match error := fault.get("error") or {name: fault.get(name) for name in ("code", "message", "param")}:
+        case {"code": int(status)} if 400 <= status < 600:
+            pass
+        case _:
+            status = HTTPStatus.BAD_GATEWAY
+    return json_response({"type": "error", "error": error}, status, passed_back(relayed))

@@ -1,1 +1,0 @@
-"""OpenAI's protocol, in front of a model."""

@@ -1,0 +1,344 @@
+"""Responses, Messages and embeddings through the vendors' own SDKs, with a scripted model and the real checker."""
+
+import json
+
+import anthropic
+import openai
+import pytest
+from pydantic import TypeAdapter
+
+from tests.doubles import vendors
+from tests.doubles.chat import asks_a_judge, verdict
+from tests.test_proxy import both_ways
+
+POLICY = "You have 30 days to return an item. Refunds go to your card."
+QUESTION = "How long do I have to return an item?"
+RIGHT, WRONG = "You have 30 days to return an item.", "You have 90 days to return an item."
+ASKED = [{"role": "user", "content": QUESTION}]
+ORDER = {"type": "object", "properties": {"order": {"type": "string"}}, "required": ["order"]}
+
+
+class Chats:
+    def __init__(self, gateway):
+        self.sdk = openai.OpenAI(base_url=str(gateway.base_url.join("/v1")), api_key="a", max_retries=0)
+
+    def ask(self, stream, model="main"):
+        """The reply's text, its decision and its output tokens."""
+        asked = {"model": model, "messages": [{"role": "system", "content": POLICY}, *ASKED]}
+        if not stream:
+            reply = self.sdk.chat.completions.create(**asked)
+            return reply.choices[0].message.content, reply.demur, reply.usage.completion_tokens
+        with self.sdk.chat.completions.stream(**asked, stream_options={"include_usage": True}) as events:
+            *_, last = (each.chunk for each in events if each.type == "chunk")
+            reply = events.get_final_completion()
+        return reply.choices[0].message.content, last.demur, reply.usage.completion_tokens
+
+
+class Responses(Chats):
+    def create(self, stream, model="main", **asked):
+        if not stream:
+            return self.sdk.responses.create(model=model, **asked)
+        with self.sdk.responses.stream(model=model, **asked) as events:
+            shown = "".join(each.delta for each in events if each.type == "response.output_text.delta")
+            reply = events.get_final_response()
+        assert shown == reply.output_text
+        return reply
+
+    def ask(self, stream, model="main"):
+        reply = self.create(stream, model, instructions=POLICY, input=QUESTION)
+        return reply.output_text, reply.demur, reply.usage.output_tokens
+
+
+class RawResponses(Responses):
+    """The SDK's helper for streams needs indices that llama.cpp's server leaves out."""
+
+    def create(self, stream, model="main", **asked):
+        reply = self.sdk.responses.create(model=model, stream=stream, **asked)
+        return list(reply)[-1].response if stream else reply
+
+
+class Messages:
+    def __init__(self, gateway):
+        self.sdk = anthropic.Anthropic(base_url=str(gateway.base_url), api_key="a", max_retries=0)
+
+    def create(self, stream, model="main", **asked):
+        if not stream:
+            reply = self.sdk.messages.create(model=model, max_tokens=99, **asked)
+            return reply, reply.demur
+        with self.sdk.messages.stream(model=model, max_tokens=99, **asked) as events:
+            (last,) = (each for each in events if each.type == "message_delta")
+            return events.get_final_message(), last.demur
+
+    def ask(self, stream, model="main"):
+        reply, decision = self.create(stream, model, system=POLICY, messages=ASKED)
+        return "".join(each.text for each in reply.content if each.type == "text"), decision, reply.usage.output_tokens
+
+
+on_every_protocol = pytest.mark.parametrize("client", [Chats, Responses, Messages])
+
+
+@pytest.fixture
+def in_front(start, checker, chat):
+    def started(more="", top=""):
+        chat.reply = lambda body: (
+            verdict(0.9) if asks_a_judge(body) else RIGHT if "did not pass" in str(body) else WRONG
+        )
+        return start(f'method = "linguistic"\nabstain_message = "Ask a person."\n{more}', top=f"{top}\n{checker}")
+
+    return started
+
+
+def test_the_doubles_replies_are_of_the_sdks_types():
+    whole = json.loads(vendors.response([vendors.said("It is."), vendors.function_call("f", "{}")]).body)
+    for event in vendors.response_events(whole):
+        TypeAdapter(openai.types.responses.ResponseStreamEvent).validate_python(event)
+    whole = json.loads(vendors.message([{"type": "text", "text": "It is."}]).body)
+    for event in vendors.message_events(whole):
+        TypeAdapter(anthropic.types.RawMessageStreamEvent).validate_python(event)
+
+
+@on_every_protocol
+@both_ways
+def test_a_wrong_number_is_caught_in_the_applications_own_prompt(in_front, client, stream):
+    text, decision, _ = client(in_front()).ask(stream)
+    assert text == WRONG
+    assert decision["findings"][0]["kind"] == "contradicted"
+    assert decision["parts"][0]["evidence"][0] == {"passage": None, "message": 0, "start": 0, "end": len(RIGHT)}
+
+
+@on_every_protocol
+@both_ways
+def test_nothing_of_a_doubted_reply_gets_through(in_front, client, stream):
+    text, decision, tokens = client(in_front('on_abstain = "replace"')).ask(stream)
+    assert (text, decision["abstain"], tokens) == ("Ask a person.", True, 10)
+    assert "90 days" not in str(decision)
+    with pytest.raises((openai.UnprocessableEntityError, anthropic.UnprocessableEntityError), match="Ask a person"):
+        client(in_front('on_abstain = "error"')).ask(stream)
+
+
+@on_every_protocol
+@both_ways
+def test_a_doubted_reply_is_mended_with_one_decision_and_the_usage_of_both(in_front, chat, client, stream):
+    gateway = in_front("retries = 1")
+    text, decision, tokens = client(gateway).ask(stream)
+    assert (text, decision["abstain"], decision["attempts"], tokens) == (RIGHT, False, 2, 20)
+    (first,) = gateway.call(f"/decisions/{decision['id']}")["other_attempts"]
+    assert (first["number"], first["answer"]) == (1, WRONG)
+    assert gateway.claim() is None
+    metrics = gateway.get("/metrics").text
+    assert 'demur_confidence_count{model="main"} 1.0' in metrics
+    assert 'demur_retried_total{model="main",outcome="mended"} 1.0' in metrics
+    assert 'demur_retry_tokens_total{direction="output",model="main"} 10.0' in metrics
+    (retry,) = (json.dumps(body) for _, body in chat.requests if "did not pass" in str(body))
+    assert f"> {WRONG}" in retry
+    assert f"> {RIGHT}" in retry
+
+
+def test_a_withheld_response_hides_its_accepted_text_too_and_the_conversation_goes_on(in_front, chat):
+    client = Responses(in_front('on_abstain = "replace"'))
+    chat.faults.append(vendors.response([vendors.said(RIGHT), vendors.function_call("refund", "{")]))
+    reply = client.create(False, instructions=POLICY, input=QUESTION)
+    assert "30 days" not in str([reply.output, reply.demur])
+    client.create(False, input=[*ASKED, {"type": "item_reference", "id": reply.output[0].id}, *ASKED])
+    assert chat.bodies("/responses")[-1]["input"] == ASKED * 2
+
+
+def test_a_reply_that_stays_wrong_makes_one_review_and_the_feedback_is_no_source(in_front, chat):
+    gateway = in_front('retries = 2\non_abstain = "replace"')
+    chat.reply = lambda body: verdict(0.9) if asks_a_judge(body) else WRONG
+    text, decision, tokens = Chats(gateway).ask(stream=False)
+    assert (text, decision["attempts"], tokens) == ("Ask a person.", 3, 30)
+    assert "90 days" not in str(decision)
+    item = gateway.claim()
+    assert (item["id"], len(item["messages"]), len(item["other_attempts"])) == (decision["id"], 2, 2)
+    gateway.label(item, correct=False)
+    assert gateway.claim() is None
+
+
+def test_another_model_may_write_the_retry_and_its_failure_costs_only_the_retry(in_front, chat):
+    strong = f'[models.strong]\nprovider = "openai"\nbase_url = "{chat.url}/v1"'
+    client = Chats(in_front(f'retries = 1\nretry_with = "strong"\n{strong}'))
+    assert client.ask(stream=False)[0] == RIGHT
+    assert [body["model"] for _, body in chat.requests if "did not pass" in str(body)] == ["strong"]
+    chat.intercept = lambda body: vendors.Response(status_code=500) if body["model"] == "strong" else None
+    text, decision, _ = client.ask(stream=True)
+    assert (text, decision["abstain"], decision["attempts"]) == (WRONG, True, 2)
+
+
+def test_an_outage_is_not_retried_and_attempts_keep_no_text_where_none_is_stored(in_front, chat, tmp_path):
+    client = Chats(in_front("retries = 1", top="cache_ttl_s = 0\nledger.store_text = false"))
+    assert client.ask(stream=False)[1]["attempts"] == 2
+    assert not any(b"90 days" in each.read_bytes() for each in tmp_path.glob("demur.db*"))
+    chat.reply = RIGHT
+    chat.intercept = lambda body: vendors.Response(status_code=400) if asks_a_judge(body) else None
+    decision = client.ask(stream=False)[1]
+    assert (decision["reason"], decision["attempts"]) == ("signal_unavailable", 1)
+
+
+def test_retries_are_in_the_stamp(in_front, demur, tmp_path):
+    for more in ("", "retries = 1"):
+        gateway = in_front(more)
+        gateway.label(Chats(gateway).ask(stream=False)[1], correct=True)
+    demur("export", "--out", "records.jsonl")
+    without, with_one = (
+        json.loads(line)["stamp"]["retries"] for line in (tmp_path / "records.jsonl").read_text().splitlines()
+    )
+    assert without == "0"
+    assert with_one.startswith("1 by some-model")
+
+
+@both_ways
+def test_calls_are_held_to_their_tools(in_front, chat, stream):
+    gateway = in_front()
+    chat.faults.append(vendors.response([vendors.function_call("cancel", '{"order": 7}')], stream=stream))
+    tool = {"type": "function", "name": "cancel", "parameters": ORDER}
+    by_responses = Responses(gateway).create(stream, input="Cancel order 7.", tools=[tool]).demur
+    use = {"type": "tool_use", "id": "toolu_1", "name": "cancel", "input": {"order": 7}}
+    chat.faults.append(vendors.message([use], stream=stream, stop_reason="tool_use"))
+    asked = {
+        "messages": [{"role": "user", "content": "Cancel order 7."}],
+        "tools": [{"name": "cancel", "input_schema": ORDER}],
+    }
+    _, by_messages = Messages(gateway).create(stream, **asked)
+    for decision in (by_responses, by_messages):
+        assert decision["answer_text"] == 'cancel({"order": 7})'
+        assert decision["findings"][0]["kind"] == "malformed"
+
+
+def test_tools_results_and_documents_are_sources(in_front):
+    gateway = in_front()
+    result = {"type": "function_call_output", "call_id": "call_policy", "output": POLICY}
+    thought = {"type": "reasoning", "id": "rs_1", "summary": []}
+    decisions = [
+        Responses(gateway).create(False, input=[*ASKED, thought, vendors.function_call("policy", "{}"), result]).demur
+    ]
+    use = [
+        {"type": "thinking", "thinking": "Hm.", "signature": ""},
+        {"type": "tool_use", "id": "1", "name": "policy", "input": {}},
+    ]
+    result = [{"type": "tool_result", "tool_use_id": "1", "content": [{"type": "text", "text": POLICY}]}]
+    document = {
+        "type": "document",
+        "title": "Returns",
+        "source": {"type": "text", "media_type": "text/plain", "data": POLICY},
+    }
+    for messages in (
+        [*ASKED, {"role": "assistant", "content": use}, {"role": "user", "content": result}],
+        [{"role": "user", "content": [document, {"type": "text", "text": QUESTION}]}],
+    ):
+        decisions.append(Messages(gateway).create(False, messages=messages)[1])
+    assert [each["checked_against"] for each in decisions] == [["tools"], ["tools"], ["context"]]
+    assert {each["findings"][0]["kind"] for each in decisions} == {"contradicted"}
+
+
+@both_ways
+def test_what_the_vendors_own_tools_found_is_a_source(in_front, chat, stream):
+    gateway, tools = in_front(), [{"type": "file_search", "vector_store_ids": ["vs_1"]}]
+    search = {"id": "fs_1", "type": "file_search_call", "status": "completed", "queries": []}
+    for results, reason in (([{"filename": "returns.md", "text": POLICY}], None), (None, "unseen_content")):
+        chat.faults.append(vendors.response([search | {"results": results}, vendors.said(RIGHT)], stream=stream))
+        assert Responses(gateway).create(stream, input=QUESTION, tools=tools).demur["reason"] == reason
+    assert chat.requests[0][1]["include"] == ["file_search_call.results"]
+
+    page = {"url": "https://example.com/returns", "title": "Returns"}
+    blocks = [
+        {"type": "server_tool_use", "id": "1", "name": "web_search", "input": {"query": "returns"}},
+        {"type": "web_search_tool_result", "tool_use_id": "1", "content": [{"type": "web_search_result", **page}]},
+        {
+            "type": "text",
+            "text": WRONG,
+            "citations": [{"type": "web_search_result_location", "cited_text": POLICY, **page}],
+        },
+    ]
+    chat.faults.append(vendors.message(blocks, stream=stream))
+    assert Messages(gateway).create(stream, messages=ASKED)[1]["findings"][0]["kind"] == "contradicted"
+
+
+def test_a_reply_that_has_acted_is_not_asked_for_again(in_front, chat):
+    gateway = in_front("retries = 1")
+    acted = {
+        "id": "mcp_1",
+        "type": "mcp_call",
+        "name": "refund",
+        "server_label": "shop",
+        "arguments": "{}",
+        "output": POLICY,
+    }
+    chat.faults.append(vendors.response([acted, vendors.said(WRONG)]))
+    decision = Responses(gateway).create(False, input=QUESTION).demur
+    assert (decision["abstain"], decision["attempts"]) == (True, 1)
+
+
+@pytest.mark.parametrize("store_text", ["true", "false"])
+def test_earlier_turns_are_known_by_a_responses_id_to_their_own_key_alone(in_front, monkeypatch, store_text):
+    monkeypatch.setenv("KEY_A", "a")
+    monkeypatch.setenv("KEY_B", "b")
+    keys = "\n".join(f'keys.{name} = {{key_env = "KEY_{name.upper()}", roles = ["score"]}}' for name in "ab")
+    client = Responses(in_front(top=f"{keys}\nledger.store_text = {store_text}"))
+    first = client.create(True, input=[{"role": "developer", "content": POLICY}, *ASKED], instructions="Be brief.")
+    second = client.create(False, input=QUESTION, previous_response_id=first.id)
+    assert second.demur["findings"][0]["kind"] == "contradicted"
+    assert second.demur["parts"][0]["evidence"][0]["message"] == 0  # the instructions are not carried over
+    client.sdk.api_key = "b"
+    for unseen in ({"previous_response_id": first.id}, {"conversation": "conv_1"}):
+        decision = client.create(False, input=QUESTION, **unseen).demur
+        assert (decision["abstain"], decision["reason"]) == (True, "unseen_turns")
+    assert client.create(True, input="Repeat that.", previous_response_id=first.id).output_text == "Ask a person."
+
+
+def test_turns_reach_another_gateway_and_are_erased_with_their_decision(in_front, tmp_path):
+    one, other = in_front(), in_front()
+    first = Responses(one).create(False, input=f"I am Zebediah. {QUESTION}")
+    second = Responses(other).create(False, input=QUESTION, previous_response_id=first.id)
+    assert second.demur["id"]
+    for each in (first, second):
+        one.delete(f"/decisions/{each.demur['id']}").raise_for_status()
+    assert not any(b"Zebediah" in each.read_bytes() for each in tmp_path.glob("demur.db*"))
+
+
+def test_a_stream_that_is_cut_broken_or_at_odds_with_itself_is_not_accepted(in_front, chat):
+    gateway = in_front()
+    whole = json.loads(vendors.response([vendors.said(RIGHT)]).body)
+    events, cut = (
+        vendors.response_events(whole),
+        {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}},
+    )
+    at_odds = [each | {"delta": " 90"} if each.get("delta") == " 30" else each for each in events]
+    message_events = vendors.message_events(json.loads(vendors.message([{"type": "text", "text": RIGHT}]).body))
+    overloaded = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+    for path, sent in [
+        ("responses", vendors.response_events(whole | cut)),
+        ("responses", events[:-1]),
+        ("responses", at_odds),
+        ("responses", [{"type": "response.output_item.done", "item": vendors.function_call("pay", "{}")}, *events]),
+        ("responses", vendors.response_events(whole | {"status": "failed", "error": {"message": "Oh."}})),
+        ("messages", message_events[:-2]),
+        ("messages", [*message_events[:-2], overloaded]),
+    ]:
+        chat.faults.append(vendors.stream_of(sent))
+        body = {"model": "main", "stream": True, "instructions": POLICY, "input": QUESTION, "messages": ASKED}
+        last = json.loads(gateway.post(f"/v1/{path}", json=body).text.rpartition("data: ")[2])
+        assert last.get("response", last)["demur"]["reason"] == "reply_incomplete"
+
+
+def test_a_vendors_plain_names_work_with_no_configuration(serve, chat, monkeypatch):
+    for vendor, url in (("OPENAI", f"{chat.url}/v1"), ("ANTHROPIC", chat.url)):
+        monkeypatch.setenv(f"{vendor}_BASE_URL", url)
+        monkeypatch.setenv(f"{vendor}_API_KEY", "the-operators")
+    monkeypatch.setenv("DEMUR_GROUNDED", "never")
+    gateway, chat.reply = serve(None), "Confidence: 0.9"
+    assert Responses(gateway).ask(False, "gpt-5.4")[1]["model"] == "openai/gpt-5.4"
+    assert Chats(gateway).ask(False, "claude-sonnet-5")[1]["model"] == "anthropic/claude-sonnet-5"
+    client = Messages(gateway)
+    client.sdk = client.sdk.with_options(default_headers={"anthropic-beta": "novel"})
+    assert client.ask(False, "claude-sonnet-5")[1]["model"] == "anthropic/claude-sonnet-5"
+    assert "novel" in [request.headers.get("anthropic-beta") for request, _ in chat.requests]
+    with pytest.raises(openai.BadRequestError, match="use /v1/chat/completions, /v1/messages"):
+        Responses(gateway).ask(False, "claude-sonnet-5")
+
+
+def test_embeddings_go_unchanged_to_the_models_server(start, chat):
+    sdk = Chats(start('profile.extra_body = {effort = "low"}')).sdk
+    reply = sdk.embeddings.create(model="text-embedding-3-small", input=["a", "b"], encoding_format="float")
+    assert [each.embedding for each in reply.data] == [[1.0, 0.5]] * 2
+    assert chat.requests[0][1] == {"model": "text-embedding-3-small", "input": ["a", "b"], "encoding_format": "float"}
