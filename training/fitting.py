@@ -20,7 +20,7 @@ _WEIGHTS = {
     "chats": (1.5, 0.0),
     "forms": (2.0, 0.0),
     "current": (1.0, 0.0),
-    "planted": (0.0, 0.5),
+    "planted": (0.0, 0.2),
     "sentences": (0.0, 0.0),
 }
 # Their labels tell which answers are right, but not where the others go wrong.

@@ -48,7 +48,11 @@ class Measured:
 
     @property
     def features(self) -> Features:
-        return self.exhibit.words | checker_features(self.exhibit.part, self.verdict, self.exhibit.conflicts)
+        exhibit = self.exhibit
+        features = exhibit.words | checker_features(exhibit.part, self.verdict, exhibit.conflicts, exhibit.absent)
+        if "marked_most" in features:  # against data the head's marks deserve more trust, and the checker's doubts less
+            features["marked_in_data"] = features["marked_most"] * features["data"]
+        return features
 
     @property
     def is_refuted(self) -> bool:

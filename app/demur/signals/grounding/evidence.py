@@ -11,7 +11,7 @@ from demur.models.checker import Pair
 from demur.runtime.threads import stop_if_abandoned
 from demur.signals.grounding.attribution import misplaced_value, misplaced_words
 from demur.signals.grounding.conflicts import Conflicts, coverage, find_conflicts
-from demur.signals.grounding.features import Features, Vocabulary, word_features
+from demur.signals.grounding.features import AbsentWords, Features, Vocabulary, word_features
 from demur.signals.grounding.languages import ENGLISH, Languages, are_different, languages_of
 from demur.signals.grounding.passages import read_units
 from demur.signals.grounding.search import Excerpt, Index
@@ -31,6 +31,7 @@ class Exhibit:
     part: Part
     excerpt: Excerpt
     words: Features
+    absent: AbsentWords
     conflicts: Conflicts
     altered: tuple[Value, ...]
     languages: frozenset[Languages]
@@ -111,11 +112,12 @@ class Library:
             filter(None, [self._language, *(self._languages[each.span[0]] for each in excerpt.units)])
         )
         if self._is_copied(part):
-            return Exhibit(part, excerpt, words, Conflicts(), (), languages, is_copied=True)
+            return Exhibit(part, excerpt, words, AbsentWords(), Conflicts(), (), languages, is_copied=True)
         altered = tuple(each for each in values if self._vocabulary.values.standing(each) == "altered")
         conflicts = find_conflicts(part, values, excerpt)
         excerpt = replace(excerpt, premise=_respelled(excerpt.premise, values))
-        return Exhibit(part, excerpt, words, conflicts, altered, languages)
+        absent = AbsentWords.of(part.claim or "", excerpt, self._vocabulary)
+        return Exhibit(part, excerpt, words, absent, conflicts, altered, languages)
 
     def _is_copied(self, part: Part) -> bool:
         if part.tool and part.text in self._asked_for:

@@ -5,7 +5,9 @@ round. Each covers for the other.
 """
 
 import math
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import chain, pairwise
 
 from demur.cases.comparing import StatedValues
@@ -14,12 +16,13 @@ from demur.cases.values import Value, values_in
 from demur.cases.words import beginning_of, content_of, initials_of, names_of, terms_of
 from demur.core.case import Part
 from demur.core.odds import logistic
-from demur.models.checker import Entailment
+from demur.models.checker import Entailment, Marking
 from demur.signals.grounding.conflicts import Conflicts, Flags, coverage
 from demur.signals.grounding.passages import Unit
 from demur.signals.grounding.search import Excerpt
 
 Features = dict[str, float]
+Stretch = tuple[int, int]
 
 _MAX_ACRONYM_LETTERS = 4
 _SMALLEST_PROBABILITY = 1e-4
@@ -51,6 +54,27 @@ class Vocabulary:
         return self.lacks(name) and not (len(name) <= _MAX_ACRONYM_LETTERS and name in self._initials)
 
 
+@dataclass(frozen=True)
+class AbsentWords:
+    """Where a claim has words that its evidence lacks: those that are `elsewhere` in the sources, and `new` ones."""
+
+    elsewhere: tuple[Stretch, ...] = ()
+    new: tuple[Stretch, ...] = ()
+
+    @classmethod
+    def of(cls, claim: str, evidence: Excerpt, vocabulary: Vocabulary) -> "AbsentWords":
+        if evidence.is_translated:
+            return cls()
+        shown = content_of(evidence.premise)
+        known = {*shown, *filter(None, map(beginning_of, shown))}
+        words = [(word.span(), term) for word in re.finditer(r"\w+", claim) for term in content_of(word[0])[:1]]
+        absent = [(where, term) for where, term in words if known.isdisjoint([term, beginning_of(term)])]
+        return cls(
+            tuple(where for where, term in absent if not vocabulary.lacks(term)),
+            tuple(where for where, term in absent if vocabulary.lacks(term)),
+        )
+
+
 def word_features(part: Part, values: Sequence[Value], evidence: Excerpt, vocabulary: Vocabulary) -> Features:
     content = content_of(part.asserted)
     pairs = set(pairwise(content))
@@ -75,13 +99,14 @@ def word_features(part: Part, values: Sequence[Value], evidence: Excerpt, vocabu
     }
 
 
-def checker_features(part: Part, verdict: Entailment, conflicts: Conflicts) -> Features:
+def checker_features(part: Part, verdict: Entailment, conflicts: Conflicts, absent: AbsentWords) -> Features:
     """A difference in wording counts as far as the checker doubts the claim too, since "not open" may mean "closed"."""
     bounded = min(max(verdict.supports, _SMALLEST_PROBABILITY), 1 - _SMALLEST_PROBABILITY)
     log_odds = math.log(bounded / (1 - bounded))
     doubt = 1 - verdict.supports
     features = {
         "supports": 0.0 if part.is_aside else log_odds,
+        "supports_surely": 0.0 if part.is_aside else max(log_odds, 0.0),
         # A word or two give the other features little to go on.
         "supports_short": log_odds if part.is_short else 0.0,
         "changed_number": doubt if conflicts.number else 0.0,
@@ -93,6 +118,17 @@ def checker_features(part: Part, verdict: Entailment, conflicts: Conflicts) -> F
         features |= {
             "marked_whole": marking.whole,
             "marked_most": max(tokens),
-            "marked_share": sum(map(logistic, tokens)) / len(tokens),
+            "marked_new": _marked_among(absent.new, marking),
+            # Such marks say more of the evidence that was found than of the claim.
+            "marked_elsewhere": _marked_among(absent.elsewhere, marking),
         }
     return features
+
+
+def _marked_among(words: Sequence[Stretch], marking: Marking) -> float:
+    """It grows with the number of these words that are likely to be wrong."""
+    chances = (
+        max((logistic(odds) for first, last, odds in marking.tokens if first < end and start < last), default=0.0)
+        for start, end in words
+    )
+    return math.log1p(sum(chances))
