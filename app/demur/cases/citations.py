@@ -20,6 +20,7 @@ _NUMBERS = re.compile(r"(?P<word>[^\W\d]{1,20} ?)?\^?\d{1,3}(?:(?:[,;] ?| (?:and
 _WORD_FOR_A_SOURCE = re.compile(r"(?:passage|source|doc|document|chunk|context)s? ?", re.IGNORECASE)
 _FILE = re.compile(rf"{FILE_NAME}\b", re.IGNORECASE)
 _AUTHOR_AND_YEAR = re.compile(r"[A-Z][^\d,]{1,40},? (?:19|20)\d\d")
+_ACCORDING_TO = re.compile(r"(?:According to|Per) (?P<name>[^,]{1,80}), ")
 _LOCATOR = re.compile(r",? (?:p\.?|pp\.|page|section|§) ?[\d.–-]+$")
 
 
@@ -57,6 +58,8 @@ class Names:
         if listed and not listed.startswith("[") and (cited := self._cited(listed, is_square=True)):
             return "", cited
         citations: list[str] = []
+        if (opening := _ACCORDING_TO.match(sentence)) and (name := self._named_in_prose(opening["name"])):
+            sentence, citations = sentence[opening.end() :], [name]
         code = "".join(_CODE.findall(written))
 
         def take(found: re.Match[str]) -> str:
@@ -70,6 +73,11 @@ class Names:
         rest = _BRACKETED.sub(take, sentence)
         is_reference = bool(citations) and bool(self.places_of(rest.strip(" .:-")) or _POINTER.fullmatch(rest))
         return "" if is_reference else rest, tuple(citations)
+
+    def _named_in_prose(self, words: str) -> str | None:
+        """Prose has "Abara (2020)" for the source "Abara, 2020"."""
+        spellings = [words, *(words.replace(" (", gap).removesuffix(")") for gap in (", ", " "))]
+        return next((each for each in spellings if not each.isdigit() and self.places_of(each)), None)
 
     def _cited(self, inside: str, *, is_square: bool) -> tuple[str, ...]:
         if pointer := _POINTER.match(inside):

@@ -71,8 +71,9 @@ _NOT_KNOWING = re.compile(
         \ (?:\w+ly\ )?(?:answer|say|tell|find|locate|see|provide|give|determine|confirm|verify|help|assist|be\ sure)
       | (?:(?:without|if)\ [^,]*,\ )?(?:(?:it\ is|it's|I\ am|I'm)\ )?
         (?:unable|not\ possible|impossible|difficult)\ to\ (?:answer|determine|say|provide\ an?\ (?:\w+\ )?answer)
-      | (?:it\ is|it's)\ (?:unclear|not\ clear)\ from | (?:not\ sure|no\ idea|unknown|n/a)\W*$
-      | (?:none\ of\ {_SOURCE}|{_SOURCE}\ (?:does\ not|do\ not|doesn't|don't))\ (?:\w+ly\ )?
+      | (?:it\ is|it's)\ (?:unclear|not\ clear)\ from | (?:not\ sure|no\ idea|unknown|n/a|idk|dunno)\W*$
+      | (?:none\ of\ {_SOURCE}|nothing\ (?:here|in\ {_SOURCE})
+          |{_SOURCE}\ (?:does\ not|do\ not|doesn't|don't))\ (?:\w+ly\ )?
         (?:say|state|mention|specif|provide|contain|include|give|cover|address|discuss|answer|offer|explain|indicate)
       | (?:there\ is|there's|there\ are)\ (?:no|not\ enough|insufficient)\ (?:\w+\ )?(?:information|mention|details)
       | no\ (?:\w+\ )?information
@@ -97,10 +98,11 @@ _QUESTION = re.compile(r"[?？][\s!)]*$")
 _EMPTY_WORDS = frozenset(
     content_of(
         """able absolutely afraid afternoon answer anything apologise apologize ask assist assistance based best bye
-        certain certainly cheers clear context course day details determine documents enough evening feel find follows
-        found further given glad good goodbye got great happy hello help helpful hesitate hey hi hope idea information
-        know let like lovely morning need ok okay passages please pleasure problem provided question regards say sorry
-        sources summary sure tell text thank thing today unable understood unfortunately unsure welcome worries"""
+        certain certainly cheers clear context course day details determine documents enough evening feel find
+        follows found further given glad good goodbye got great happy hello help helpful hesitate hey hi hope idea
+        idk dunno information know let like lovely morning need ok okay passages please pleasure problem provided
+        question regards say sorry sources summary sure tell text thank thing today unable understood unfortunately
+        unsure welcome worries"""
     )
 )
 
@@ -114,8 +116,18 @@ def claim_of(sentence: str) -> str | None:
         claim = claim[announcement.end() :]
     if telling := _TELLING_QUESTION.fullmatch(claim):
         claim = f"{telling[1] or telling[2]}."
+    claim = _without_not_knowing(claim)
     is_empty = is_aside(claim) and not any(map(str.isdigit, claim)) and _EMPTY_WORDS.issuperset(content_of(claim))
     return None if is_empty else _NUMBERED_SOURCE.sub("the text", claim)
+
+
+def _without_not_knowing(claim: str) -> str:
+    """Of "I can't find the depth, but there are six lanes", the sources can support only the second half."""
+    if not (turn := _TURN.search(claim) or re.search("; ", claim)):
+        return claim
+    clauses = f"{claim[: turn.start()]}.", claim[turn.end() :]
+    said = [each for each in clauses if not _NOT_KNOWING.match(each) or any(map(str.isdigit, each))]
+    return said[0] if len(said) == 1 and said[0].strip() else claim
 
 
 def is_aside(claim: str) -> bool:

@@ -64,6 +64,7 @@ class Value:
     beside: tuple[str, ...] = ()
     half_of_day: Measure | None = None
     is_in_words: bool = False
+    with_its_currency: str = ""
 
     @property
     def measures(self) -> frozenset[Measure]:
@@ -102,9 +103,21 @@ def figures_in(text: str) -> Iterator[Value]:
             if following and not _scale(found) and _RANGE.fullmatch(text, found.end(), following.start()):
                 others.append(_scale(following) or 1.0)
             readings += [(size * each, step * each) for each in others if each > 1 for size, step in readings]
-            yield Value(found["digits"], tuple(readings), _scale(found) or 1.0, sign, beside)
+            scale, phrase = _scale(found) or 1.0, _with_its_currency(found)
+            yield Value(found["digits"], tuple(readings), scale, sign, beside, with_its_currency=phrase)
         else:  # a date, a version or a list
             yield from (Value(each, ((float(each), 1.0),)) for each in re.findall(r"\d+", found["digits"]))
+
+
+def _with_its_currency(found: re.Match[str]) -> str:
+    """A sum as it is written, or nothing if no currency stands beside the number."""
+
+    def is_a_currency(side: str) -> bool:
+        return any(each.dimension == "currency" for each in measures_named((found[side] or "").strip()))
+
+    if is_a_currency("before"):
+        return found.string[found.start("before") : found.end()]
+    return found.string[found.start("digits") : found.end("after")] if is_a_currency("after") else ""
 
 
 def _scale(found: re.Match[str]) -> float | None:

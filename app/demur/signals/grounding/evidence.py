@@ -5,7 +5,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
+from demur.cases.json_fields import in_words
 from demur.cases.values import Value, figures_in, values_in
+from demur.cases.words import terms_of
 from demur.core.case import Case, Part
 from demur.models.checker import Pair
 from demur.runtime.threads import stop_if_abandoned
@@ -14,6 +16,7 @@ from demur.signals.grounding.conflicts import Conflicts, coverage, find_conflict
 from demur.signals.grounding.features import AbsentWords, Features, Vocabulary, word_features
 from demur.signals.grounding.languages import ENGLISH, Languages, are_different, languages_of
 from demur.signals.grounding.passages import read_units
+from demur.signals.grounding.respelling import respelled
 from demur.signals.grounding.search import Excerpt, Index
 
 _RESTATED = 0.4  # the share of its words that a claim has from one sentence
@@ -23,7 +26,7 @@ _MAX_TRANSLATED_STRETCHES = 6
 
 @dataclass(frozen=True)
 class Exhibit:
-    """A claim with one excerpt of the sources. `altered` are its values that have another sign or unit there.
+    """A claim with one excerpt of the sources. `altered` are its values that the sources give otherwise.
 
     An argument that `is_copied` needs no checker. Whether it is the right one of several is for a judge to say.
     """
@@ -74,6 +77,7 @@ class Library:
             if declared or case.answer.calls
             else set()
         )
+        self._passed_over = bool(case.answer.calls) and _passes_over_a_number(case)
         self._literally = "\n".join([declared, *(each.text for each in case.sources)]).casefold()
 
     def exhibits(self, parts: Sequence[Part]) -> list[list[Exhibit]]:
@@ -114,10 +118,19 @@ class Library:
         if self._is_copied(part):
             return Exhibit(part, excerpt, words, AbsentWords(), Conflicts(), (), languages, is_copied=True)
         altered = tuple(each for each in values if self._vocabulary.values.standing(each) == "altered")
+        if self._displaces_the_users_number(part, excerpt):
+            altered = tuple(values)
         conflicts = find_conflicts(part, values, excerpt)
-        excerpt = replace(excerpt, premise=_respelled(excerpt.premise, values))
+        excerpt = replace(excerpt, premise=respelled(excerpt.premise, values))
         absent = AbsentWords.of(part.claim or "", excerpt, self._vocabulary)
         return Exhibit(part, excerpt, words, absent, conflicts, altered, languages)
+
+    def _displaces_the_users_number(self, part: Part, excerpt: Excerpt) -> bool:
+        """As where 2 were asked for, and the 9 that are in stock get ordered."""
+        if not (part.tool and self._passed_over and part.text.replace(".", "", 1).isdigit()):
+            return False
+        key = terms_of(in_words((part.pointer or "").rpartition("/")[2]))
+        return not any(key <= unit.terms and terms_of(part.text) <= unit.terms for unit in excerpt.units)
 
     def _is_copied(self, part: Part) -> bool:
         if part.tool and part.text in self._asked_for:
@@ -127,21 +140,14 @@ class Library:
         return part.tool is not None and is_distinct and part.text.casefold() in self._literally
 
 
+def _passes_over_a_number(case: Case) -> bool:
+    """Whether the user has just given one count or sum that no argument has."""
+    given = list(figures_in(case.question))
+    used = {term for call in case.answer.calls for value in figures_in(call.arguments) for term in value.terms}
+    unused = [each for each in given if not each.terms & used]
+    is_bare = len(unused) == 1 and re.search(rf"(?<![\w#/:-]){re.escape(unused[0].written)}(?![\w/:-])", case.question)
+    return bool(is_bare) and all(each.dimension == "currency" for each in unused[0].measures)
+
+
 def _closeness(part: Part, excerpt: Excerpt) -> float:
     return max((coverage(part.claim or "", unit) for unit in excerpt.units), default=0.0)
-
-
-def _respelled(premise: str, said: Sequence[Value]) -> str:
-    """A checker can't tell that "1.250,00" is "1250.0", so the evidence is given the claim's spelling."""
-    spellings = {
-        size: each.written
-        for each in said
-        if not each.is_in_words and each.written[-1].isdigit()
-        for size, _ in each.readings[:1]
-    }
-    for value in figures_in(premise):
-        if not value.written.isdigit() and ":" not in value.written and value.written[-1].isdigit():
-            spelling = next((spellings[size] for size, _ in value.readings if size in spellings), None)
-            if spelling and ":" not in spelling:
-                premise = re.sub(rf"(?<![\d.,]){re.escape(value.written)}(?!\d|[.,]\d)", spelling, premise)
-    return premise

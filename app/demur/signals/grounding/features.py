@@ -25,6 +25,7 @@ Features = dict[str, float]
 Stretch = tuple[int, int]
 
 _MAX_ACRONYM_LETTERS = 4
+_MOST_COUNTED = 20
 _SMALLEST_PROBABILITY = 1e-4
 
 
@@ -90,13 +91,17 @@ def word_features(part: Part, values: Sequence[Value], evidence: Excerpt, vocabu
         "unknown_flag": flags.unknown,
     }
     return (dict.fromkeys(overlap, 0.0) if evidence.is_translated or part.is_aside else overlap) | {
-        "new_number": float(any(not each.is_in_words for each in new_values)),
-        # That is often the writer's own count, as in "the two men".
-        "new_number_in_words": float(any(each.is_in_words for each in new_values)),
+        "new_number": float(not all(map(_may_be_a_count, new_values))),
+        "new_number_in_words": float(any(map(_may_be_a_count, new_values))),
         "numbers": math.log1p(len(values)),
         "translated": float(evidence.is_translated),
         "aside": float(part.is_aside),
     }
+
+
+def _may_be_a_count(value: Value) -> bool:
+    """A small number in words is often the writer's own, as in "the two men"."""
+    return value.is_in_words and value.readings[0][0] <= _MOST_COUNTED
 
 
 def checker_features(part: Part, verdict: Entailment, conflicts: Conflicts, absent: AbsentWords) -> Features:

@@ -40,6 +40,7 @@ def languages_of(text: str) -> Languages:
     elif len(common) < _MIN_COMMON_WORDS:
         return ()
     ranked = _identifier().rank(" ".join(common).encode(errors="replace").decode())
+    ranked = [each for each in ranked if each[0] != "la"]  # Latin is the names of plants and bones, in any language
     likely = tuple(code for code, score in ranked if ranked[0][1] - score <= _MARGIN)
     return likely if "en" not in likely else ENGLISH if likely[0] == "en" else ()
 
