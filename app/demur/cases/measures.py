@@ -51,7 +51,7 @@ _UNITS: dict[str, dict[str, float | None]] = {
 }
 # Where a currency's name has its noun: "Danish kroner", but "coronas danesas".
 _NOUN_AT = dict.fromkeys(("en", "en_GB", "de", "nl", "hi"), -1) | dict.fromkeys(("es", "fr", "it", "pt"), 0)
-_ORDINARY_WORDS = {"a", "an", "in", "second", "won", "real"}
+_ORDINARY_WORDS = {"a", "an", "in", "to", "go", "second", "won", "real"}
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,8 @@ from demur.signals.grounding.weights import NO_HEAD, WEIGHTS, Weights
 # The weights follow people's labels, which forgive much in a long answer. They must not forgive a changed fact.
 _REFUTED_BELOW = 0.1
 _MOST_IF_REFUTED = 0.4
+_MOST_IF_A_NUMBER_STRAYS = 0.55
+_MISPLACED_FROM = 0.3
 _MARKED_BELOW = 0.7
 _FOUND_FROM = 0.8
 _COPIED = Entailment(supports=0.995, contradicts=0.0)
@@ -61,6 +63,13 @@ class Measured:
         return bool(self.exhibit.altered) or (is_changed and self.verdict.supports < _REFUTED_BELOW)
 
     @property
+    def has_a_stray_number(self) -> bool:
+        """It has a new number where its evidence has another, or one from another row. A checker often misses that."""
+        words, units = self.exhibit.words, self.exhibit.excerpt.units
+        is_from_another_row = words["misplaced_value"] >= _MISPLACED_FROM and bool(units) and units[0].is_data
+        return is_from_another_row or (words["new_number"] > 0 and self.exhibit.conflicts.number)
+
+    @property
     def is_opposed(self) -> bool:
         """The evidence seems to be against the claim, and not merely silent."""
         exhibit, verdict = self.exhibit, self.verdict
@@ -80,6 +89,8 @@ class Measured:
         confidence = weights.part_confidence(features)
         if self.is_refuted:  # no weights have a say in that
             confidence, features = min(confidence, _MOST_IF_REFUTED), {}
+        elif self.has_a_stray_number:
+            confidence, features = min(confidence, _MOST_IF_A_NUMBER_STRAYS), {}
         # Evidence that is merely about something else can look opposed, so the rest must speak against the claim too.
         contradicted = self.is_opposed and confidence < 0.5 and bool(exhibit.excerpt.spans)
         marks = wrong_words(exhibit.part, self.verdict.marking, exhibit.altered) if confidence < _MARKED_BELOW else ()

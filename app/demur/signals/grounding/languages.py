@@ -20,6 +20,8 @@ _ENGLISH_SHARE = 0.1
 _MIN_COMMON_WORDS = 3
 # By how much, in log-probability, a language must be beaten to be ruled out.
 _MARGIN = 12.0
+# What looks like Latin, Esperanto or Volapük is the names of plants and bones, in any language.
+_ONLY_IN_NAMES = ("la", "eo", "vo")
 _CHARS_READ = 2000
 
 
@@ -40,7 +42,7 @@ def languages_of(text: str) -> Languages:
     elif len(common) < _MIN_COMMON_WORDS:
         return ()
     ranked = _identifier().rank(" ".join(common).encode(errors="replace").decode())
-    ranked = [each for each in ranked if each[0] != "la"]  # Latin is the names of plants and bones, in any language
+    ranked = [each for each in ranked if each[0] not in _ONLY_IN_NAMES]
     likely = tuple(code for code, score in ranked if ranked[0][1] - score <= _MARGIN)
     return likely if "en" not in likely else ENGLISH if likely[0] == "en" else ()
 
