@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.stats import binomtest
 
 from demur.core.arrays import Bools, Floats
 from demur.fitting.metrics import METRICS, bootstrap, interval
+from demur.offline.shares import Share
 
 
 def auroc_replicates(scores: Floats, correct: Bools, sources: Sequence[str]) -> Floats:
@@ -20,7 +20,4 @@ def with_interval(replicates: Floats) -> str:
 
 
 def share(count: int, total: int) -> str:
-    if not total:
-        return ""
-    low, high = binomtest(count, total).proportion_ci(method="wilson")
-    return f"{count} of {total}, {count / total:.0%} ({low:.0%} to {high:.0%})"
+    return str(Share(count, total))

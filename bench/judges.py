@@ -28,7 +28,7 @@ from demur.fitting.logistic import fit_logistic
 from demur.scoring.scorer import Scorer
 from demur.signals.base import Prior
 
-_FITTED_ON = ("qa", "calls")
+_FITTED_ON = ("qa", "calls", "cases")
 _IN_ENGLISH = ("qa", "finance", "calls")
 _LAID_OUT = 60
 

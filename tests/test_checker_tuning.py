@@ -18,7 +18,7 @@ from demur.signals.grounding.weights import WEIGHTS
 
 def checked(*parts):
     scores = [PartScore(WEIGHTS["english"].part_confidence(each), head="english", features=each) for each in parts]
-    return Evidence("a", {GROUNDING.named(): Grounding.of(scores)})
+    return Evidence("A", {GROUNDING.named(): Grounding.of(scores)})
 
 
 def records(count, is_wrong):
@@ -36,7 +36,7 @@ def on_numbers(part, chance):
 
 
 def as_shipped(part, chance):
-    return part["supports"] + chance.gauss(0, 1) < -5
+    return chance.random() > WEIGHTS["english"].part_confidence(part)
 
 
 def test_what_reviewers_hold_against_answers_is_learnt_and_travels_in_the_policy_file():

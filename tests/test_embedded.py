@@ -4,6 +4,7 @@ import asyncio
 import json
 import math
 import threading
+from functools import cache
 
 import pytest
 import torch
@@ -18,6 +19,7 @@ from demur.models.base import Prompt, Settings
 from demur.models.embedded.budget import TokenBudget
 from demur.models.embedded.network import Network
 from demur.models.embedded.vocabulary import Vocabulary
+from demur.models.relay import Relay
 from demur.signals.surrogate import prompts
 from tests.conftest import GASES
 from tests.doubles.vllm import SMALL_MODEL
@@ -35,16 +37,27 @@ def prompt(context=None):
     return prompts.choice_prompt(read_task(GASES["question"], GASES["choices"], context), None)
 
 
+@pytest.fixture(scope="module")
+def plain_probabilities():
+    plain = AutoModelForCausalLM.from_pretrained(SMALL_MODEL, dtype=torch.float32).requires_grad_(False)
+    tokenizer = AutoTokenizer.from_pretrained(SMALL_MODEL)
+
+    @cache
+    def of(text):
+        return plain(**tokenizer(text, return_tensors="pt"), logits_to_keep=1).logits[0, -1].softmax(-1).tolist()
+
+    return of
+
+
 @pytest.mark.parametrize(("precision", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.08)])
-async def test_probabilities_match_a_plain_forward_pass(monkeypatch, precision, tolerance):
+async def test_probabilities_match_a_plain_forward_pass(monkeypatch, plain_probabilities, precision, tolerance):
     monkeypatch.setattr("demur.models.embedded.network.hardware", lambda: ("cpu", precision))
     model = embedded.load(SMALL_MODEL)
-    plain = AutoModelForCausalLM.from_pretrained(SMALL_MODEL, dtype=torch.float32)
     tokenizer = AutoTokenizer.from_pretrained(SMALL_MODEL)
     asked = [prompt(), prompt("Leaves are green. " * 120), prompt("Animals take in oxygen."), prompt("Helium!")]
     together = await asyncio.gather(*(model.score_letters(each, "ABCD") for each in asked))
     for each, scores in zip([*asked, asked[0]], [*together, await model.score_letters(asked[0], "ABCD")], strict=True):
-        expected = plain(**tokenizer(each.text, return_tensors="pt")).logits[0, -1].softmax(-1).tolist()
+        expected = plain_probabilities(each.text)
         for letter, value in scores.log_probabilities.items():
             assert math.exp(value) == pytest.approx(expected[tokenizer.convert_tokens_to_ids(letter)], abs=tolerance)
 
@@ -195,7 +208,9 @@ def test_the_whole_algorithm_runs_without_a_file_or_a_key(serve, chat, monkeypat
 async def test_a_chat_is_answered_alike_whole_and_streamed(model):
     async def relayed(**fields):
         messages = [{"role": "user", "content": "What is the capital of France?"}]
-        return await model.relay({"messages": messages, "temperature": 0, "max_tokens": 6, **fields})
+        return await model.relay(
+            Relay("chat/completions", {"messages": messages, "temperature": 0, "max_tokens": 6, **fields})
+        )
 
     whole = json.loads(await (await relayed(logprobs=True)).read())
     (choice,) = whole["choices"]

@@ -149,15 +149,15 @@ def test_no_text_passes_for_the_prompts_own(judged, chat):
 
 
 def test_another_language_is_left_to_a_judge_with_evidence(judged):
-    score, german = judged(), {"context": ["Sie können Artikel innerhalb von 30 Tagen zurückgeben."]}
+    score, finnish = judged(), {"context": ["Voit palauttaa tuotteet 30 päivän kuluessa toimituksesta."]}
     answer, reply = (
-        "Sie haben {} Tage Zeit, um einen Artikel zurückzugeben.",
-        sure_of_everything("innerhalb von 30 Tagen"),
+        "Sinulla on {} päivää aikaa palauttaa tuote myymälään.",
+        sure_of_everything("30 päivän kuluessa"),
     )
-    right = score(reply, answer.format(30), **german)
+    right = score(reply, answer.format(30), **finnish)
     assert (right["abstain"], right["degraded"], right["checked_against"]) == (False, [], ["context"])
-    assert score(reply, answer.format(60), threshold=0, **german)["abstain"]
-    assert score("Confidence: 1.0", answer.format(30), threshold=0, **german)["abstain"]
+    assert score(reply, answer.format(60), threshold=0, **finnish)["abstain"]
+    assert score("Confidence: 1.0", answer.format(30), threshold=0, **finnish)["abstain"]
 
 
 @pytest.mark.parametrize("below", ["", "opinions_below = 0.6"])

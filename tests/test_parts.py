@@ -138,7 +138,7 @@ def test_what_plainly_claims_nothing(answer):
     ("answer", "expected"),
     [
         ("Sure! According to passage 2, it costs **$5** [1].", ["it costs $5."]),
-        ("I don't know the fee, but you have 90 days.", ["I don't know the fee, but you have 90 days."]),
+        ("I don't know the fee, but you have 90 days.", ["you have 90 days."]),
         ("Thanks for waiting, your order has shipped.", ["Thanks for waiting, your order has shipped."]),
         ("I can't refund opened items.", ["I can't refund opened items."]),
         ("## Returns\nYou have 30 days.", ["You have 30 days."]),

@@ -9,6 +9,7 @@ from typing import Literal
 import sentencex
 
 from demur.cases.tables import between_bars
+from demur.runtime.threads import stop_if_abandoned
 
 Kind = Literal["paragraph", "item", "heading", "row", "code"]
 
@@ -158,6 +159,7 @@ def _cells(row: str) -> list[str]:
 
 def _pieces(text: str, start: int, end: int, kind: Kind) -> Iterator[Sentence]:
     """One sentence or, if it is too long, its halves."""
+    stop_if_abandoned()
     start, end = _trimmed(text, start, end)
     if count_tokens(text[start:end]) > MAX_SENTENCE_TOKENS:
         middle = _break_near_middle(text, start, end)

@@ -30,6 +30,7 @@ NEGATION = re.compile(
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
 _WORD = regex.compile(rf"[[\p{{L}}\p{{M}}]--{UNSPACED}]+|\d+(?:[.,]\d+)*", regex.V1)
 _TWO_LETTERS = regex.compile(rf"{UNSPACED}{{2}}")
+_LONGEST_WORD = 40  # anything longer is a code, which a cache must not keep
 _BEGINNING_LETTERS = 5
 _HYPHENATED = re.compile(r"\b([^\W\d_]++)-([^\W\d_]+)")
 _HYPHENATED_NAME = re.compile(r"\b([A-Z][a-z]?)-([A-Z]\w+)")
@@ -46,8 +47,12 @@ def words_of(text: str) -> list[str]:
     return words
 
 
-@lru_cache(50_000)
 def stem(word: str) -> str:
+    return _stem(word) if len(word) <= _LONGEST_WORD else word
+
+
+@lru_cache(50_000)
+def _stem(word: str) -> str:
     # A stemmer must not be shared between threads, and is cheap to make.
     return str(Stemmer.Stemmer("english", 0).stemWord(word))
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
+from demur.cases.values import figures_in
 from demur.config import EMBEDDED, Config, ModelConfig
 from demur.core.case import Case
 from demur.core.evidence import SignalName, SignalSet
@@ -31,10 +32,11 @@ SURROGATE_JUDGEMENT_THRESHOLD = 0.7
 OPINION_WEIGHT = 0.5
 CONSISTENCY_WEIGHT = 0.5
 # Under `judge_when = "in_doubt"`, the checker's confidences between which the judge is asked.
-IN_DOUBT = (0.0, 0.9)
+IN_DOUBT = (0.3, 0.9)
 # About 3,000 tokens. A surrogate with a small context would refuse more.
 MAX_CHARS_FOR_A_SURROGATE = 12_000
 _CHARS_OF_A_LABEL = 20
+_MOST_FIGURES = 30
 
 _WITHOUT_SAMPLES: dict[MethodName, MethodName] = {
     "sc_mixture": "mixture",
@@ -49,7 +51,7 @@ class _Situation(NamedTuple):
     form: Form
     surrogates: tuple[str, ...]
     needs_support: bool = False
-    has_claims: bool = True
+    checker_may_decide: bool = False
     distrusted: frozenset[SignalName] = frozenset()
 
 
@@ -79,10 +81,10 @@ class Defaults:
         return self._setup.main is not None and self._setup.main.style.judges and self._model.judge_when != "never"
 
     def for_case(self, case: Case, distrusted: frozenset[SignalName] = frozenset()) -> Policy:
-        has_claims = any(part.plainly_claims for part in case.parts) or not str(case.answer)
+        may_decide = self._model.judge_when == "in_doubt" and _is_in_the_checkers_reach(case)
         distrusted = frozenset() if case.task.options or case.task.images else distrusted
         return self._for(
-            _Situation(case.form, self._surrogates(case), case.checking == "support", has_claims, distrusted)
+            _Situation(case.form, self._surrogates(case), case.checking == "support", may_decide, distrusted)
         )
 
     def for_an_audit(self, case: Case) -> SignalSet:
@@ -136,9 +138,7 @@ class Defaults:
         if model.opinions_below is None:
             judges |= opinions
         stages = [Stage(Grounded(judges))]
-        # The checker can't tell a needless refusal, a field that is missing, or the wrong action.
-        is_in_reach = situation.has_claims and not form.extras & {"json", "call", "images"}
-        if model.judge_when == "in_doubt" and form.origin == "followed_up" and is_in_reach:
+        if situation.checker_may_decide:
             above, below = IN_DOUBT
             stages = [Stage(Grounded(judges.without(LINGUISTIC.name))), Stage(Grounded(judges), below, above)]
         if model.opinions_below is not None and opinions:
@@ -190,6 +190,17 @@ class Defaults:
         if model.provider == EMBEDDED:
             return mixture.EMBEDDED_MAIN_ALPHA
         return mixture.EMBEDDED_ALPHA if any(each.kind == EMBEDDED for each in surrogates) else mixture.ALPHA
+
+
+def _is_in_the_checkers_reach(case: Case) -> bool:
+    """It can't tell a needless refusal, a missing field, the wrong action, or whether a new figure was worked out."""
+    if case.form.origin != "followed_up" or case.form.extras & {"json", "call", "images"}:
+        return False
+    claims = [part.asserted for part in case.parts if part.plainly_claims]
+    figures = {figure.written for claim in claims for figure in figures_in(claim)}
+    if not claims or len(figures) > _MOST_FIGURES:
+        return False
+    return all(any(figure in source.text for source in case.sources) for figure in figures)
 
 
 def _trusted(signals: SignalSet, situation: _Situation) -> SignalSet:

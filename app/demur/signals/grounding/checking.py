@@ -19,6 +19,7 @@ from demur.signals.grounding.weights import NO_HEAD, WEIGHTS, Weights
 
 # The weights follow people's labels, which forgive much in a long answer. They must not forgive a changed fact.
 _REFUTED_BELOW = 0.1
+_MOST_WITHOUT_EVIDENCE = 0.1
 _MOST_IF_REFUTED = 0.4
 _MOST_IF_A_NUMBER_STRAYS = 0.55
 _MISPLACED_FROM = 0.3
@@ -81,19 +82,27 @@ class Measured:
             or (verdict.supports < 0.5 and is_against)
         )
 
+    @property
+    def _ceiling(self) -> float | None:
+        if not (self.exhibit.excerpt.units or self.exhibit.part.is_aside):
+            return _MOST_WITHOUT_EVIDENCE
+        return _MOST_IF_REFUTED if self.is_refuted else _MOST_IF_A_NUMBER_STRAYS if self.has_a_stray_number else None
+
     def weighed(self, weights: Weights | None = None) -> PartScore:
         exhibit, weights = self.exhibit, weights or WEIGHTS[self.head]
         if exhibit.is_copied:
             return PartScore(_COPIED.supports, evidence=exhibit.excerpt.spans)
         features = {name: round(value, 3) for name, value in self.features.items() if value}
         confidence = weights.part_confidence(features)
-        if self.is_refuted:  # no weights have a say in that
-            confidence, features = min(confidence, _MOST_IF_REFUTED), {}
-        elif self.has_a_stray_number:
-            confidence, features = min(confidence, _MOST_IF_A_NUMBER_STRAYS), {}
+        if (ceiling := self._ceiling) is not None:  # no weights have a say in that
+            confidence, features = min(confidence, ceiling), {}
         # Evidence that is merely about something else can look opposed, so the rest must speak against the claim too.
         contradicted = self.is_opposed and confidence < 0.5 and bool(exhibit.excerpt.spans)
-        marks = wrong_words(exhibit.part, self.verdict.marking, exhibit.altered) if confidence < _MARKED_BELOW else ()
+        marks = (
+            wrong_words(exhibit.part, self.verdict.marking, exhibit.changed_values)
+            if confidence < _MARKED_BELOW
+            else ()
+        )
         return PartScore(
             confidence, contradicted, exhibit.excerpt.spans, marks=marks, head=self.head, features=features
         )

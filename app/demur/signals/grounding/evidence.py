@@ -46,6 +46,14 @@ class Exhibit:
         return [Pair(self.excerpt.premise, claim, self.languages <= {ENGLISH}) for claim in claims if claim]
 
     @property
+    def changed_values(self) -> tuple[Value, ...]:
+        """Those that are known to differ from the evidence."""
+        if self.altered or not self.conflicts.number:
+            return self.altered
+        shown = terms_of(self.excerpt.premise)
+        return tuple(each for each in figures_in(self.part.asserted) if not each.terms & shown)
+
+    @property
     def restates_its_source(self) -> bool:
         """It is some sentence of the sources again, with a number, a name or a negation changed."""
         is_an_answer_alone = self.part.is_short and self.part.tool is None

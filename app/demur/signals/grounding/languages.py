@@ -1,5 +1,6 @@
 """Which language a text is in, as far as can be told."""
 
+import threading
 import unicodedata
 from collections.abc import Collection
 from functools import cache
@@ -22,6 +23,7 @@ _MIN_COMMON_WORDS = 3
 _MARGIN = 12.0
 # What looks like Latin, Esperanto or Volapük is the names of plants and bones, in any language.
 _ONLY_IN_NAMES = ("la", "eo", "vo")
+_LOADING = threading.Lock()
 _CHARS_READ = 2000
 
 
@@ -41,7 +43,9 @@ def languages_of(text: str) -> Languages:
         common = text.split()
     elif len(common) < _MIN_COMMON_WORDS:
         return ()
-    ranked = _identifier().rank(" ".join(common).encode(errors="replace").decode())
+    with _LOADING:  # or the first requests would each load a copy
+        identifier = _identifier()
+    ranked = identifier.rank(" ".join(common).encode(errors="replace").decode())
     ranked = [each for each in ranked if each[0] not in _ONLY_IN_NAMES]
     likely = tuple(code for code, score in ranked if ranked[0][1] - score <= _MARGIN)
     return likely if "en" not in likely else ENGLISH if likely[0] == "en" else ()

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 import regex
 
 from demur.cases.values import Value
-from demur.cases.words import UNSPACED
+from demur.cases.words import NEGATION, UNSPACED, content_of
 from demur.core.case import Part
 from demur.core.findings import Stretch
 from demur.core.odds import logistic
@@ -16,6 +16,8 @@ _LETTER = rf"[[\w\p{{M}}]--{UNSPACED}]"
 _WORD = regex.compile(rf"{UNSPACED}|[$€£¥₹]?{_LETTER}+(?:[.,:'’-]{_LETTER}+)*%?", regex.V1)
 # A word is marked if it is this likely to be wrong, against the likeliest.
 _SHARE_OF_THE_WORST = 0.6
+# Marks with no more than a few small words between them are one.
+_MOST_BETWEEN = 10
 
 
 def shared_words(claim: str, text: str) -> Iterator[tuple[Stretch, Stretch]]:
@@ -26,13 +28,13 @@ def shared_words(claim: str, text: str) -> Iterator[tuple[Stretch, Stretch]]:
         yield from ((ours[first + step].span(), theirs[second + step].span()) for step in range(count))
 
 
-def wrong_words(part: Part, marking: Marking | None, altered: Sequence[Value]) -> tuple[Stretch, ...]:
-    """For a part that is in doubt. An altered value is known to be wrong, and so is marked alone."""
+def wrong_words(part: Part, marking: Marking | None, changed: Sequence[Value]) -> tuple[Stretch, ...]:
+    """For a part that is in doubt. A changed value is known to be wrong, and so is marked alone."""
     if part.start is None and part.is_short:
         return ((0, len(part.text)),)
-    if altered:
-        words = (each for each in _WORD.finditer(part.text) if any(value.written in each[0] for value in altered))
-        return tuple(each.span() for each in words)
+    written = [regex.compile(rf"(?<![\d.,]){regex.escape(each.written)}(?![.,]?\d)") for each in changed]
+    if values := [word.span() for word in _WORD.finditer(part.text) if any(each.search(word[0]) for each in written)]:
+        return tuple(values)
     chances = {
         in_text: max(
             (logistic(odds) for first, last, odds in marking.tokens if first < end and start < last), default=0.0
@@ -42,8 +44,14 @@ def wrong_words(part: Part, marking: Marking | None, altered: Sequence[Value]) -
     }
     least = _SHARE_OF_THE_WORST * max(chances.values(), default=0.0)
     marks: list[Stretch] = []
-    for (start, end), chance in chances.items():
-        if chance >= least:
-            is_next = marks and not part.text[marks[-1][1] : start].strip()
-            marks.append((marks.pop()[0] if is_next else start, end))
+    likely = [where for where, chance in chances.items() if chance >= least]
+    telling = [(start, end) for start, end in likely if _says_something(part.text[start:end])]
+    for start, end in telling or likely:
+        between = part.text[marks[-1][1] : start] if marks else None
+        is_next = between is not None and len(between) < _MOST_BETWEEN and not _says_something(between)
+        marks.append((marks.pop()[0] if is_next else start, end))
     return tuple(marks)
+
+
+def _says_something(words: str) -> bool:
+    return bool(content_of(words) or NEGATION.search(words) or any(map(str.isdigit, words)))
