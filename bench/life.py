@@ -26,7 +26,7 @@ from demur.guarantee.looks import plan
 from demur.policies.policy import Policy
 
 AUDITS = 5000
-_FORM = "generated, options"
+FORM_OF_EXAMS = Form("generated", "options")
 
 WORLDS = {
     **promise.WORLDS,
@@ -48,13 +48,13 @@ class Life:
 
 class Simulation:
     def __init__(self, world: World, seed: int, audits: int = AUDITS) -> None:
-        self._cases = [replace(case, forms=frozenset([Form.parse(_FORM)])) for case in promise.cases_of(world)]
+        self._cases = [replace(case, forms=frozenset([FORM_OF_EXAMS])) for case in promise.cases_of(world)]
         self._errors = np.array([error for _, _, error in world])
         chance = np.random.default_rng(seed)
         self._drawn = chance.integers(len(world), size=audits)
         self._wrong = chance.random(audits) < self._errors[self._drawn]
         self._audits = [
-            Record(f"{seed}-{row}", "model", self._cases[case].evidence, not wrong, stamp={FORM: _FORM})
+            Record(f"{seed}-{row}", "model", self._cases[case].evidence, not wrong, stamp={FORM: str(FORM_OF_EXAMS)})
             for row, (case, wrong) in enumerate(zip(self._drawn.tolist(), self._wrong.tolist(), strict=True))
         ]
 

@@ -203,6 +203,8 @@ def test_the_deployed_configuration_fills_every_panel(tmp_path, demur, chat, vll
     dashboard = json.loads((ROOT / "deploy/grafana/dashboards/demur.json").read_text())
     assert dashboard["panels"][0]["title"] == "Abstention rate"
     empty = {target["expr"] for panel in dashboard["panels"] for target in panel["targets"]}
+    # These have a value only while something is amiss, as test_promise_life.py shows.
+    empty = {each for each in empty if not re.search("errors_rose_at|calls_to_approve", each)}
 
     def has_numbers(expression):
         query = expression.replace("$model", "main").replace("$__rate_interval", "1m")
@@ -228,6 +230,7 @@ def test_the_deployed_configuration_fills_every_panel(tmp_path, demur, chat, vll
     ):
         for round_number in range(200):
             items = [{**GASES, "question": f"#{round_number}", "model": "main", "answer": answer} for answer in "CCA"]
+            items.append(items[0] | {"threshold": 0.01})  # which the promise does not cover
             application.call("/score/batch", {"items": items})
             for item in iter(reviewer.claim, None):
                 reviewer.label(item, gold="C")

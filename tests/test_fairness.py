@@ -1,13 +1,15 @@
 """The arithmetic of sharing among callers, and of blaming an upstream for a late reply."""
 
 import asyncio
+import threading
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from demur.models.silence import SilenceWatch
-from demur.runtime.fairness import Brake, FairSlots, Shares, Turnstile
+from demur.runtime.fairness import Brake, FairSlots, Shares, Turnstile, current_caller
+from demur.runtime.threads import in_thread
 
 
 @pytest.mark.parametrize(("reserved", "taken"), [(0, 100), (25, 75)])
@@ -105,3 +107,19 @@ def test_when_a_call_with_no_reply_by_the_deadline_is_the_upstreams_fault(replie
     for reply in replies:
         pulse.answered(*reply)
     assert (pulse.is_silent(started, deadline) or pulse.has_passed_over(started, deadline)) == blamed
+
+
+async def test_a_caller_who_keeps_hanging_up_does_not_take_every_thread():
+    may_end, started = threading.Event(), []
+    current_caller.set("impatient")
+    try:
+        for _ in range(40):
+            task = asyncio.create_task(in_thread(lambda: started.append(1) or may_end.wait()))
+            await asyncio.sleep(0)
+            task.cancel()
+            await asyncio.wait([task])
+        current_caller.set("another")
+        assert await in_thread(len, "ok") == 2
+        assert len(started) <= 4
+    finally:
+        may_end.set()

@@ -5,6 +5,7 @@ import json
 import re
 import time
 from contextlib import ExitStack, closing
+from functools import partial
 
 import pytest
 
@@ -63,6 +64,10 @@ def promise(gateway):
     return gateway.call("/guarantees?model=main")["models"][0]["promises"][0]
 
 
+def rescoring(gateway):
+    return gateway.call("/guarantees?model=main")["models"][0]["rescoring"]
+
+
 def states(gateway):
     return [each["state"] for each in gateway.call("/policies")["policies"]]
 
@@ -71,6 +76,7 @@ def states(gateway):
 def service(configure, serve, monkeypatch):
     """Start a gateway that follows the ledger without delay. Its `keep` takes one of the worker's steps."""
     monkeypatch.setattr(roster, "FRESH_S", 0)
+    monkeypatch.setattr("demur.scoring.rescoring.PAUSE_S", 0.05)
     with ExitStack() as stack:
 
         def start(settings, **options):
@@ -174,7 +180,7 @@ def test_an_alarm_withdraws_the_promise_for_good(service, on_alarm):
     gateway.call(f"/policies/{decision['policy']}/promote", {}, 409)
 
     taken = gateway.ledger.write(deliveries.take, "hook", 1000, lease_s=0)
-    sent = gateway.ledger.read(events.read, taken, withdrawn_policy, with_text=False).values()
+    sent = gateway.ledger.read(events.read, taken, partial(withdrawn_policy, gateway.config), with_text=False).values()
     assert [each.data.history[-1].by for each in sent if each.type == "withdrawn"] == ["alarm"]
     monitor = Monitor(gateway.config)
     gateway.ledger.read(monitor.look)
@@ -262,7 +268,7 @@ def test_with_numbers_only_a_promise_is_earned_and_no_segment_is_named(service, 
     assert not any(b"a secret" in path.read_bytes() for path in tmp_path.glob("demur.db*"))
 
 
-def test_another_set_up_starts_from_nothing(service):
+def test_another_model_starts_from_nothing(service):
     earlier = service(guaranteed())
     earn(earlier)
     gateway = service(guaranteed(), model="newer-model")

@@ -17,6 +17,7 @@ from demur.cli.serve import serve
 from demur.core.errors import UnavailableError
 from demur.core.requests import ScoreRequest
 from demur.runtime.breaker import FAILURES_TO_OPEN
+from demur.signals.grounding.languages import languages_of
 from tests.conftest import GASES
 from tests.doubles.chat import ChatDouble
 from tests.servers import serving, wait_until
@@ -187,17 +188,17 @@ def test_refused_prompts_do_not_stay_in_memory(gateway, chat, vllm, monkeypatch)
     monkeypatch.setattr("demur.api.edge.COLLECT_AFTER_BYTES", 2**20)
     vllm.fail(400, {"error": {"message": "This model's maximum context length is 2048 tokens."}}, times=99)
     gateway.score(422, answer="C", stated_confidence=0.9)
+    languages_of("bladeren nemen kooldioxide op")  # which loads its model
     gc.disable()  # as good as what `demur serve` does, for so few objects
     tracemalloc.start()
     try:
         for number in range(12):
             gateway.score(422, context=f"{number} " + "x" * 2**19, answer="C", stated_confidence=0.9)
             vllm.requests.clear()
-        held, _ = tracemalloc.get_traced_memory()
+        assert wait_until(lambda: tracemalloc.get_traced_memory()[0] < 6 * 2**19)  # once their threads have stopped
     finally:
         tracemalloc.stop()
         gc.enable()
-    assert held < 6 * 2**19
 
 
 @pytest.fixture

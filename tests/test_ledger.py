@@ -204,7 +204,8 @@ def test_erasing_leaves_nothing(start, ledger, chat, tmp_path):
     with Client(str(gateway.base_url)) as demur:
         assert demur.label(decision["id"], gold="A") == demur.decision(decision["id"])
         demur.erase(decision["id"])
-    assert everything(ledger) == str([[]] * len(schema.metadata.tables))
+    assert [table.name for table in schema.metadata.sorted_tables if rows(ledger, table)] == ["notes"]
+    assert [each.name for each in rows(ledger, schema.notes)] == ["last change"]
     assert not any(b"A secret?" in path.read_bytes() for path in tmp_path.glob("demur.db*"))
     assert gateway.delete(f"/decisions/{decision['id']}").status_code == 404
     gateway.score(question="A secret?")

@@ -7,7 +7,6 @@ import pytest
 import sqlalchemy as sa
 
 from demur.config import load_config
-from demur.guarantee.reporting import withdrawn_policy
 from demur.ledger import deliveries, events
 from demur.ledger.database import Database
 from demur.signals import registry
@@ -86,9 +85,7 @@ def test_a_marker_in_every_text_is_kept_nowhere(config, serve, chat, vllm, redis
 
     with closing(Database(load_config(config))) as ledger:
         stored = ledger.read(whole_database)
-        sent = ledger.read(
-            events.read, ledger.write(deliveries.take, "hook", 100, lease_s=1), withdrawn_policy, with_text=True
-        )
+        sent = ledger.read(events.read, ledger.write(deliveries.take, "hook", 100, lease_s=1), None, with_text=True)
     client = redis.client()
     cached = {key: client.hgetall(key) for key in client.keys("demur:signals:*")}
     assert len(sent) >= len(REQUESTS)

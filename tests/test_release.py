@@ -14,13 +14,14 @@ import sqlalchemy as sa
 
 import demur.ledger
 from demur.config import load_config
-from demur.guarantee.reporting import withdrawn_policy
-from demur.ledger import deliveries, events
+from demur.guarantee.keeper import Keeper
+from demur.ledger import deliveries, events, looks, policies
 from demur.ledger.database import Database
 from demur.offline.files.records import read_records
 from tests import release
 from tests.conftest import GASES
 from tests.recordings import read_lines, write_lines
+from tests.servers import wait_until
 
 STORED = Path(__file__).with_name("stored")
 LEDGER_VERSIONS = {"0.1": "1", "731d606": "2"}
@@ -112,7 +113,7 @@ def test_pending_deliveries_still_become_events(released, config):
     pending = [row for table, row in read_lines(released / "ledger.jsonl") if table == "deliveries"]
     with closing(Database(load_config(config))) as ledger:
         taken = ledger.write(deliveries.take, "hook", 100, lease_s=1)
-        loaded = ledger.read(events.read, taken, withdrawn_policy, with_text=False)
+        loaded = ledger.read(events.read, taken, None, with_text=False)
     assert len(loaded) == len(pending)
     assert {event.type for event in loaded.values()} == {"deferred", "labelled", "rescored"}
     assert "Canberra" not in str(loaded)
@@ -157,6 +158,28 @@ def test_policies_whose_signals_have_changed_are_retired_with_the_reason(databas
 
     kept = {name: earned[name] for name in ("history", "look", "guarantee", "threshold", "created_at")}
     assert as_released(gateway.call(f"/policies/{earned['id']}"), kept) == kept
+
+
+@pytest.mark.parametrize("database", ["postgresql"], indirect=True)
+def test_a_promise_that_was_earned_before_the_upgrade_is_regained_with_no_new_verdict(database, config, serve, chat):
+    restore_ledger(database, LAST.name)
+    gateway = serve(config)
+    wait_until(lambda: (gateway.call("/guarantees?model=shop")["models"][0]["rescoring"] or {}).get("state") == "done")
+    with closing(Database(load_config(config))) as ledger:
+        Keeper(load_config(config), ledger).keep()
+    assert chat.requests == []
+    assert gateway.call("/guarantees?model=shop")["models"][0]["promises"][0]["state"] == "holding"
+    right, wrong = (gateway.call("/score", release.order(number) | {"model": "shop"}) for number in (1001, 1004))
+    assert right["guarantee"]["max_error"] == 0.2
+    assert (right["abstain"], wrong["abstain"]) == (False, True)
+
+
+def test_an_earlier_releases_look_knows_the_verdicts_that_it_went_by(database, config):
+    restore_ledger(database, LAST.name)
+    with closing(Database(load_config(config))) as ledger:
+        (policy,) = ledger.read(policies.of_model, "shop")
+        verdicts = ledger.read(looks.verdicts_behind, policy)
+    assert (len(verdicts.right), len(verdicts.wrong)) == (112, 38)
 
 
 @pytest.mark.parametrize("file", ["policy.json", "policy-with-opinion.json"])

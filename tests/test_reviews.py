@@ -7,7 +7,6 @@ from contextlib import closing
 import pytest
 
 from demur.config import load_config
-from demur.guarantee.reporting import withdrawn_policy
 from demur.ledger import deliveries, events
 from demur.ledger.database import Database
 from demur.offline.files.records import read_records
@@ -32,9 +31,7 @@ def stored(gateway, decision):
 def event_counts():
     with closing(Database(load_config())) as ledger:
         taken = ledger.write(deliveries.take, "hook", 1000, lease_s=0)
-        return Counter(
-            event.type for event in ledger.read(events.read, taken, withdrawn_policy, with_text=True).values()
-        )
+        return Counter(event.type for event in ledger.read(events.read, taken, None, with_text=True).values())
 
 
 def test_an_abstention_reaches_a_reviewer_and_the_verdict_comes_back(gateway):

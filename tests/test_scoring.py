@@ -9,6 +9,7 @@ from demur.policies.mixture import Mixture
 from demur.policies.policy import Policy, Stage
 from demur.signals.formats import evidence_of
 from tests.conftest import GASES
+from tests.doubles.judge import after, sure_of_everything
 
 approx = pytest.approx
 
@@ -42,6 +43,7 @@ def test_the_two_signals_are_mixed(gateway, chat):
         "guarantee": None,
         "no_guarantee": "uncertified",
         "policy": decision["policy"],
+        "attempts": 1,
         "remembered": None,
         "metadata": {"ticket": 7},
     }
@@ -234,8 +236,8 @@ def test_models(gateway):
     assert (model["name"], model["alpha"], model["threshold"]) == ("main", 0.4, 0.8)
 
 
-def test_every_openapi_example_works(gateway, chat):
-    chat.reply = lambda body: "Confidence: 0.9" if "Proposed" in str(body) else "Answer: C\nConfidence: 0.9"
+def test_every_openapi_example_works(start, checker, chat):
+    gateway, chat.reply = start(checker), after("Answer: 30 days\nConfidence: 0.9", sure_of_everything())
     content = gateway.get("/openapi.json").json()["paths"]["/score"]["post"]["requestBody"]["content"]
     examples = [each["value"] for each in content["application/json"]["examples"].values()]
     assert len(examples) > 3

@@ -26,7 +26,7 @@ class Outbox:
 
     def __init__(self, config, gateway, receiver, ledger, destination):
         self.config, self.gateway, self.receiver, self.ledger = config, gateway, receiver, ledger
-        self.new_courier = lambda: Courier(ledger, "hook", config.destinations["hook"], destination)
+        self.new_courier = lambda: Courier(ledger, "hook", config, destination)
         self.deliver = self.new_courier().deliver_due
 
     def defer(self):

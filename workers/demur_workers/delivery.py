@@ -4,8 +4,9 @@ import asyncio
 import logging
 import random
 import time
+from functools import partial
 
-from demur.config import DestinationConfig
+from demur.config import Config
 from demur.core.responses import Event
 from demur.guarantee.reporting import withdrawn_policy
 from demur.ledger import deliveries, events
@@ -23,10 +24,11 @@ MAX_PAUSE_S = 3600
 
 
 class Courier:
-    def __init__(self, ledger: Ledger, name: str, config: DestinationConfig, destination: Destination) -> None:
+    def __init__(self, ledger: Ledger, name: str, config: Config, destination: Destination) -> None:
         self._ledger = ledger
         self._name = name
-        self._config = config
+        self._config = config.destinations[name]
+        self._describe = partial(withdrawn_policy, config)
         self._destination = destination
         self._paused_until = 0.0
 
@@ -37,7 +39,7 @@ class Courier:
         taken = await self._ledger.write(deliveries.take, self._name, AT_ONCE, lease_s=2 * self._config.timeout_s)
         if not taken:
             return False
-        loaded = await self._ledger.read(events.read, taken, withdrawn_policy, with_text=self._config.include_text)
+        loaded = await self._ledger.read(events.read, taken, self._describe, with_text=self._config.include_text)
         failures = await asyncio.gather(*(self._send(delivery, event) for delivery, event in loaded.items()))
         await self._ledger.write(deliveries.settle, dict(zip(loaded, failures, strict=True)))
         return True

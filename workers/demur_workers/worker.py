@@ -76,7 +76,7 @@ def beside_a_gateway(config: Config) -> Iterator[None]:
 
 async def _open_courier(config: Config, name: str, ledger: Ledger, exits: AsyncExitStack) -> Courier:
     destination = await exits.enter_async_context(aclosing(open_destination(config, name)))
-    return Courier(ledger, name, config.destinations[name], destination)
+    return Courier(ledger, name, config, destination)
 
 
 async def _run(look: Callable[[], None], interval_s: float, couriers: list[Courier], stopping: asyncio.Event) -> None:

@@ -21,6 +21,7 @@ from demur.runtime.redis import OptionalRedis
 from demur.runtime.telemetry import Telemetry
 from demur.scoring.cache import SignalCache
 from demur.scoring.catalogue import Catalogue
+from demur.scoring.rescoring import Rescorer
 from demur.scoring.scorer import Scorer
 from demur.scoring.service import Service
 
@@ -41,8 +42,11 @@ def create_app(config: Config) -> FastAPI:
         if any(map(config.is_watched, config.models)):
             with suppress(UnavailableError):  # the first request tries again
                 await roster.refresh()
+        rescoring = asyncio.create_task(Rescorer(service.scorer, ledger).run())
         yield
         expiring.cancel()
+        rescoring.cancel()
+        await service.auditor.aclose()
         ledger.close()
         await catalogue.aclose()
         if redis:

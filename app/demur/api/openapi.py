@@ -29,11 +29,18 @@ _QUESTION = {
     "question": "Which gas do plants take in for photosynthesis?",
     "choices": ["Oxygen", "Nitrogen", "Carbon dioxide", "Helium"],
 }
+_RETURNS = {"question": "How long do I have to return an item?", "context": ["You have 30 days to return an item."]}
+_INVOICE = {"question": "Extract the invoice's details.", "context": ["Invoice 2041. The total is $480."]}
+_DOWNLOADS = " (with no configuration, it first downloads a surrogate of 3.4 GB)"
 # These name no model, so they work under any configuration.
-SCORE_EXAMPLES: dict[str, dict[str, Any]] = {
-    "Score an answer": {**_QUESTION, "answer": "C"},
-    "With the confidence known": {**_QUESTION, "answer": "Carbon dioxide", "stated_confidence": 0.9},
-    "Free text": {"question": "What is the capital of Australia?", "answer": "Canberra", "stated_confidence": 0.9},
+FROM_PASSAGES: dict[str, dict[str, Any]] = {
+    "A wrong answer from a passage": {**_RETURNS, "answer": "You have 90 days to return an item."},
+    "A right answer from a passage": {**_RETURNS, "answer": "You can return an item within 30 days."},
+    "A JSON answer": {**_INVOICE, "answer": {"invoice": 2041, "total": 840}},
+}
+SCORE_EXAMPLES: dict[str, dict[str, Any]] = FROM_PASSAGES | {
+    f"Multiple choice{_DOWNLOADS}": {**_QUESTION, "answer": "Carbon dioxide", "stated_confidence": 0.9},
+    f"No passages{_DOWNLOADS}": {"question": "What is the capital of Australia?", "answer": "Canberra"},
 }
 
 
@@ -74,8 +81,8 @@ def install(app: FastAPI, model: str | None = None) -> None:
 
 def _examples_with(model: str) -> dict[str, dict[str, Any]]:
     return {
-        "Ask the model for its confidence": {**_QUESTION, "answer": "C", "model": model},
-        "Let the model answer": {**_QUESTION, "model": model},
+        "Ask the model to judge too": {**_RETURNS, "answer": "You have 90 days.", "model": model},
+        "Let the model answer": {**_RETURNS, "model": model},
     }
 
 

@@ -1,6 +1,7 @@
 """`demur policies`"""
 
 import getpass
+import shlex
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -37,6 +38,12 @@ def status(model: ModelOption = None, config: ConfigOption = None, as_json: Json
         print(each.model)
         for promise in each.promises:
             print(f"  {_in_words(promise)}")
+        for warning in each.warnings:
+            print(f"  {warning}")
+        if each.rescoring and each.rescoring.state != "done":
+            print(f"  {each.rescoring.summary}")
+        if each.rescoring and each.rescoring.state == "awaiting_approval":
+            print(f"  To give it: demur policies rescore {shlex.quote(each.model)}")
         if not each.promises:
             print(f"  No audit has a value for {each.segment_by!r} in its metadata yet.")
         if each.accepted_share is not None:
@@ -92,6 +99,14 @@ def withdraw(
             operations.withdraw, policy_id, validate(PolicyRequest, {"model": model, "note": note}), _operator()
         )
     print(f"{policy_id} is withdrawn. Gateways stop claiming its promise within a few seconds.")
+
+
+@app.command()
+def rescore(model: Annotated[str, typer.Argument(metavar="MODEL")], config: ConfigOption = None) -> None:
+    """Agree to the paid calls that it takes to score a model's earlier audits again. `status` counts them."""
+    with _opened(config) as (database, operations):
+        database.write(operations.approve_rescoring, model, _operator())
+    print(f"A gateway will now score the earlier audits of {model} again. `demur policies status` shows how far it is.")
 
 
 @contextmanager

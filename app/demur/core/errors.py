@@ -69,3 +69,7 @@ class UnavailableError(DemurError):
 
 class NotCertifiedError(DemurError):
     pass
+
+
+class GateError(DemurError):
+    """Answers fall short of what a build asks of them."""

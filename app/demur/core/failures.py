@@ -21,6 +21,8 @@ class Cause(StrEnum):
     ANSWER_DISPUTED = "answer_disputed"
     ANSWER_UNMATCHED = "answer_unmatched"
     UNKNOWN_LANGUAGE = "unknown_language"
+    # An audit's further signal, which is asked for after the decision, and has not come.
+    NOT_GATHERED = "not_gathered"
 
 
 # The model did reply, and was paid for it. Asking again would most likely buy the same reply.

@@ -24,6 +24,7 @@ class Look(BaseModel):
 
     created_at: AwareDatetime
     audits: int = Field(description="The answered audits that it used.")
+    rescored: int = Field(default=0, description="Those of them that were drawn under an earlier set-up.")
     fitted_on: int
     certified_on: int
     first_audit_at: AwareDatetime
@@ -58,7 +59,7 @@ class PolicyInfo(BaseModel):
     model: str
     segment: str | None = Field(description="The value of the `segment_by` key that it serves.")
     state: PolicyState
-    retired_because: str | None = Field(default=None, description="How its signals have changed, if they have.")
+    retired_because: str | None = Field(default=None, description="How the configuration has changed since, if it has.")
     source: Literal["earned", "file"]
     created_at: AwareDatetime
     method: str
@@ -67,6 +68,8 @@ class PolicyInfo(BaseModel):
     forms: list[str] = Field(description="The forms of request that it decides, and any promise covers.")
     stricter_thresholds: list[float] = Field(description="A request may set one of these and keep the promise.")
     can_promote: bool
+    decides: bool = Field(description="Whether gateways decide by it. A withdrawn one does, until it is replaced.")
+    revision: int = Field(description="It rises whenever one of the model's policies changes its state.")
     look: Look | None = Field(description="The attempt that earned it. Null for a file.")
     traffic: Tally
     history: list[PolicyChange]
@@ -74,6 +77,18 @@ class PolicyInfo(BaseModel):
 
 class PolicyList(BaseModel):
     policies: list[PolicyInfo]
+
+
+class Errors(BaseModel):
+    """Accepted answers that were audited and judged, from some moment on."""
+
+    since: AwareDatetime
+    judged: int
+    wrong: int
+
+    @property
+    def share(self) -> float:
+        return self.wrong / self.judged
 
 
 class Promise(BaseModel):
@@ -86,11 +101,16 @@ class Promise(BaseModel):
     threshold: float | None
     guarantee: Guarantee | None = Field(description="What decisions claim now.")
     audits_answered: int = Field(description="Those that count towards the next look.")
+    audits_held_up: int = Field(description="Answered ones that don't count yet, because an earlier one waits.")
     audits_waiting: int
+    audits_skipped: int = Field(description="Those that were skipped or erased, and count as wrong.")
     next_look_at: int | None = Field(description="The number of answered audits at which Demur next tries to certify.")
     audits_needed: int | None = Field(description="About how many in all a first promise takes, if that can be told.")
     watched: int = Field(description="Answers that were accepted under the promise, audited and judged.")
     watched_wrong: int
+    recent: Errors | None = Field(description="After an alarm, since the errors began to rise. Otherwise the latest.")
+    uncovered: Errors | None = Field(description="The latest answers that were accepted with no promise.")
+    defers_everything: bool
     curve: list[CurvePoint] = Field(description="Of the policy that decides, or else of the latest look.")
     looks: list[Look]
 
@@ -103,8 +123,18 @@ class Waiting(BaseModel):
     oldest_age_s: float | None
 
 
+class RescoringInfo(BaseModel):
+    """Audits of earlier set-ups that are scored again, so that their verdicts count for the present one."""
+
+    state: Literal["awaiting_approval", "running", "done"]
+    summary: str = Field(description="The same in plain words.")
+    audits: int
+    done: int
+    paid_calls: int = Field(description="About how many calls to hosted models it takes in all.")
+
+
 class ModelStanding(BaseModel):
-    model: str
+    model: str = Field(description="`none` stands for the requests that name no model.")
     max_error: float | None = Field(description="What the configuration asks for.")
     segment_by: str | None
     audit_share: float
@@ -112,6 +142,9 @@ class ModelStanding(BaseModel):
     accepted_share: float | None
     waiting: Waiting
     promises: list[Promise] = Field(description="One, or with `segment_by` one for each segment.")
+    segments: int = Field(description="How many there are in all. Of those with no policy, the largest are listed.")
+    warnings: list[str] = Field(description="What seems to be amiss with the segments.")
+    rescoring: RescoringInfo | None
 
 
 class StandingList(BaseModel):

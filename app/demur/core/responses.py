@@ -73,6 +73,7 @@ class LeasedDecision(StoredDecision):
 
 class ReviewList(Waiting):
     items: list[StoredDecision]
+    warning: str | None = Field(default=None, description="If the `model` that was asked for is not known.")
 
 
 class CloseResult(BaseModel):

@@ -61,6 +61,15 @@ class PolicyRequest(_Body):
     model: ShortText | None = Field(default=None, description="Needed where one policy file serves several models.")
     operator: ShortText | None = Field(default=None, description="Who makes the change.")
     note: Comment | None = Field(default=None, description="Why.")
+    revision: NonNegativeInt | None = Field(
+        default=None,
+        description="The policy's `revision` as you saw it. The change is refused if there is a later one.",
+    )
+
+
+class RescoringRequest(_Body):
+    model: ShortText
+    operator: ShortText | None = Field(default=None, description="Who agrees to the paid calls.")
 
 
 class ModelQuery(_Query):
@@ -83,6 +92,7 @@ class DecisionQuery(ModelQuery):
     outcome: Literal["accepted", "abstained"] | None = None
     label: Literal["right", "wrong", "none"] | None = None
     audit: bool | None = None
+    review: Literal["pending", "labelled", "skipped"] | None = None
     policy: ShortText | None = None
     metadata: list[_Tag] = Field(default=[], max_length=16, description="As in `locale:de`. All must match.")
     limit: int = Field(default=50, ge=1, le=200)

@@ -12,9 +12,11 @@ ALL_TRAFFIC = ""
 
 
 def segment_of(key: str, metadata: Mapping[str, JsonValue] | None) -> str | None:
-    """None where the key is missing, or holds no single value."""
+    """None where the key is missing, is blank, or holds no single value."""
     value = (metadata or {}).get(key)
-    return None if value is None or isinstance(value, list | dict) else fingerprint([key, _written(value)])
+    if value is None or isinstance(value, list | dict) or not _written(value).strip():
+        return None
+    return fingerprint([key, _written(value)])
 
 
 def name_of(segment: str, metadata: Mapping[str, JsonValue] | None) -> str | None:

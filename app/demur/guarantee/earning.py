@@ -16,6 +16,7 @@ from demur.core.forms import Form
 from demur.core.records import Record
 from demur.fitting.fitting import Request, fit_parts, scores_under
 from demur.fitting.split import FEWEST_OF_A_FORM, Split, one_of_each
+from demur.guarantee.alarm import alarm_at
 from demur.guarantee.attempt import Attempt, curve_of
 from demur.guarantee.certifying import Curve, certify, p_value
 from demur.guarantee.looks import FITTED_EVERY, PlannedLook, plan
@@ -32,6 +33,9 @@ class Outcome:
     attempt: Attempt | None
     note: str
     audits_needed: int | None = None
+
+    def certified(self, target: Target) -> Policy | None:
+        return self.attempt.certified(target) if self.attempt else None
 
 
 def look_at(audits: Sequence[Record], request: Request, target: Target, look: PlannedLook) -> Outcome:
@@ -52,11 +56,28 @@ def look_at(audits: Sequence[Record], request: Request, target: Target, look: Pl
     return Outcome(attempt, " ".join([*notes, "A threshold passed."]))
 
 
+def unless_broken_since(outcome: Outcome, later: Sequence[Record], target: Target) -> Outcome:
+    """The alarm watches only what a policy decides. So audits that came after its look's are held against it here."""
+    if outcome.attempt is None or (policy := outcome.certified(target)) is None or not later:
+        return outcome
+    wrong = np.array([not each.correct for each in later])[covered(policy, later)]
+    if alarm_at(wrong, target.max_error, target.delta) is None:
+        return outcome
+    failed = replace(outcome.attempt, passes=np.zeros_like(outcome.attempt.passes))
+    return Outcome(failed, "A threshold passed, but later audits show that it no longer holds.")
+
+
 def covered(policy: Policy, audits: Sequence[Record]) -> Bools:
     """Which of these answers it would accept with its guarantee."""
     in_form = np.array([each.form in policy.forms for each in audits], bool)
     accepted: Bools = in_form & (scores_under(policy, audits) >= policy.threshold)
     return accepted
+
+
+def rests_on(policy: Policy, audits: Sequence[Record], chosen: Sequence[bool]) -> bool:
+    """Whether any of the `chosen` among a look's audits was held back from fitting, and is accepted by its policy."""
+    held_back = np.arange(len(audits)) % FITTED_EVERY > 0
+    return bool((np.array(chosen) & held_back & covered(policy, audits)).any())
 
 
 def _split(audits: Sequence[Record]) -> Split:

@@ -2,25 +2,24 @@
 
 import logging
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 import numpy as np
 
 from demur.config import Config
-from demur.core.oversight import CurvePoint, Look, Tally
+from demur.core.oversight import Look, Tally
 from demur.core.records import Record
 from demur.fitting.fitting import Request
-from demur.guarantee import earning
+from demur.guarantee import earning, trouble
 from demur.guarantee.alarm import alarm_at
-from demur.guarantee.attempt import Attempt
-from demur.guarantee.history import History
-from demur.guarantee.looks import PlannedLook, latest_look
+from demur.guarantee.history import History, last_change
+from demur.guarantee.looks import PlannedLook, latest_look, on_rescored_audits
+from demur.guarantee.results import as_look
 from demur.guarantee.screening import failing_judges
 from demur.guarantee.target import Target
 from demur.ledger import audits, looks, policies, setups
 from demur.ledger.audits import Audit
 from demur.ledger.database import Database
-from demur.ledger.looks import Series
+from demur.ledger.looks import Series, Verdicts
 from demur.ledger.policies import StoredPolicy
 from demur.policies.document import PolicyFile
 from demur.policies.files import read_files
@@ -42,15 +41,27 @@ class Keeper:
         self._unregistered = {name: files.get(name) for name in config.models}
         self._tried_on: dict[int, list[Audit]] = {}
         self._screened_on: dict[str, list[Audit]] = {}
+        self._kept_at: dict[str, object] = {}
 
     def keep(self) -> None:
         if self._unregistered:
             self._database.write(policies.register_files, self._unregistered)
             self._unregistered = {}
-        models = list(filter(self._config.is_watched, self._config.models))
-        for step in (self._watch, self._earn, self._screen):  # no alarm waits for another model's fit
-            for model in models:
-                step(self._database.read(History.read, model, self._config.guarantee_of(model)))
+        watched = filter(self._config.is_watched, self._config.models)
+        latest = {model: self._database.read(last_change, model) for model in watched}
+        changed = [model for model in latest if latest[model] != self._kept_at.get(model)]
+        for step in (self._watch, self._check_again):  # no alarm waits for another model's fit
+            for model in changed:
+                step(self._history(model))
+        for model in changed:
+            history = self._history(model)
+            is_settled = self._earn(history) and not history.awaits_signals
+            self._screen(history)
+            if is_settled:
+                self._kept_at[model] = latest[model]
+
+    def _history(self, model: str) -> History:
+        return self._database.read(History.read, model, self._config.guarantee_of(model))
 
     def _watch(self, history: History) -> None:
         # A retired file may still be served by a gateway whose configuration names it.
@@ -58,23 +69,64 @@ class Keeper:
         for policy in in_use:
             promise = policy.file.guarantee
             assert promise is not None
-            wrong = np.array([each.wrong for each in history.watched(policy)], bool)
-            if count := alarm_at(wrong, promise.max_error, 1 - promise.probability):
-                note = f"{wrong[:count].sum()} of {count} audited answers that were accepted under it were wrong."
+            # One that waits counts as right, which can only delay an alarm, and by no more than that one audit.
+            wrong = np.array([bool(each.wrong) for each in history.watched(policy)], bool)
+            if alarm_at(wrong, promise.max_error, 1 - promise.probability):
+                errors = trouble.errors_since_they_rose(history.watched(policy), promise.max_error)
+                assert errors is not None
+                defers = history.settings is not None and history.settings.on_alarm == "defer"
+                note = f"{trouble.in_words(errors)} {trouble.what_demur_does(defers_everything=defers)}"
                 if self._database.write(policies.raise_alarm, policy, note, self._config):
-                    logger.error("The guarantee of %s (policy %s) is withdrawn: %s", history.model, policy.id, note)
+                    logger.error("The guarantee of %s (policy %s) is withdrawn. %s", history.model, policy.id, note)
 
-    def _earn(self, history: History) -> None:
+    def _check_again(self, history: History) -> None:
+        """Make a policy's look anew where an audit that was right has since been judged wrong, skipped or erased."""
+        by_seq = {each.seq: each for each in history.audits}
+        for policy in (each for each in history.policies if each.promises and not history.why_outdated(each)):
+            then, look = self._database.read(looks.verdicts_behind, policy), history.look_behind(policy)
+            if then is None or look is None or not (turned := {seq for seq in then.right if by_seq[seq].wrong}):
+                continue
+            used = [by_seq[seq]._replace(setup=then.setup) for seq in sorted([*then.right, *then.wrong])]
+            records = self._database.read(audits.records, used)
+            if earning.rests_on(policy.file.build(), records, [each.seq in turned for each in used]):
+                self._redo(policy, look, used, records, len(turned))
+            else:
+                self._database.write(looks.confirm, policy, Verdicts.of(used))
+
+    def _redo(
+        self, policy: StoredPolicy, old: Look, used: Sequence[Audit], records: Sequence[Record], turned: int
+    ) -> None:
+        promise, verdicts = policy.file.guarantee, Verdicts.of(used)
+        assert promise is not None
+        target, planned = Target(promise.max_error, 1 - promise.probability), PlannedLook(old.audits, old.delta_spent)
+        outcome = earning.look_at(records, self._request(policy.model), target, planned)
+        certified = outcome.certified(target)
+        if certified and PolicyFile.of(policy.model, certified, policy.file.origin).id == policy.id:
+            self._database.write(looks.confirm, policy, verdicts)
+            return
+        file = PolicyFile.of(policy.model, certified, f"{policy.id}, checked again") if certified else None
+        result = f"They now certify {file.name} in its place." if file else "They no longer certify any policy."
+        note = f"Of the audits that certified it, {turned:,} have since been judged wrong, skipped or erased. {result}"
+        look = as_look(outcome, target, planned, used, file)
+        if self._database.write(looks.redo, policy, look, file, verdicts, note, self._config):
+            logger.warning("The guarantee of %s (policy %s) is withdrawn. %s", policy.model, policy.id, note)
+
+    def _earn(self, history: History) -> bool:
+        """False if another worker has a look in hand, which it may yet drop."""
+        is_settled = True
         for segment in history.segments:
             if (series := history.series(segment)) is None:
                 continue
-            answered = audits.answered(history.drawn_for(series))
+            answered, made = audits.answered(history.drawn_for(series)), history.looks_of(segment, series.id)
             planned = latest_look(Target(series.max_error, series.delta), len(answered))
-            is_new = planned and all(made.audits < planned.audits for made in history.looks.get(series.id, ()))
-            if planned and is_new and self._database.write(looks.claim, series, planned.audits):
-                self._look(history, series, planned, answered[: planned.audits])
+            if planned and all(each.audits < planned.audits for each in made):
+                if self._database.write(looks.claim, series, planned.audits):
+                    self._look(history, series, planned, answered)
+                else:
+                    is_settled = False
             elif shadow := history.shadow(segment):
                 self._try_out(shadow, history.audits_of(segment))
+        return is_settled
 
     def _screen(self, history: History) -> None:
         latest = history.latest_judged()
@@ -88,19 +140,21 @@ class Keeper:
             self._database.write(setups.note_distrusted, history.model, history.stamp, failing)
         self._screened_on[history.model] = latest
 
-    def _look(self, history: History, series: Series, planned: PlannedLook, used: Sequence[Audit]) -> None:
+    def _look(self, history: History, series: Series, planned: PlannedLook, answered: Sequence[Audit]) -> None:
+        used, later = answered[: planned.audits], answered[planned.audits :]
         logger.info("Fitting %s on %d audits (series %s).", history.model, planned.audits, series.id)
-        records = self._database.read(audits.records, used)
-        outcome = earning.look_at(
-            records, self._request(history.model), Target(series.max_error, series.delta), planned
-        )
+        records, target = self._database.read(audits.records, used), Target(series.max_error, series.delta)
+        if any(each.is_rescored for each in used):
+            planned = on_rescored_audits(planned, history.failed_setups(series))
+        outcome = earning.look_at(records, self._request(history.model), target, planned)
+        outcome = earning.unless_broken_since(outcome, self._database.read(audits.records, later), target)
         file, promote = None, False
-        if certified := outcome.attempt and outcome.attempt.certified(Target(series.max_error, series.delta)):
+        if certified := outcome.certified(target):
             file = PolicyFile.of(history.model, certified, origin=f"{series.id} at {planned.audits}")
             is_automatic = history.settings is not None and history.settings.promote == "auto"
             promote = is_automatic and _is_better(file, history.deciding(series.segment), records)
-        look = _as_look(outcome, series, planned, used, file)
-        look = self._database.write(looks.finish, series, look, file, promote=promote)
+        look = as_look(outcome, target, planned, used, file)
+        look = self._database.write(looks.finish, series, look, file, Verdicts.of(used), promote=promote)
         logger.info("%s at %d audits: %s", history.model, planned.audits, look.note)
 
     def _request(self, name: str) -> Request:
@@ -130,39 +184,3 @@ def _is_better(candidate: PolicyFile, current: StoredPolicy | None, records: Seq
     return bool(
         earning.covered(candidate.build(), records).sum() > earning.covered(current.file.build(), records).sum()
     )
-
-
-def _as_look(
-    outcome: earning.Outcome, series: Series, planned: PlannedLook, used: Sequence[Audit], file: PolicyFile | None
-) -> Look:
-    fit = outcome.attempt.fit if outcome.attempt else None
-    points = _points(outcome.attempt) if outcome.attempt else []
-    return Look(
-        created_at=datetime.now(UTC),
-        audits=planned.audits,
-        fitted_on=len(fit.parts.fitting) if fit else 0,
-        certified_on=len(fit.parts.certifying) if fit else 0,
-        first_audit_at=datetime.fromtimestamp(used[0].created_at, UTC),
-        last_audit_at=datetime.fromtimestamp(used[-1].created_at, UTC),
-        max_error=series.max_error,
-        delta_spent=planned.delta,
-        policy=file.name if file else None,
-        accepted_share=max(each.accepted_share for each in points if each.certified) if file else None,
-        audits_needed=outcome.audits_needed,
-        note=outcome.note,
-        curve=points,
-    )
-
-
-def _points(attempt: Attempt) -> list[CurvePoint]:
-    curve, passes = attempt.curve, attempt.passes
-    points = {
-        curve.thresholds[place]: CurvePoint(
-            threshold=curve.thresholds[place],
-            accepted_share=curve.accepted[place] / curve.labels,
-            error=curve.wrong[place] / curve.accepted[place],
-            certified=bool(passes[curve.thresholds == curve.thresholds[place]].any()),
-        )
-        for place in np.flatnonzero(~curve.grid.is_round & (curve.accepted > 0))
-    }
-    return list(points.values())

@@ -48,5 +48,11 @@ def latest_look(target: Target, audits: int) -> PlannedLook | None:
     return latest
 
 
+def on_rescored_audits(look: PlannedLook, failed_setups: int) -> PlannedLook:
+    """Set-ups that are tried one after another on the same verdicts share δ: 3/4, 1/8, 1/24, 1/48 and so on."""
+    share = 3 / 4 if failed_setups == 0 else 1 / (4 * failed_setups * (failed_setups + 1))
+    return PlannedLook(look.audits, share * look.delta)
+
+
 def next_look(target: Target, audits: int) -> PlannedLook:
     return next(look for look in plan(target) if look.audits > audits)

@@ -9,11 +9,14 @@ from demur.config import Config
 from demur.core.errors import ConflictError, InputError
 from demur.core.oversight import PolicyInfo, PolicyList, StandingList
 from demur.core.review_requests import PolicyQuery, PolicyRequest
-from demur.core.stamps import Stamp
+from demur.core.stamps import Stamp, setup_of
 from demur.core.validation import suggest
 from demur.guarantee import reporting
-from demur.guarantee.history import stamp_in_use
-from demur.ledger import policies
+from demur.guarantee.history import stamp_in_use, why_outdated
+from demur.ledger import decisions, policies, rescoring
+from demur.ledger.policies import StoredPolicy
+
+_MOST_UNCONFIGURED = 50
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,8 @@ class Operations:
     stamps: Mapping[str, Stamp] = field(default_factory=dict)
 
     def standings(self, connection: sa.Connection, model: str | None) -> StandingList:
-        known = self.config.models
+        """Of the configured models, and of any other name under which there are decisions."""
+        known = list(dict.fromkeys([*self.config.models, *decisions.model_names(connection, _MOST_UNCONFIGURED)]))
         if model is not None and model not in known:
             raise InputError("model", f"there is no model {model!r}; {suggest(model, known)}")
         names = [model] if model else known
@@ -33,23 +37,36 @@ class Operations:
         )
 
     def policies(self, connection: sa.Connection, query: PolicyQuery) -> PolicyList:
-        described = reporting.describe(connection, policies.of_model(connection, query.model), self.stamps)
+        described = reporting.describe(connection, self.config, policies.of_model(connection, query.model), self.stamps)
         return PolicyList(policies=[each for each in described if query.state in (None, each.state)])
 
     def policy(self, connection: sa.Connection, policy_id: str, model: str | None) -> PolicyInfo:
-        return reporting.describe(connection, [policies.find(connection, policy_id, model)], self.stamps)[0]
+        found = policies.find(connection, policy_id, model)
+        return reporting.describe(connection, self.config, [found], self.stamps)[0]
 
     def promote(self, connection: sa.Connection, policy_id: str, request: PolicyRequest, by: str) -> None:
-        policy = policies.find(connection, policy_id, request.model)
+        policy = _to_change(connection, policy_id, request)
         model = self.config.models.get(policy.model)
         if model is None or not (model.guarantee or (model.policy and policy.source == "file")):
             raise ConflictError(f"No gateway would use it: give models.{policy.model} a `guarantee` table first.")
-        if bool(policy.segment) != bool(model.guarantee and model.guarantee.segment_by):
-            raise ConflictError("No gateway would use it, as it was made under another `segment_by`.")
-        stamp = self.stamps.get(policy.model) or stamp_in_use(connection, policy.model)
-        policies.promote(connection, policy, by, request.note, stamp)
+        if why := why_outdated(policy, self._stamp(connection, policy.model), model.guarantee):
+            raise ConflictError(f"No gateway would use it, as it was made for another set-up. {why}")
+        policies.promote(connection, policy, by, request.note)
 
     def withdraw(self, connection: sa.Connection, policy_id: str, request: PolicyRequest, by: str) -> None:
-        policies.withdraw(
-            connection, policies.find(connection, policy_id, request.model), by, request.note, self.config
-        )
+        policies.withdraw(connection, _to_change(connection, policy_id, request), by, request.note, self.config)
+
+    def approve_rescoring(self, connection: sa.Connection, model: str, by: str) -> None:
+        stamp = self._stamp(connection, model)
+        rescoring.approve(connection, model, setup_of(stamp) if stamp else None, by)
+
+    def _stamp(self, connection: sa.Connection, model: str) -> Stamp | None:
+        return self.stamps.get(model) or stamp_in_use(connection, model)
+
+
+def _to_change(connection: sa.Connection, policy_id: str, request: PolicyRequest) -> StoredPolicy:
+    policy = policies.find(connection, policy_id, request.model)
+    policies.lock_model(connection, policy.model)
+    if request.revision not in (None, policies.revision(connection, policy.model)):
+        raise ConflictError(f"The policies of {policy.model} have changed since you saw them. Look at them again.")
+    return policy

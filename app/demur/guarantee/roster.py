@@ -13,6 +13,7 @@ from demur.core.evidence import SignalName
 from demur.core.segments import ALL_TRAFFIC, segment_of
 from demur.core.stamps import Stamp
 from demur.guarantee.granting import Standing
+from demur.guarantee.history import why_outdated
 from demur.ledger import policies, setups
 from demur.ledger.asynchronous import Ledger
 from demur.ledger.policies import StoredPolicy
@@ -90,10 +91,8 @@ class Roster:
         return next((each for each in candidates if each and self._can_serve(each)), None)
 
     def _can_serve(self, policy: StoredPolicy) -> bool:
-        if policy.source == "earned" and self._config.guarantee_of(policy.model) is None:
-            return False
-        is_current = not policy.file.changes_since(self._stamps[policy.model])
-        return is_current and not unconfigured(_built(policy.document, None).signals, self._config)
+        is_outdated = why_outdated(policy, self._stamps[policy.model], self._config.guarantee_of(policy.model))
+        return not (is_outdated or unconfigured(_built(policy.document, None).signals, self._config))
 
     async def _refresh_for(self, callers: list[None]) -> list[None]:
         assert self._ledger is not None

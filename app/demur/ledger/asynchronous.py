@@ -77,10 +77,12 @@ class Ledger:
         self._pings = Batcher[None, None](self._ping_for, _MAX_COMMIT, in_turn=True)
         self._releasing = _Chore(self._release_ended, _RELEASE_RETRY_S)
         self._scrubbing = _Chore(lambda: self._run(database.scrub), _SCRUB_RETRY_S)
+        self._vacuuming = _Chore(lambda: asyncio.to_thread(database.vacuum), _EXPIRY_INTERVAL_S)
 
     def close(self) -> None:
         self._releasing.stop()
         self._scrubbing.stop()
+        self._vacuuming.stop()
         self._threads.shutdown(wait=False, cancel_futures=True)
         self._database.close()
 
@@ -132,6 +134,9 @@ class Ledger:
                 return True
         self._scrubbing.start()
         return False
+
+    def vacuum_later(self) -> None:
+        self._vacuuming.start()
 
     async def _keep_expiring(self, config: LedgerConfig) -> NoReturn:
         text_days = config.text_retention_days if config.store_text else 0

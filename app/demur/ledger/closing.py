@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from demur.core.errors import InputError
 from demur.core.responses import CloseResult
 from demur.core.review_requests import CloseRequest
-from demur.ledger import deliveries
+from demur.ledger import changes, deliveries
 from demur.ledger.database import lock
 from demur.ledger.decisions import Row, of_model
 from demur.ledger.schema import decisions, reviews
@@ -25,10 +25,14 @@ def lock_queue(connection: sa.Connection) -> None:
 
 
 def repeats_of(connection: sa.Connection, row: Row) -> Sequence[Row]:
-    """The decisions that a reviewer's word on this one settles: those that wait, and those that it settled before."""
+    """The decisions that a reviewer's word on this one settles: those that wait, and those that it settled before.
+
+    A deferral is shown with Demur's doubts, and only a blind verdict settles an audit.
+    """
     if row.item is None:
         return []
-    settled = (reviews.c.state == "pending") | (reviews.c.closed_with == row.seq)
+    waits = (reviews.c.state == "pending") & (sa.true() if row.audit else ~decisions.c.audit)
+    settled = waits | (reviews.c.closed_with == row.seq)
     chosen = sa.select(*decisions.c["seq", "audit", "has_text"]).join(reviews)
     chosen = chosen.where(reviews.c.item == row.item, settled, decisions.c.seq != row.seq).order_by(decisions.c.seq)
     return connection.execute(chosen.with_for_update(of=decisions)).all()
@@ -54,6 +58,7 @@ def close(
         sa.update(decisions).where(decisions.c.seq == sa.bindparam("which")),
         [{"which": row.seq, "expires": state != "labelled" and not row.audit} for row in rows],
     )
+    changes.note(connection)
 
 
 def expire(connection: sa.Connection, before: float, destinations_of: DestinationsOf) -> int:

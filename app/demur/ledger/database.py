@@ -75,6 +75,13 @@ class Database:
             finally:
                 connection.exec_driver_sql(f"PRAGMA busy_timeout = {TIMEOUT_S * 1000}")
 
+    def vacuum(self) -> bool:
+        """Have PostgreSQL drop deleted rows, whose room it then writes over. It can be made to do no more."""
+        if not self._is_sqlite:
+            with _as_unavailable(), self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+                connection.exec_driver_sql("VACUUM (TRUNCATE false) decisions, verdicts, open_questions")
+        return True
+
     @contextmanager
     def _transaction(self, *, writes: bool) -> Iterator[sa.Connection]:
         with self._writer if writes else nullcontext(), self.engine.begin() as connection:

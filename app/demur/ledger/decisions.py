@@ -10,7 +10,7 @@ from demur.config import NO_MODEL
 from demur.core.callers import Caller
 from demur.core.errors import NotFoundError
 from demur.core.responses import Label, Review, StoredDecision
-from demur.ledger import idempotency, redaction, schema
+from demur.ledger import changes, idempotency, redaction, schema
 from demur.ledger.documents import Document, ErasedAudit
 from demur.ledger.schema import decisions, open_questions, reviews, verdicts
 
@@ -54,8 +54,21 @@ def find(connection: sa.Connection, decision_id: str, caller: Caller, *, lock: b
     return row
 
 
+def model_names(connection: sa.Connection, limit: int) -> list[str]:
+    """Those that have decisions. It hops along the index, so it reads one row for each."""
+    names = [NO_MODEL] if connection.scalar(sa.select(sa.exists().where(of_model(decisions, NO_MODEL)))) else []
+    last: str | None = ""
+    while len(names) < limit:
+        if (
+            last := connection.scalar(sa.select(sa.func.min(decisions.c.model)).where(decisions.c.model > last))
+        ) is None:
+            break
+        names.append(last)
+    return names
+
+
 def latest_abstentions(connection: sa.Connection, model: str, limit: int) -> list[bool]:
-    own = decisions.c.model == model, ~decisions.c.erased
+    own = of_model(decisions, model), ~decisions.c.erased
     latest = sa.select(decisions.c.abstain).where(*own).order_by(decisions.c.seq.desc()).limit(limit)
     return [each for each in connection.scalars(latest) if each is not None]
 
@@ -125,6 +138,7 @@ def erase(connection: sa.Connection, decision_id: str, caller: Caller) -> None:
         connection.execute(
             sa.insert(decisions).values(**kept, caller="", audit=True, erased=True, expires=False, has_text=False)
         )
+    changes.note(connection)
 
 
 def expire(connection: sa.Connection, before: float, text_before: float | None) -> int:

@@ -15,7 +15,7 @@ from demur.ledger import redaction, upgrades
 from demur.signals import formats
 
 
-def _read_evidence(value: Any) -> Evidence:
+def read_evidence(value: Any) -> Evidence:
     return value if isinstance(value, Evidence) else formats.from_fields(value)
 
 
@@ -27,7 +27,7 @@ class Details(BaseModel):
     task: Task
     # Only where it is more than the text that `evidence` has.
     answer: Answer | None = Field(default=None, exclude_if=lambda answer: answer is None)
-    evidence: Annotated[Evidence, PlainValidator(_read_evidence), PlainSerializer(formats.to_fields)]
+    evidence: Annotated[Evidence, PlainValidator(read_evidence), PlainSerializer(formats.to_fields)]
 
 
 class Numbers(Details):

@@ -13,7 +13,6 @@ from demur.config import Config
 from demur.core.errors import ConflictError, NotFoundError
 from demur.core.oversight import PolicyChange, PolicyState, Tally
 from demur.core.segments import ALL_TRAFFIC
-from demur.core.stamps import Stamp
 from demur.ledger import deliveries
 from demur.ledger.database import lock, read_note, write_note
 from demur.ledger.schema import decisions, policies, policy_changes
@@ -41,6 +40,8 @@ class StoredPolicy:
     document: str
     withdrawn_after: int | None
     trial: dict[str, int] | None
+    segment_by: str | None
+    voided: bool | None
 
     @property
     def file(self) -> PolicyFile:
@@ -49,6 +50,11 @@ class StoredPolicy:
     @property
     def promises(self) -> bool:
         return self.file.guarantee is not None and self.state != "withdrawn"
+
+    def overlaps(self, segment: str, segment_by: str | None) -> bool:
+        """Whether some request could be both in its segment and in that one."""
+        by_other_keys = None not in (segment_by, self.segment_by) and segment_by != self.segment_by
+        return self.segment == segment or ALL_TRAFFIC in (segment, self.segment) or by_other_keys
 
 
 @lru_cache(4096)
@@ -89,6 +95,12 @@ def changes_to(connection: sa.Connection, policy: StoredPolicy) -> list[PolicyCh
     return [PolicyChange(created_at=row.created_at, state=row.state, by=row.made_by, note=row.note) for row in rows]
 
 
+def revision(connection: sa.Connection, model: str) -> int:
+    """It rises whenever one of the model's policies changes its state."""
+    counted = sa.select(sa.func.count()).select_from(policy_changes.join(policies)).where(policies.c.model == model)
+    return connection.execute(counted).scalar_one()
+
+
 def configured_file(connection: sa.Connection, model: str) -> str | None:
     """The id of the file that was named by the configuration of the last process to start."""
     return read_note(connection, _file_note(model)) or None
@@ -117,6 +129,7 @@ def add(
     series: str,
     file: PolicyFile,
     source: Literal["earned", "file"],
+    segment_by: str | None = None,
 ) -> StoredPolicy:
     """It starts in shadow. An earned one takes the place of an earlier shadow."""
     if source == "earned":
@@ -125,21 +138,20 @@ def add(
                 _change(connection, each, "retired", BY_WORKER, f"{file.name} was certified after it.")
     row = {"id": file.name, "model": model, "segment": segment, "series": series, "source": source}
     new = {"state": "shadow", "decides": False, "alarmed": False, "created_at": time.time(), "document": file.dumps()}
-    connection.execute(sa.insert(policies).values(**row, **new))
+    connection.execute(sa.insert(policies).values(**row, **new, segment_by=segment_by))
     policy = find(connection, file.name, model)
     if source == "earned":
         _change(connection, policy, "shadow", BY_WORKER, None)
     return policy
 
 
-def promote(connection: sa.Connection, policy: StoredPolicy, by: str, note: str | None, stamp: Stamp | None) -> None:
-    """`stamp` is that of the set-up in use."""
+def promote(connection: sa.Connection, policy: StoredPolicy, by: str, note: str | None) -> None:
     lock_model(connection, policy.model)
     policy = by_number(connection, policy.number)
     if policy.alarmed:
         raise ConflictError("It was certified before an alarm, so its promise can't be made again.")
-    if changes := policy.file.changes_since(stamp):
-        raise ConflictError(f"It was made for another set-up: {'; '.join(changes)}.")
+    if policy.voided:
+        raise ConflictError("The verdicts that certified it have changed, so its promise can't be made again.")
     if policy.state != "live":
         make_decide(connection, policy, by, note, revive=True)
 
@@ -165,15 +177,26 @@ def withdraw(connection: sa.Connection, policy: StoredPolicy, by: str, note: str
         _change(connection, policy, "withdrawn", by, note)
         if policy.decides:
             _set(connection, policy, withdrawn_after=_announce(connection, policy, config))
+            for each in _overlapping(connection, policy):
+                if each.decides and each.promises:  # it would come back with another `segment_by`
+                    _change(connection, each, "withdrawn", by, note)
+
+
+def void(connection: sa.Connection, policy: StoredPolicy, note: str, config: Config) -> None:
+    """Its audits no longer certify it. They still count towards the next look."""
+    _change(connection, policy, "withdrawn", BY_WORKER, note)
+    _set(connection, policy, voided=True)
+    if by_number(connection, policy.number).decides:
+        _announce(connection, policy, config)
 
 
 def raise_alarm(connection: sa.Connection, watched: StoredPolicy, note: str, config: Config) -> bool:
-    """False if another worker has done so. Where the policy decides, all that was certified until now goes with it."""
+    """False if another worker has done so. Where it decides, all that was certified of its traffic goes with it."""
     lock_model(connection, watched.model)
     watched = by_number(connection, watched.number)
     if watched.alarmed:
         return False
-    others = _of_segment(connection, watched.model, watched.segment)
+    others = _overlapping(connection, watched)
     series_decides = any(each.decides and each.series == watched.series for each in others)
     for each in others:
         if (series_decides or each.series == watched.series) and each.file.guarantee and not each.alarmed:
@@ -185,10 +208,9 @@ def raise_alarm(connection: sa.Connection, watched: StoredPolicy, note: str, con
     return True
 
 
-def start_of_series(stored: Sequence[StoredPolicy], segment: str) -> int:
-    """Only audits after this decision may certify. All traffic overlaps with every segment."""
-    overlapping = (each for each in stored if ALL_TRAFFIC in (segment, each.segment) or each.segment == segment)
-    return max((each.withdrawn_after or 0 for each in overlapping), default=0)
+def start_of_series(stored: Sequence[StoredPolicy], segment: str, segment_by: str | None) -> int:
+    """Only audits after this decision may certify."""
+    return max((each.withdrawn_after or 0 for each in stored if each.overlaps(segment, segment_by)), default=0)
 
 
 def note_trial(connection: sa.Connection, policy: StoredPolicy, tally: Tally) -> None:
@@ -227,6 +249,10 @@ def _change(connection: sa.Connection, policy: StoredPolicy, state: PolicyState,
 
 def _set(connection: sa.Connection, policy: StoredPolicy, **values: object) -> None:
     connection.execute(sa.update(policies).where(policies.c.number == policy.number).values(values))
+
+
+def _overlapping(connection: sa.Connection, policy: StoredPolicy) -> list[StoredPolicy]:
+    return [each for each in of_model(connection, policy.model) if each.overlaps(policy.segment, policy.segment_by)]
 
 
 def _of_segment(connection: sa.Connection, model: str, segment: str) -> list[StoredPolicy]:

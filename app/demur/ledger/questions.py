@@ -15,11 +15,10 @@ def put(connection: sa.Connection, key: str, question: str, expires_at: float) -
     connection.execute(insert_if_new(connection, open_questions).values(row))
 
 
-def take(connection: sa.Connection, key: str) -> str | None:
-    """It is deleted, so that erasing the decision that follows leaves no copy behind."""
+def _take(connection: sa.Connection, key: str) -> str | None:
     taken = sa.delete(open_questions).where(open_questions.c.key == key)
-    row = connection.execute(taken.returning(open_questions.c.question, open_questions.c.expires_at)).first()
-    return row.question if row and row.expires_at > time.time() else None
+    row = connection.execute(taken.returning(open_questions.c.question)).first()
+    return row.question if row else None
 
 
 def find(connection: sa.Connection, key: str) -> str | None:
@@ -29,12 +28,16 @@ def find(connection: sa.Connection, key: str) -> str | None:
 
 
 def put_for(connection: sa.Connection, decisions: Sequence[str], key: str, question: str, expires_at: float) -> None:
-    """With a row for each decision that says where it is."""
     put(connection, key, question, expires_at)
+    link(connection, decisions, key, expires_at)
+
+
+def link(connection: sa.Connection, decisions: Sequence[str], key: str, expires_at: float) -> None:
+    """A row for each decision says where its question is, so that they are erased together."""
     for decision in decisions:
         put(connection, decision, key, expires_at)
 
 
 def erase_for(connection: sa.Connection, decision: str) -> None:
-    if key := take(connection, decision):
-        take(connection, key)
+    if key := _take(connection, decision):
+        _take(connection, key)

@@ -20,7 +20,8 @@ DECIDED = "decided"
 class Entry:
     """A new decision. `deferred` ones wait for a person, and `destinations` hear of it. `tracers` hear of the others.
 
-    `review_item` is the same for its repeats. `place` is its place in its request.
+    `review_item` is the same for its repeats. `place` is its place in its request. An audit's further signals are
+    awaited until `gathering_until`.
     """
 
     document: Document
@@ -34,6 +35,7 @@ class Entry:
     reservation: idempotency.Reservation | None = None
     place: int = 0
     remembered: verdicts.Remembered | None = None
+    gathering_until: float | None = None
 
     @property
     def decision(self) -> Decision:
@@ -128,6 +130,7 @@ def _decision_row(entry: Entry, state: str | None, now: float) -> dict[str, Any]
         "promised": decision.guarantee is not None and not decision.abstain,
         "segment": entry.segment,
         "setup": setup_of(stamp) if entry.audit else None,
+        "gathering_until": entry.gathering_until,
         **entry.document.columns(),
     }
 

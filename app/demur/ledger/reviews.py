@@ -20,7 +20,7 @@ from demur.core.responses import LeasedDecision, Renewal, ReviewList
 from demur.core.review_requests import QueueQuery
 from demur.core.stamps import Stamp
 from demur.core.task import Task
-from demur.ledger import closing, decisions, deliveries, schema
+from demur.ledger import changes, closing, decisions, deliveries, schema
 from demur.ledger.database import read_note, write_note
 from demur.ledger.decisions import Row, of_model
 from demur.ledger.documents import Document
@@ -38,7 +38,7 @@ class Backlog:
     audit: bool
     has_text: bool
     depth: int
-    oldest_age_s: float
+    oldest_at: float
 
 
 def item_of(caller: str, model: str | None, task: Task, answer: str) -> str:
@@ -70,7 +70,9 @@ def claim(
 def _next_free(connection: sa.Connection, model: str | None, now: float, without_text: bool) -> int | None:
     repeat = reviews.alias()
     held = sa.exists().where(repeat.c.item == reviews.c.item, repeat.c.state == "pending", repeat.c.leased_until > now)
-    free = sa.select(reviews.c.decision).where(_PENDING, of_model(reviews, model), ~held)
+    audited = sa.exists().where(repeat.c.item == reviews.c.item, repeat.c.state == "pending", repeat.c.audit)
+    # An item that is an audit too is shown as one, so that its verdict is blind.
+    free = sa.select(reviews.c.decision).where(_PENDING, of_model(reviews, model), ~held, reviews.c.audit | ~audited)
     audits_turn = _is_audits_turn(connection, model)
     for has_text in (True, False) if without_text else (True,):
         for outage, audit in ((False, audits_turn), (False, not audits_turn), (True, False)):
@@ -130,9 +132,8 @@ def backlog(connection: sa.Connection, model: str | None = None) -> list[Backlog
     items = _items(model)
     groups = items.c["model", "outage", "audit", "has_text"]
     depth, oldest = sa.func.count().label("depth"), sa.func.min(items.c.created_at).label("oldest")
-    now = time.time()
     return [
-        Backlog(row.model, bool(row.outage), bool(row.audit), bool(row.has_text), row.depth, max(0.0, now - row.oldest))
+        Backlog(row.model, bool(row.outage), bool(row.audit), bool(row.has_text), row.depth, row.oldest)
         for row in connection.execute(sa.select(*groups, depth, oldest).group_by(*groups))
     ]
 
@@ -144,7 +145,7 @@ def summary(parts: Sequence[Backlog]) -> Waiting:
         audits=sum(each.depth for each in served if each.audit),
         outages=sum(each.depth for each in served if each.outage),
         without_text=sum(each.depth for each in parts if not each.has_text),
-        oldest_age_s=max((each.oldest_age_s for each in served), default=None),
+        oldest_age_s=max((max(0.0, time.time() - each.oldest_at) for each in served), default=None),
     )
 
 
@@ -207,6 +208,7 @@ def resolve_outage(
     )
     decisions.revise(connection, row.seq, revised)
     _update(connection, row.seq, outage=False)
+    changes.note(connection)
     if not again.abstain:
         closing.close(connection, [row], "rescored")
     deliveries.enqueue(connection, [(row.seq, deliveries.RESCORED, name) for name in destinations])

@@ -35,6 +35,7 @@ decisions = sa.Table(
     sa.Column("promised", sa.Boolean),  # it was accepted, with a guarantee
     sa.Column("segment", sa.Text),  # a fingerprint, as the value is the caller's text
     sa.Column("setup", sa.Text),  # a fingerprint of the models and prompts behind an audit
+    sa.Column("gathering_until", sa.Double),  # an audit's further signals are awaited until then
     sa.Index("decisions_by_model", "model", "seq"),
     sa.Index("decisions_by_policy", "policy", "audit", "seq"),
     sa.Index("decisions_to_expire", "expires", "created_at"),
@@ -129,6 +130,8 @@ policies = sa.Table(
     sa.Column("document", sa.Text, nullable=False),
     sa.Column("withdrawn_after", Serial),  # no audit up to this decision certifies anything again
     sa.Column("trial", sa.JSON(none_as_null=True)),
+    sa.Column("segment_by", sa.Text),  # the key of its segment, if it was earned since release 0.2
+    sa.Column("voided", sa.Boolean),  # the verdicts that certified it have changed, and no longer do
     sa.UniqueConstraint("model", "id"),
 )
 
@@ -154,6 +157,15 @@ looks = sa.Table(
     sa.Column("claimed_until", sa.Double, nullable=False),
     sa.Column("policy", sa.Text),
     sa.Column("result", sa.JSON(none_as_null=True)),
+    sa.Column("verdicts", sa.JSON(none_as_null=True)),
+)
+
+rescored_audits = sa.Table(
+    "rescored_audits",
+    metadata,
+    _of_decision(primary_key=True),
+    sa.Column("setup", sa.Text, primary_key=True),
+    sa.Column("numbers", sa.JSON, nullable=False),
 )
 
 # Single values that all processes share.

@@ -8,7 +8,7 @@ from demur.core.callers import Caller
 from demur.core.responses import DecisionPage
 from demur.core.review_requests import DecisionQuery
 from demur.ledger.decisions import WITH_REVIEW, labels_of, latest_verdict, of_model, present, visible_to
-from demur.ledger.schema import decisions
+from demur.ledger.schema import decisions, reviews
 
 
 def page(connection: sa.Connection, query: DecisionQuery, caller: Caller) -> DecisionPage:
@@ -36,6 +36,8 @@ def _filters(connection: sa.Connection, query: DecisionQuery) -> Iterator[sa.Col
         yield latest_verdict().is_(None) if query.label == "none" else latest_verdict() == (query.label == "right")
     if query.audit is not None:
         yield decisions.c.audit == query.audit
+    if query.review:
+        yield reviews.c.state == query.review
     if query.policy:
         yield decisions.c.policy == query.policy
     for tag in query.metadata:

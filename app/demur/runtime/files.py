@@ -21,6 +21,16 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}, line {line}", 'it is not UTF-8 text: save it as "CSV UTF-8" or UTF-8') from None
 
 
+def read_lines(path: Path) -> Iterator[str]:
+    """One at a time, each with its end."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            yield from file
+    except (OSError, UnicodeDecodeError):
+        read_text(path)  # which says what is wrong, and where
+        raise
+
+
 @contextmanager
 def writing_whole(path: Path) -> Iterator[TextIO]:
     """Write UTF-8 text that takes the file's place when the block ends. If anything fails, the file stays as it was."""

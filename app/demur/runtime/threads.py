@@ -2,8 +2,9 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
 from weakref import WeakKeyDictionary
@@ -17,6 +18,7 @@ _THREADS, _RESERVED = 16, 12
 
 _pool = ThreadPoolExecutor(_THREADS, thread_name_prefix="work")
 _slots: WeakKeyDictionary[asyncio.AbstractEventLoop, FairSlots] = WeakKeyDictionary()
+_ending: set[asyncio.Task[None]] = set()
 _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
@@ -25,11 +27,22 @@ async def in_thread(work: Callable[..., Result], *arguments: object) -> Result:
     context.run(_abandoned.set, abandoned)
     if loop not in _slots:
         _slots[loop] = FairSlots(_THREADS, _RESERVED)
-    async with _slots[loop].take(current_caller.get()):
+    async with AsyncExitStack() as turn:
+        await turn.enter_async_context(_slots[loop].take(current_caller.get()))
+        running = loop.run_in_executor(_pool, context.run, work, *arguments)
         try:
-            return await loop.run_in_executor(_pool, context.run, work, *arguments)
-        finally:
+            return await asyncio.shield(running)
+        except asyncio.CancelledError:
+            # The turn ends when the thread does, or a caller who keeps hanging up could take every thread.
             abandoned.set()
+            _ending.add(task := loop.create_task(_end_after(running, turn.pop_all())))
+            task.add_done_callback(_ending.discard)
+            raise
+
+
+async def _end_after(running: Awaitable[object], turn: AsyncExitStack) -> None:
+    async with turn:
+        await asyncio.gather(running, return_exceptions=True)
 
 
 def stop_if_abandoned() -> None:

@@ -56,7 +56,7 @@ class Gatherer:
         """Add the wanted signals to the evidence, and the main model's answer if it has none."""
         task = self.case.task
         if not evidence.answer and not evidence.failure_of(LINGUISTIC.named()):
-            due = self._still_to_ask(evidence, wanted)
+            due = self.still_to_ask(evidence, wanted)
             early = [name for name in due if not KINDS[name.kind].needs_answer(task)]
             jobs = [self._get_answer(evidence), *(self._observe(evidence, name, due[name]) for name in early)]
             evidence = evidence.merged_with(await side_by_side(jobs))
@@ -67,14 +67,14 @@ class Gatherer:
         if not str(self.case.answer):
             self.case = with_answer(self.case, Answer(evidence.answer))
             evidence = replace(evidence, broken_rules=await in_thread(broken_rules, self.case))
-        if due := self._still_to_ask(evidence, wanted):
+        if due := self.still_to_ask(evidence, wanted):
             evidence = evidence.merged_with(
                 await side_by_side(self._observe(evidence, name, due[name]) for name in due)
             )
         aligned = {name: found.aligned(task, evidence.answer) for name, found in evidence.observations.items()}
         return replace(evidence, observations=aligned)
 
-    def _still_to_ask(self, evidence: Evidence, wanted: SignalSet) -> dict[SignalName, int]:
+    def still_to_ask(self, evidence: Evidence, wanted: SignalSet) -> dict[SignalName, int]:
         return {
             name: draws
             for name, draws in wanted.missing_from(evidence).draws.items()

@@ -4,12 +4,11 @@ import hashlib
 import json
 import time
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Sequence
 
 from cachetools import TTLCache
 
 from demur.core.callers import Caller
-from demur.core.errors import UnavailableError
 from demur.ledger import questions
 from demur.ledger.asynchronous import Ledger
 
@@ -19,7 +18,7 @@ _BYTES_PER_ENTRY = 400
 
 
 class OpenQuestions:
-    """They are in this process and, where text may be stored, in the ledger, for the other gateways."""
+    """They are in the ledger, for all gateways. Where no text may be stored, only this process has them."""
 
     def __init__(self, ledger: Ledger, *, store_text: bool) -> None:
         self._ledger = ledger if store_text else None
@@ -28,18 +27,20 @@ class OpenQuestions:
         )
 
     async def put(self, caller: Caller, call_id: str, question: str) -> None:
-        key = key_of(caller, call_id)
-        self._here[caller.name][key] = question
         if self._ledger:
-            await self._ledger.write(questions.put, key, question, time.time() + KEPT_S)
+            await self._ledger.write(questions.put, key_of(caller, call_id), question, time.time() + KEPT_S)
+        else:
+            self._here[caller.name][key_of(caller, call_id)] = question
 
     async def get(self, caller: Caller, call_id: str) -> str | None:
-        """It can be asked for again, but only in this process."""
-        key, here = key_of(caller, call_id), self._here[caller.name]
-        with suppress(UnavailableError):
-            if self._ledger and (question := await self._ledger.write(questions.take, key)):
-                here[key] = question
-        return here.get(key)
+        """It can be asked for again, as a stream's answer may come in several calls."""
+        key = key_of(caller, call_id)
+        return await self._ledger.read(questions.find, key) if self._ledger else self._here[caller.name].get(key)
+
+    async def note_decisions(self, caller: Caller, call_id: str, decisions: Sequence[str]) -> None:
+        """Erasing one of them erases the question too."""
+        if self._ledger and decisions:
+            await self._ledger.write(questions.link, decisions, key_of(caller, call_id), time.time() + KEPT_S)
 
 
 def size_of(text: str) -> int:

@@ -1,7 +1,6 @@
 """The one path: a request becomes a case, its policy is chosen, the signals are gathered, and it is decided once."""
 
 import asyncio
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from pydantic import JsonValue
@@ -9,7 +8,7 @@ from pydantic import JsonValue
 from demur.cases.requests import UnseenContentError, answer_of, read_case, task_of
 from demur.core.case import Answer, Case
 from demur.core.decision import Decision
-from demur.core.errors import InputError, PromptTooLongError, UnavailableError
+from demur.core.errors import InputError, UnavailableError
 from demur.core.evidence import Evidence
 from demur.core.forms import Origin
 from demur.core.requests import ScoreRequest
@@ -51,10 +50,11 @@ class Submission:
 
 @dataclass(frozen=True, slots=True)
 class Assessment:
-    """`evidence` has every signal that was gathered, which for an audit is more than the decision used."""
+    """`gatherer` knows the whole case, and which signals turned out not to apply to it."""
 
     decision: Decision
     evidence: Evidence
+    gatherer: Gatherer
 
 
 class Scorer:
@@ -92,7 +92,7 @@ class Scorer:
     def gatherer(self, route: Route, case: Case, deadline: float | None = None) -> Gatherer:
         return Gatherer(case, route, deadline or self.deadline(), self.cache, self.telemetry)
 
-    async def assess(self, submission: Submission, deadline: float | None = None, *, audit: bool = False) -> Assessment:
+    async def assess(self, submission: Submission, deadline: float | None = None) -> Assessment:
         route, case, metadata = submission.route, submission.case, submission.metadata
         standing = await self.roster.standing(route.name, metadata)
         policy = choose_policy(
@@ -116,11 +116,7 @@ class Scorer:
             raise UnavailableError("Every signal failed.", evidence.failures)
         promise = grant(standing, policy, ruling, submission.threshold)
         decision = present(gatherer.case, evidence, ruling, promise, route.name, policy.id, metadata)
-
-        if audit:
-            with suppress(PromptTooLongError, UnavailableError):  # being audited must not change the outcome
-                evidence = await gatherer.gather(evidence, policy.signals | route.everything_for(case))
-        return Assessment(decision, evidence)
+        return Assessment(decision, evidence, gatherer)
 
 
 def _open_case(route: Route, task: Task, answer: Answer, stated: float | None) -> tuple[Case, Evidence]:

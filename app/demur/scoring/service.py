@@ -8,16 +8,15 @@ from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import partial
 
 from demur.core.callers import Caller
 from demur.core.case import Answer
 from demur.core.decision import Decision, OtherAttempt
 from demur.core.errors import ConflictError, DemurError, InputError, NotFoundError, UnavailableError
-from demur.core.evidence import NOT_STORED
-from demur.core.forms import Form
+from demur.core.evidence import NOT_STORED, Evidence, SignalSet
 from demur.core.requests import MAX_BATCH_ITEMS, ScoreRequest
 from demur.core.responses import RescoreResult
-from demur.core.stamps import FORM, differences, with_parsing
 from demur.ledger import decisions, questions, reviews, verdicts
 from demur.ledger.asynchronous import Ledger
 from demur.ledger.decisions import Row
@@ -27,9 +26,10 @@ from demur.ledger.recording import Entry
 from demur.runtime import tracing
 from demur.runtime.concurrency import for_each
 from demur.runtime.fairness import Turnstile, current_caller
+from demur.scoring.auditing import Auditor, not_gathered
+from demur.scoring.reopening import reopen
 from demur.scoring.scorer import Assessment, Scorer, Submission
 from demur.scoring.turns import Turns
-from demur.signals.formats import stated_confidence
 
 # An item of a request that could not be read is there as its error, so that it keeps its place.
 Item = ScoreRequest | InputError
@@ -55,7 +55,6 @@ class Draft:
 
     submission: Submission
     assessment: Assessment
-    is_audit: bool
     started: float
 
     @property
@@ -76,6 +75,7 @@ class Service:
         self.config = scorer.catalogue.config
         self.roster = scorer.roster
         self.turns = Turns(ledger, self.config.ledger)
+        self.auditor = Auditor(scorer, ledger)
         self._turnstile = Turnstile(is_shared=len(self.config.keys) > 1)
 
     async def score(self, items: Sequence[Item], caller: Caller, key: IdempotencyKey | None = None) -> list[Outcome]:
@@ -160,17 +160,17 @@ class Service:
         await self.scorer.cache.forget(Document.of_row(row).numbers.task_id)
         await self.ledger.write(questions.erase_for, decision_id)
         await self.ledger.write(decisions.erase, decision_id, caller)
+        self.ledger.vacuum_later()
         return await self.ledger.scrub()
 
     async def _draft(self, request: ScoreRequest, deadline: float) -> Draft:
         started = time.perf_counter()
         with tracing.span("score") as span:
             submission = await self.scorer.understand(request)
-            audit = random.random() < self.config.audit_share_of(submission.route.name)
             with self._counting_failures(submission.route.label):
-                assessment = await self._assess(submission, deadline, audit=audit)
+                assessment = await self._assess(submission, deadline)
             tracing.note_evaluation(span, assessment.decision)
-        return Draft(submission, assessment, audit, started)
+        return Draft(submission, assessment, started)
 
     @contextmanager
     def _counting_failures(self, label: str) -> Iterator[None]:
@@ -180,9 +180,9 @@ class Service:
             self.scorer.telemetry.could_not_decide(label, error.reason)
             raise
 
-    async def _assess(self, submission: Submission, deadline: float, *, audit: bool = False) -> Assessment:
+    async def _assess(self, submission: Submission, deadline: float) -> Assessment:
         async with _ledger_replies_by(deadline):  # the models have an earlier one
-            return await self.scorer.assess(submission, self.for_upstreams(deadline), audit=audit)
+            return await self.scorer.assess(submission, self.for_upstreams(deadline))
 
     async def _record(self, draft: Draft, caller: Caller, reservation: Reservation | None, place: int) -> Decision:
         config, decision, submission, assessment = self.config, draft.decision, draft.submission, draft.assessment
@@ -191,33 +191,39 @@ class Service:
         remembered = await self._recall(item) if decision.abstain else None
         if remembered:
             decision = decision.model_copy(update={"remembered": remembered.for_the_caller()})
-        answer = None if case.answer == Answer(case.answer.text) else case.answer
-        details = Details(
-            decision=decision, task=case.task.without_images(), answer=answer, evidence=assessment.evidence
-        )
-        document = Document.new(
-            details,
-            submission.stamp,
-            submission.threshold,
-            keep_text=config.ledger.store_text,
-            trace_id=tracing.trace_id.get(),
-        )
+        is_audit = random.random() < config.audit_share_of(model)
+        further = self.auditor.further_signals(submission.route, assessment) if is_audit else SignalSet()
+        as_stored = partial(self._document, submission, decision)
         destinations = config.destinations_of(model)
         entry = Entry(
-            document,
+            as_stored(not_gathered(assessment.evidence, further) if further else assessment.evidence),
             caller.name,
-            audit=draft.is_audit,
+            audit=is_audit,
             review_item=item,
             queue=config.review,
-            segment=self.roster.segment(model, submission.metadata) if draft.is_audit else None,
+            segment=self.roster.segment(model, submission.metadata) if is_audit else None,
             destinations=destinations,
             tracers=[name for name in destinations if config.destinations[name].kind == "langfuse"],
             reservation=reservation,
             place=place,
             remembered=remembered,
+            gathering_until=self.auditor.gathering_until() if further else None,
         )
         await self.ledger.record(entry)
+        if further:
+            self.auditor.complete_later(submission.route, assessment, as_stored)
         return decision
+
+    def _document(self, submission: Submission, decision: Decision, evidence: Evidence) -> Document:
+        case = submission.case
+        answer = None if case.answer == Answer(case.answer.text) else case.answer
+        return Document.new(
+            Details(decision=decision, task=case.task.without_images(), answer=answer, evidence=evidence),
+            submission.stamp,
+            submission.threshold,
+            keep_text=self.config.ledger.store_text,
+            trace_id=tracing.trace_id.get(),
+        )
 
     async def _recall(self, item: str) -> verdicts.Remembered | None:
         if (days := self.config.review.remember_days) is None:
@@ -248,7 +254,9 @@ class Service:
 
     async def _rescore(self, row: Row, deadline: float) -> str:
         try:
-            submission = await self._reopen(row)
+            if (route := self.scorer.catalogue.route(row.model)).name != row.model:
+                return "failed"
+            submission = await reopen(self.scorer, route, Document.of_row(row))
             assessment = await self._assess(submission, deadline)
             decision = assessment.decision.model_copy(update={"id": row.id})
             if reviews.is_outage(decision):
@@ -261,23 +269,6 @@ class Service:
         except (InputError, UnavailableError, NotFoundError):
             return "failed"
         return "deferred" if decision.abstain else "accepted"
-
-    async def _reopen(self, row: Row) -> Submission:
-        """The same answer, with the signals that it did get, unless the set-up behind them has changed."""
-        document, route = Document.of_row(row), self.scorer.catalogue.route(row.model)
-        details, stamp = document.fullest, with_parsing(document.numbers.stamp)
-        if route.name != row.model or stamp.get("model") != route.stamp.get("model") or details.task.images:
-            raise InputError("model", "it is another model now, or the images that it saw are not stored")
-        origin, evidence = Form.parse(stamp[FORM]).origin, details.evidence
-        stated = stated_confidence(evidence) if origin == "stated" else None
-        case, given = await self.scorer.open_case(
-            route, details.task, details.answer or Answer(evidence.answer), stated
-        )
-        if not differences(stamp, route.stamp):
-            given = replace(given, observations=evidence.observations)
-        if origin == "generated" and stated_confidence(given) is not None:  # one that is asked for now is a follow-up
-            case = replace(case, form=replace(case.form, origin=origin))
-        return Submission(route, case, given, document.numbers.threshold, details.decision.metadata)
 
     def for_upstreams(self, deadline: float) -> float:
         return deadline - min(_MAX_LEDGER_S, _LEDGER_SHARE * self.scorer.catalogue.timeout_s)

@@ -112,6 +112,7 @@ class Guardrail:
             service, caller, chat, [(each, {}) for each in chats.answers_in(texts, calls)], deadline
         )
         results = await chats.settle_answers(service, caller, drafts, deadline)
+        await self._questions.note_decisions(caller, call.litellm_call_id, [each.id for each in results if each.id])
         return _action(self._config.model_named(chat.model) if chat.model else None, results)
 
 

@@ -9,7 +9,7 @@ from demur.api.access import Access
 from demur.api.bodies import read_json
 from demur.api.native.queries import refuse_unknown_parameters
 from demur.core.oversight import PolicyInfo, PolicyList, StandingList
-from demur.core.review_requests import ModelQuery, PolicyQuery, PolicyRequest
+from demur.core.review_requests import ModelQuery, PolicyQuery, PolicyRequest, RescoringRequest
 from demur.core.validation import Storable, validate
 from demur.guarantee.operating import Operations
 from demur.scoring.service import Service
@@ -66,5 +66,18 @@ def router(service: Service, access: Access) -> APIRouter:
         await ledger.write(operations.withdraw, policy_id, asked, by)
         await roster.refresh()
         return await ledger.read(operations.policy, policy_id, asked.model)
+
+    @routes.post(
+        "/guarantees/rescore",
+        status_code=202,
+        responses=openapi.problems(409),
+        openapi_extra=openapi.body(RescoringRequest),
+    )
+    async def rescore(request: Request) -> StandingList:
+        """Agree to the paid calls that it takes to score a model's earlier audits again. `rescoring` counts them."""
+        caller = await access.admit(request, "operate")
+        asked = validate(RescoringRequest, await read_json(request))
+        await ledger.write(operations.approve_rescoring, asked.model, caller.signature(asked.operator, "operator"))
+        return await ledger.read(operations.standings, asked.model)
 
     return routes

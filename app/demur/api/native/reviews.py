@@ -9,9 +9,10 @@ from demur.api.access import Access
 from demur.api.bodies import json_response, read_json
 from demur.api.native.decisions import DecisionId
 from demur.api.native.queries import refuse_unknown_parameters
+from demur.config import NO_MODEL
 from demur.core.responses import CloseResult, LeasedDecision, Renewal, RescoreResult, ReviewList
 from demur.core.review_requests import ClaimRequest, CloseRequest, LeaseRequest, QueueQuery, QueueRequest, SkipRequest
-from demur.core.validation import validate
+from demur.core.validation import suggest, validate
 from demur.ledger import closing, reviews, verdicts
 from demur.scoring.service import Service
 
@@ -24,7 +25,11 @@ def router(service: Service, access: Access) -> APIRouter:
     async def waiting(request: Request, query: Annotated[QueueQuery, Query()]) -> ReviewList:
         """What waits, in the order that it will be served."""
         await access.admit(request, "review")
-        return await ledger.read(reviews.waiting, query)
+        found = await ledger.read(reviews.waiting, query)
+        if query.model in (None, NO_MODEL) or found.depth or config.model_named(query.model or ""):
+            return found
+        warning = f"There is no model {query.model!r}; {suggest(query.model or '', config.model_names())}."
+        return found.model_copy(update={"warning": warning})
 
     @routes.post(
         "/claim",

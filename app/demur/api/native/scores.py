@@ -44,7 +44,7 @@ def router(service: Service, access: Access) -> APIRouter:
     @routes.post(
         "/score/batch",
         response_model=BatchResponse,
-        openapi_extra=openapi.body(BatchRequest, {"Every form": {"items": [*openapi.SCORE_EXAMPLES.values()]}}),
+        openapi_extra=openapi.body(BatchRequest, {"Three answers": {"items": [*openapi.FROM_PASSAGES.values()]}}),
     )
     async def score_batch(request: Request, key: KeyHeader = None) -> Response:
         """Score up to 256 answers within one deadline. Results are in order, and a bad item fails alone."""
