@@ -5,7 +5,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.looking import MARKUP, assert_usable, await_item, label_of, on_both_devices, press
+from tests.browser.looking import MARKUP, PHONE, assert_usable, await_item, label_of, on_both_devices, press
 
 DELIVERY = "Returns are accepted within 30 days of delivery."
 CHAT = {
@@ -43,6 +43,8 @@ def test_a_chat_with_passages_is_judged_part_by_part(start, checker, visit, devi
     decision = gateway.call("/score", CHAT)
     page = visit(gateway, "/review", device)
     await_item(page, decision["explanation"])
+    expect(page.locator(".answer")).to_contain_text("**90 days**")
+    press(page, "Show formatted")
     expect(page.locator(".turn strong")).to_have_text("help")
     expect(page.locator(".conversation")).to_contain_text(MARKUP)
     expect(page.locator(".answer li")).to_have_count(2)
@@ -78,6 +80,22 @@ def test_a_json_answer_is_shown_as_fields(start, checker, visit):
     expect(page.locator("#empty")).to_be_visible()
     (wrong,) = label_of(gateway, decision)["wrong_parts"]
     assert decision["parts"][wrong]["pointer"] == "/lines/0/price"
+
+
+def test_on_a_phone_each_sentence_of_a_field_is_marked_alone_and_its_evidence_is_in_view(start, checker, visit):
+    gateway = start(checker)
+    answer = {"note": "Refunds go to the original card. You have 90 days to return an item."}
+    answer |= {"k" * 200: "card", **{f"more{n}": "card" for n in range(30)}}
+    decision = gateway.call("/score", {"question": "Sum it up.", "context": CHAT["context"], "answer": answer})
+    page = visit(gateway, "/review", PHONE)
+    await_item(page, "Sum it up.")
+    press(page, "You have 90 days")
+    expect(page.locator(".part-detail blockquote")).to_be_in_viewport(ratio=1)
+    assert_usable(page)
+    press(page, "Mark as wrong")
+    press(page, re.compile("^(N )?Wrong"))
+    expect(page.locator("#empty")).to_be_visible()
+    assert label_of(gateway, decision)["wrong_parts"] == [1]
 
 
 def test_on_an_audit_doubts_are_hidden_until_the_verdict(start, checker, visit):

@@ -48,9 +48,47 @@ def test_an_error_is_in_plain_words_and_takes_the_old_result_away(gateway, visit
     expect(page.locator("#notice")).to_contain_text("Demur can't be reached.")
 
 
-def test_the_apis_page_needs_no_other_host(gateway, visit):
-    page = visit(gateway, "/docs")
+def test_the_apis_page_needs_no_other_host(start, checker, visit):
+    page = visit(start(checker), "/docs")
     page.locator(".opblock-summary-path[data-path='/score']").click()
     with page.expect_response("**/score") as reply:
         press(page, "Execute")
     assert reply.value.status == 200
+
+
+def test_bad_input_leaves_no_decision_on_show_and_is_named_in_the_forms_words(gateway, visit):
+    page = visit(gateway, "/")
+    press(page, "Multiple choice")
+    expect(page.locator("#result")).to_contain_text("(D) Helium")
+    page.fill("[name=stated_confidence]", "85")
+    page.click("#submit")
+    expect(page.locator(".outcome")).to_have_count(0)
+    page.fill("[name=stated_confidence]", "")
+    page.fill("[name=choices]", "Oxygen")
+    page.click("#submit")
+    expect(page.locator("#notice")).to_contain_text("Options: ")
+
+    page.fill("[name=choices]", "1. Venus\n2. Mars")
+    page.fill("[name=answer]", "1. Venus")
+    page.click("#submit")
+    expect(page.locator(".answer")).to_have_text("Venus")
+
+
+def test_a_reload_scores_nothing_and_fenced_json_is_marked(start, checker, visit):
+    gateway = start(checker)
+    page = visit(gateway, "/")
+    expect(page.locator(".outcome")).to_be_visible()
+    with page.expect_response("**/models"):
+        page.reload()
+    page.fill("[name=answer]", '```json\n{"days_to_return": 90}\n```')
+    page.click("#submit")
+    expect(page.locator(".doubtful")).to_have_text("90")
+    assert len(gateway.call("/decisions")["items"]) == 2
+
+
+def test_signing_out_leaves_no_text(with_keys, visit):
+    page = visit(with_keys, "/")
+    sign_in(page, "score-key")
+    page.fill("[name=question]", "A secret?")
+    press(page, "Sign out")
+    assert page.input_value("[name=question]") != "A secret?"

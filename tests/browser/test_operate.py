@@ -1,10 +1,13 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 from tests import test_guarantee
 from tests.browser.looking import MARKUP, PHONE, assert_usable, press, sign_in
 from tests.conftest import GASES
-from tests.test_guarantee import FIRST_LOOK, drift, earn, guaranteed, states
+from tests.servers import wait_until
+from tests.test_guarantee import FIRST_LOOK, audit, drift, earn, guaranteed, request, rescoring, states
 
 service = test_guarantee.service
 
@@ -42,6 +45,7 @@ def test_a_promise_is_followed_from_no_audits_to_its_alarm(service, visit):
     gateway.keep()
     page.reload()
     expect(standing).to_contain_text("Alarm: promise withdrawn")
+    expect(standing).to_contain_text("20 of 20 audited answers (100%) were accepted and wrong. Demur still accepts")
     expect(page.locator(".offers")).to_have_count(0)
 
 
@@ -91,3 +95,86 @@ def test_decisions_are_searched_and_opened(with_keys, visit):
     expect(page.locator("dialog")).to_contain_text(f"Comment{MARKUP}")
     expect(page.locator("img, i")).to_have_count(0)
     assert_usable(page)
+
+
+@pytest.mark.parametrize("database", ["postgresql"], indirect=True)
+def test_a_tab_that_was_opened_earlier_undoes_no_withdrawal(database, service, visit):
+    one, other = service(guaranteed('promote = "manual"')), service(guaranteed('promote = "manual"'))
+    for _ in range(2):
+        earn(one)
+        one.call(f"/policies/{one.call('/policies')['policies'][0]['id']}/promote", {})
+    second, first = one.call("/policies")["policies"]
+    earlier = visit(one, "/operate")
+    press(earlier, "Roll back")
+    expect(earlier.locator("dialog")).to_contain_text(f"in place of the policy {second['id']}")
+
+    later = visit(other, "/operate")
+    later.get_by_role("row").filter(has_text=first["id"]).get_by_role("button", name="Withdraw").click()
+    expect(later.locator("dialog")).to_contain_text("no decision changes")
+    press(later, "Close")
+    act(later, "Withdraw", second)
+    earlier.locator("dialog").get_by_role("button", name="Roll back").click()
+    expect(earlier.locator(".failure")).to_contain_text("have changed since you saw them")
+    assert states(one) == ["withdrawn", "retired"]
+    expect(later.get_by_role("button", name="Reinstate")).to_be_visible()
+
+
+def test_what_lies_outside_the_promise_and_what_is_held_up_are_told(service, visit):
+    gateway = service(guaranteed())
+    earn(gateway)
+    gateway.call("/score", request())
+    audit(gateway, 6, right=lambda confidence: False, choices=[], answer="Neon")
+    gateway.score(model=None, answer="C", stated_confidence=1)
+    page = visit(gateway, "/operate")
+    expect(page.locator(".model .failure")).to_contain_text("(100%) were accepted and wrong")
+    expect(page.locator(".model").first).to_contain_text(f"{FIRST_LOOK + 6} answered, 1 waiting")
+    expect(page.locator(".model").last).to_contain_text("Requests that name no model")
+
+    item = gateway.claim()
+    gateway.call(f"/reviews/{item['id']}/skip", {"lease": item["lease"]}, 204)
+    page.reload()
+    page.get_by_role("link", name="1 skipped").click()
+    expect(page.locator("#decisions tbody tr")).to_have_text([re.compile("skipped")])
+
+
+def test_many_segments_stay_readable_and_a_slip_is_noticed(service, visit):
+    gateway = service(guaranteed('segment_by = "shop"'))
+    values = [*["Paris"] * 12, "paris", " ", *(f"{n * 7919:x}" for n in range(135))]
+    gateway.call("/score/batch", {"items": [request(metadata={"shop": each}) for each in values]})
+    page = visit(gateway, "/operate", PHONE)
+    expect(page.locator(".model .failure")).to_contain_text(["1 of the latest 149 audits", "'paris' is rare"])
+    expect(page.locator(".model")).to_contain_text("137 segments")
+    assert page.locator(".model").bounding_box()["height"] < 2 * PHONE["viewport"]["height"]
+    page.get_by_text("with nothing to do").click()
+    page.get_by_role("button", name="Paris", exact=True).click()
+    expect(page.locator("dialog")).to_contain_text("12 waiting")
+
+
+def test_a_search_and_a_decision_have_an_address(gateway, visit):
+    wanted = gateway.score(metadata={"locale": "fr", "plan": "pro plus", "url": "https://a.example/b"})
+    gateway.score(metadata={"locale": "de"})
+    for correct in (True, False):
+        gateway.label(wanted, correct=correct, overrule=True)
+    page = visit(gateway, "/operate")
+    found = page.locator("#decisions tbody tr")
+    for typed in ("locale=fr", '{"locale": "fr"}', "locale: 'fr', plan: pro plus", "url: https://a.example/b"):
+        page.fill("[name=metadata]", typed)
+        press(page, "Search")
+        expect(found).to_have_count(1)
+    page.reload()
+    expect(found).to_have_count(1)
+    found.get_by_role("button").click()
+    page.get_by_role("link", name=wanted["id"]).click()
+    expect(page).to_have_url(re.compile(f"decision={wanted['id']}"))
+    expect(page.locator("dialog")).to_contain_text("(D) Helium")
+    expect(page.locator("dialog")).to_contain_text("Earlier verdictsIt wasRight")
+
+
+def test_paid_calls_are_approved_on_the_page(service, visit, chat):
+    audit(service(guaranteed()), 3, stated_confidence=None)
+    gateway = service(guaranteed(model='instructions = "Be strict."'))
+    wait_until(lambda: rescoring(gateway))
+    page = visit(gateway, "/operate")
+    press(page, "Score them again")
+    press(page, "Make about 3 paid calls")
+    wait_until(lambda: rescoring(gateway)["state"] == "done")

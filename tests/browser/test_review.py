@@ -228,3 +228,78 @@ def test_two_reviewers_at_two_gateways_share_one_queue(start, visit, postgres, m
     press(at_a_desk, "Right")
     expect(at_a_desk.locator("#empty")).to_be_visible()
     assert [label_of(other, each)["correct"] for each in decisions] == [True, False, True]
+
+
+def test_a_sentence_typed_outside_a_field_is_no_verdict_and_a_lone_key_is(gateway, visit):
+    first, second = (free_text(gateway, f"Number {n}?") for n in range(2))
+    page = visit(gateway, "/review")
+    await_item(page, "Number 0?")
+    page.clock.install(time=0)
+    page.clock.pause_at(60)
+    for typed in ("no, yes", "unless", "n/"):
+        page.keyboard.type(typed)
+        page.clock.run_for(1100 if typed == "no, yes" else 600)
+    assert label_of(gateway, first) is None
+
+    page.keyboard.type("Canberra")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#item")).to_contain_text("Number 1?")
+    page.clock.run_for(1050)
+    page.keyboard.press("y")
+    page.clock.resume()
+    expect(page.locator("#empty")).to_be_visible()
+    assert label_of(gateway, second)["correct"]
+
+
+def test_no_button_drops_work_unasked(gateway, visit):
+    decision = free_text(gateway, "The capital?")
+    page = visit(gateway, "/review")
+    await_item(page, "The capital?")
+    page.fill("#correction", "Canberra")
+    press(page, "Give your name")
+    page.fill("#name", "night shift")
+    page.keyboard.press("Enter")
+    for label in ("Can't tell", "Sign out"):
+        press(page, label)
+        press(page, "Keep working")
+    press(page, "Wrong")
+    expect(page.locator("#empty")).to_be_visible()
+    assert {"correction": "Canberra", "given_by": "night shift"}.items() <= label_of(gateway, decision).items()
+
+
+def test_a_verdict_that_agrees_with_anothers_is_not_called_saved_if_its_words_are_not(start, visit):
+    gateway = start("[review]\nlease_s = 1")
+    decision = free_text(gateway, "The capital?")
+    page = visit(gateway, "/review")
+    page.route("**/renew", lambda route: route.abort())
+    await_item(page, "The capital?")
+    page.keyboard.type("mMine")
+    gateway.label(wait_until(gateway.claim, 20), correct=False, comment="Theirs")
+    press(page, "Wrong")
+    expect(page.locator("#notice")).to_contain_text("Yours are not saved")
+    press(page, "Save mine anyway")
+    expect(page.locator("#empty")).to_be_visible()
+    assert label_of(gateway, decision)["comment"] == "Mine"
+
+
+def test_a_duplicated_tab_takes_an_item_of_its_own(gateway, visit):
+    for number in range(2):
+        free_text(gateway, f"Number {number}?")
+    page = visit(gateway, "/review")
+    await_item(page, "Number 0?")
+    with page.expect_popup() as duplicate:
+        page.evaluate("open(location.href); 0")
+    await_item(duplicate.value, "Number 1?")
+
+
+def test_an_empty_desk_says_why(gateway, visit):
+    free_text(gateway, "The capital?")
+    gateway.claim()
+    expect(visit(gateway, "/review").locator("#empty")).to_contain_text("held by a reviewer")
+    expect(visit(gateway, "/review?model=mian").locator("#empty")).to_contain_text("There is no model 'mian'")
+
+
+def test_the_answer_is_shown_as_it_was_written(gateway, visit):
+    answer = "> 5 if x**2 or y**2 is (a)*(b)*(c), in C:\\_old\\*.txt"
+    free_text(gateway, "When?", answer)
+    expect(visit(gateway, "/review").locator(".answer")).to_have_text(answer)

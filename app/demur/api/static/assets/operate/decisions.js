@@ -1,12 +1,14 @@
 // Searching decisions, and looking into one.
 
+import { isLettered } from "../shared/answer.js";
 import { get } from "../shared/api.js";
 import { badge, button, byId, element, facts, fill, plainText, quiet, table } from "../shared/dom.js";
 import { Exchange } from "../shared/exchange.js";
 import { inWords, moment, probability, shortened } from "../shared/format.js";
-import { clearNotice } from "../shared/notice.js";
+import { clearNotice, showNotice } from "../shared/notice.js";
 import { outcomeBadge, signalsView } from "../shared/signals.js";
 import { openDialog } from "./dialog.js";
+import { tagsIn } from "./metadata.js";
 
 const PAGE = 25;
 const HEADINGS = ["Question", "Outcome", "Confidence", "Verdict", "Model", "When"];
@@ -19,12 +21,33 @@ export class Search {
     this.#session = session;
   }
 
+  /** Searches for what the form holds, and puts that in the page's address. */
+  submit() {
+    const filled = [...new FormData(byId("search"))].filter(([, value]) => value.trim());
+    history.pushState(null, "", `?${new URLSearchParams(filled)}`);
+    this.run();
+  }
+
+  /** Searches for what the page's address says. */
   run() {
-    const { decision, since, until, ...filters } = Object.fromEntries(new FormData(byId("search")));
+    const asked = new URLSearchParams(location.search);
+    for (const field of byId("search").elements) if (field.name) field.value = asked.get(field.name) ?? "";
+    const { decision, since, until, metadata, ...filters } = Object.fromEntries(new FormData(byId("search")));
+    if (decision.trim()) return this.#show([], () => this.#open(decision.trim()));
+    const tags = tagsIn(metadata);
+    if (!tags) {
+      this.clear();
+      return showNotice("Metadata: give a key and its value, as in “locale: fr”.");
+    }
     const instant = (local) => local && new Date(local).toISOString();
-    if (decision.trim()) return this.#show([], async () => ({ items: [await get(`decisions/${encodeURIComponent(decision.trim())}`)] }));
     const query = Object.entries({ ...filters, since: instant(since), until: instant(until) }).map(([name, value]) => [name, value.trim()]);
-    return this.#show([], (cursor) => get("decisions", [...query, ["limit", PAGE], ["cursor", cursor]]));
+    return this.#show([], (cursor) => get("decisions", [...query, ...tags.map((tag) => ["metadata", tag]), ["limit", PAGE], ["cursor", cursor]]));
+  }
+
+  async #open(id) {
+    const decision = await get(`decisions/${encodeURIComponent(id)}`);
+    describe(decision);
+    return { items: [decision] };
   }
 
   clear() {
@@ -67,9 +90,9 @@ function row(decision) {
 }
 
 function describe(decision) {
-  const { label, metadata, review, rescored } = decision;
+  const { choices, label, earlier_labels: earlier, metadata, review, rescored } = decision;
   const record = facts([
-    ["Id", decision.id],
+    ["Id", element("a", { href: `?${new URLSearchParams({ decision: decision.id })}` }, decision.id)],
     ["When", moment(decision.created_at)],
     ["Policy", decision.policy],
     ["Metadata", metadata && JSON.stringify(metadata)],
@@ -77,7 +100,9 @@ function describe(decision) {
     ["Scored again", rescored && [outcomeBadge(rescored), ` ${rescored.explanation}`]],
   ]);
   const below = [
+    Object.keys(choices).length > 0 && [element("h2", {}, "Options"), optionsView(choices)],
     label && [element("h2", {}, "Verdict"), labelView(label)],
+    earlier.length > 0 && [element("h2", {}, "Earlier verdicts"), earlier.toReversed().map(labelView)],
     [element("h2", {}, "The numbers"), signalsView(decision)],
     [element("h2", {}, "Record"), record],
   ];
@@ -87,9 +112,14 @@ function describe(decision) {
   exchange.chooseWeakest();
 }
 
+function optionsView(choices) {
+  const line = ([label, text]) => plainText(isLettered(choices) ? `(${label}) ${text}` : text);
+  return Object.entries(choices).map(line);
+}
+
 function labelView(label) {
   return facts([
-    ["It was", [label.correct ? badge("Right", "good") : badge("Wrong", "bad"), ` by ${label.given_by}, ${moment(label.created_at)}`]],
+    ["It was", [label.correct ? badge("Right", "good") : badge("Wrong", "bad"), ` by ${label.given_by}, ${moment(label.created_at)}`], label.retracted && "It was taken back."],
     ["Right answer", label.gold],
     ["Correction", label.correction && plainText(label.correction)],
     ["Comment", label.comment && plainText(label.comment)],

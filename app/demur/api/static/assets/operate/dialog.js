@@ -1,9 +1,11 @@
+import { post } from "../shared/api.js";
 import { button, byId, element, fill } from "../shared/dom.js";
 
 const dialog = byId("dialog");
 
 export function closeDialog() {
   dialog.close();
+  fill(dialog);
 }
 
 export function openDialog(title, content, { wide = false } = {}) {
@@ -12,4 +14,23 @@ export function openDialog(title, content, { wide = false } = {}) {
   dialog.className = wide ? "wide" : "";
   if (!dialog.open) dialog.showModal();
   dialog.scrollTop = 0;
+}
+
+/** Asks before a change. `body()` is what to send to `path`, and `refresh()` is called whatever comes of it. */
+export function confirmChange({ title, label, content, path, body, refresh }) {
+  const failure = element("p", { className: "failure", role: "alert" });
+  const submit = element("button", { className: "primary" }, label);
+  async function onsubmit(event) {
+    event.preventDefault();
+    submit.disabled = true;
+    try {
+      await post(path, body());
+      closeDialog();
+    } catch (error) {
+      fill(failure, error.message);
+      submit.disabled = error.status === 409;
+    }
+    refresh();
+  }
+  openDialog(title, element("form", { onsubmit }, content, failure, submit));
 }

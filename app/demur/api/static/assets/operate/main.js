@@ -5,6 +5,7 @@ import { byId, element, fill, quiet } from "../shared/dom.js";
 import { clearNotice } from "../shared/notice.js";
 import { Session } from "../shared/session.js";
 import { Search } from "./decisions.js";
+import { closeDialog } from "./dialog.js";
 import { policiesView } from "./policies.js";
 import { standingView } from "./standing.js";
 
@@ -12,6 +13,7 @@ const POLL_MS = 15_000;
 
 const session = new Session({ role: "operate", nameIsFor: "your changes", start, stop });
 const search = new Search(session);
+const page = { session, refresh };
 let outOfDate = false;
 
 /** Draws a section anew, and leaves the keyboard's place and what was unfolded as they were. */
@@ -27,8 +29,8 @@ async function refresh() {
   try {
     const [{ models }, { policies }] = await Promise.all([get("guarantees"), get("policies")]);
     if (session.asking) return false;
-    redraw("models", models.length ? models.map(standingView) : quiet("The configuration names no model, so nothing is promised."));
-    redraw("policies", policiesView(policies, { session, refresh }));
+    redraw("models", models.length ? models.map((standing) => standingView(standing, page)) : quiet("There are no models or decisions yet."));
+    redraw("policies", policiesView(policies, page));
     fill(byId("model-names"), models.map(({ model }) => element("option", { value: model })));
     if (outOfDate) clearNotice();
     outOfDate = false;
@@ -47,13 +49,17 @@ async function start() {
 function stop() {
   fill(byId("models"));
   fill(byId("policies"));
+  fill(byId("model-names"));
+  byId("search").reset();
   search.clear();
+  closeDialog();
 }
 
 byId("search").onsubmit = (event) => {
   event.preventDefault();
-  search.run();
+  search.submit();
 };
+addEventListener("popstate", () => search.run());
 setInterval(() => {
   if (!document.hidden && !session.asking && !byId("dialog").open) refresh();
 }, POLL_MS);

@@ -1,53 +1,60 @@
 // The list of policies, and what an operator can do with one.
 
-import { post } from "../shared/api.js";
-import { badge, button, element, facts, fill, folded, quiet, table } from "../shared/dom.js";
+import { badge, button, element, facts, folded, quiet, table } from "../shared/dom.js";
 import { count, moment, percent, probability, promise } from "../shared/format.js";
 import { errorChart } from "./chart.js";
-import { closeDialog, openDialog } from "./dialog.js";
+import { confirmChange, openDialog } from "./dialog.js";
 
 const HEADINGS = ["Policy", "Model", "State", "Promise", "Accepts", "Wrong in audits", "Made", "Actions"];
 const TONES = { live: "good", shadow: "unsure", retired: "plain", withdrawn: "bad" };
+const CURRENT_IN_VIEW = 10;
 const PAST_IN_VIEW = 5;
 
+const inPlaceOf = (rival) => (rival ? `the policy ${rival.id}` : "the configuration's own threshold");
+const takesOver = (policy, rival) =>
+  `It will decide in place of ${inPlaceOf(rival)}${policy.guarantee ? ", and decisions will claim its promise" : ""}.`;
+
+// `rival` is the policy that now decides the same traffic, if any does.
 const ACTIONS = [
+  { label: "Promote", route: "promote", applies: (policy) => policy.can_promote && policy.state === "shadow", effect: takesOver },
+  { label: "Roll back", route: "promote", applies: (policy) => policy.can_promote && policy.state === "retired", effect: takesOver },
   {
-    label: "Promote",
+    label: "Reinstate",
     route: "promote",
-    applies: (policy) => policy.can_promote && policy.state !== "retired",
-    effect: "It will decide in place of the live policy, on every gateway, within seconds.",
-  },
-  {
-    label: "Roll back",
-    route: "promote",
-    applies: (policy) => policy.can_promote && policy.state === "retired",
-    effect: "It will decide again in place of the live policy, on every gateway, within seconds.",
+    applies: (policy) => policy.can_promote && policy.state === "withdrawn",
+    effect: (policy, rival) =>
+      `This undoes its withdrawal. ${policy.decides ? "Decisions will claim its promise again." : takesOver(policy, rival)}`,
   },
   {
     label: "Withdraw",
     route: "withdraw",
     applies: (policy) => policy.state !== "withdrawn" && policy.guarantee !== null,
-    effect: "Decisions will stop claiming its promise, on every gateway, within seconds.",
+    effect: (policy) =>
+      policy.decides
+        ? "Decisions will stop claiming its promise. It will go on deciding, and only later audits will count towards a new promise."
+        : "It decides nothing now, so no decision changes. It will be listed as withdrawn.",
   },
 ];
 
 /** `page` has the `session`, and `refresh()` for after a change. */
 export function policiesView(policies, page) {
   if (!policies.length) return quiet("There are none yet. Until there is one, the configuration's own threshold decides.");
-  const past = policies.filter(({ state }) => state === "retired" || state === "withdrawn");
-  const older = past.slice(PAST_IN_VIEW);
-  const list = (some) => table(HEADINGS, some.map((policy) => row(policy, page)));
-  const rest = older.length > 0 && folded(count(older.length, "older policy", "older policies"), list(older));
-  return [list(policies.filter((policy) => !older.includes(policy))), rest];
+  const isPast = ({ state, decides }) => !decides && state !== "shadow";
+  const inView = [...policies.filter((policy) => !isPast(policy)).slice(0, CURRENT_IN_VIEW), ...policies.filter(isPast).slice(0, PAST_IN_VIEW)];
+  const others = policies.filter((policy) => !inView.includes(policy));
+  const rivalOf = (policy) => policies.find((each) => each.decides && each.model === policy.model && each.segment === policy.segment);
+  const list = (some) => table(HEADINGS, some.map((policy) => row(policy, rivalOf(policy), page)));
+  const rest = others.length > 0 && folded(count(others.length, "more policy", "more policies"), list(others));
+  return [list(policies.filter((policy) => inView.includes(policy))), rest];
 }
 
 const servedBy = ({ model, segment }) => (segment === null ? model : `${model} (${segment})`);
 
-function row(policy, page) {
+function row(policy, rival, page) {
   const { guarantee, traffic, look } = policy;
   const name = `${policy.model}-${policy.id}`;
   const accepts = traffic.audits ? traffic.accepted / traffic.audits : (look?.accepted_share ?? null);
-  const offer = (action) => button(action.label, () => confirm(action, policy, page), { id: `${action.route}-${name}` });
+  const offer = (action) => button(action.label, () => confirm(action, policy, rival, page), { id: `${action.route}-${name}` });
   const offers = ACTIONS.filter((action) => action.applies(policy)).map(offer);
   return [
     button(policy.id, () => describe(policy), { id: `policy-${name}`, className: "link" }),
@@ -55,7 +62,7 @@ function row(policy, page) {
     badge(policy.state, TONES[policy.state]),
     guarantee ? `at most ${percent(guarantee.max_error)} wrong` : "none",
     accepts === null ? "–" : percent(accepts),
-    traffic.judged ? `${traffic.wrong} of ${traffic.judged}` : "–",
+    traffic.judged ? `${traffic.wrong} of ${traffic.judged} accepted` : "–",
     moment(policy.created_at),
     offers.length > 0 && element("div", { className: "offers" }, offers),
   ];
@@ -86,24 +93,15 @@ function describe(policy) {
   ]);
 }
 
-function confirm(action, policy, { session, refresh }) {
+function confirm(action, policy, rival, { session, refresh }) {
   const note = element("input", { maxLength: 200 });
-  const failure = element("p", { className: "failure", role: "alert" });
-  const submit = element("button", { className: "primary" }, action.label);
-  async function onsubmit(event) {
-    event.preventDefault();
-    submit.disabled = true;
-    try {
-      const body = { model: policy.model, operator: session.name, note: note.value.trim() || undefined };
-      await post(`policies/${encodeURIComponent(policy.id)}/${action.route}`, body);
-      closeDialog();
-    } catch (error) {
-      fill(failure, error.message);
-      submit.disabled = false;
-    }
-    refresh();
-  }
-  const why = element("label", {}, "Why, for its history (optional)", note);
-  const form = element("form", { onsubmit }, element("p", {}, action.effect), summary(policy), why, failure, submit);
-  openDialog(`${action.label}: ${policy.id}`, form);
+  const effect = element("p", {}, `${action.effect(policy, rival)} Every gateway follows within seconds.`);
+  confirmChange({
+    title: `${action.label}: ${policy.id}`,
+    label: action.label,
+    content: [effect, summary(policy), element("label", {}, "Why, for its history (optional)", note)],
+    path: `policies/${encodeURIComponent(policy.id)}/${action.route}`,
+    body: () => ({ model: policy.model, revision: policy.revision, operator: session.name, note: note.value.trim() || undefined }),
+    refresh,
+  });
 }

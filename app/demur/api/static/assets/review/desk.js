@@ -1,6 +1,6 @@
 // The reviewer's desk: claims an item, saves the verdict, and moves on only once the ledger has it.
 
-import { get, post } from "../shared/api.js";
+import { ApiError, get, post } from "../shared/api.js";
 import { byId, fill } from "../shared/dom.js";
 import { duration, probability, shortened } from "../shared/format.js";
 import { clearNotice, showNotice } from "../shared/notice.js";
@@ -10,6 +10,10 @@ import { Sheet } from "./sheet.js";
 
 const model = new URLSearchParams(location.search).get("model") ?? undefined;
 
+const NOTHING_WAITS = "Nothing waits for you. New items will appear here.";
+const ALL_HELD =
+  "All that waits is held by a reviewer, or by a claim whose reply was lost. It will appear here once its lease ends.";
+
 export class Desk {
   #session;
   #sheets = []; // the one on show, then any that was set aside to change a verdict
@@ -17,7 +21,6 @@ export class Desk {
   #saving = false;
   #claiming = false;
   #claimFailed = false;
-  #wasTyping = false;
   #shift = 0; // rises when the desk is cleared, so that a late reply can be told from a timely one
 
   constructor(session) {
@@ -37,7 +40,15 @@ export class Desk {
     if (this.#session.asking) return;
     if (!this.sheet && !this.#claiming) await this.#claim();
     const queue = await get("reviews", { limit: 0, model }).catch(() => null);
-    if (queue) fill(byId("queue"), `${queue.depth} waiting`, queue.depth > 0 && `, oldest ${duration(queue.oldest_age_s)}`);
+    if (!queue) return;
+    fill(byId("queue"), `${queue.depth} waiting`, queue.depth > 0 && `, oldest ${duration(queue.oldest_age_s)}`);
+    fill(byId("empty"), queue.warning ?? (queue.depth ? ALL_HELD : NOTHING_WAITS));
+  }
+
+  /** `label` names the `action`, which would drop what was typed or marked. */
+  unlessWorkIsLost(label, action) {
+    if (!this.#sheets.some((sheet) => sheet.hasWork)) return action();
+    showNotice("What you have typed or marked is not saved.", { "Keep working": () => {}, [`${label} anyway`]: action });
   }
 
   /** `verdict` has `correct` or `gold`, or is null for "can't tell". */
@@ -60,6 +71,7 @@ export class Desk {
     this.#last = null;
     this.#show({ waiting: true });
     fill(byId("queue"));
+    fill(byId("last-text"));
     return leases.releaseAll();
   }
 
@@ -75,6 +87,7 @@ export class Desk {
       this.#show();
     } catch (error) {
       this.#claimFailed = true;
+      if (error.mayPass) error.message += " If an item was handed out, it returns to the queue when its lease ends.";
       this.#session.report(error, () => this.refresh());
     } finally {
       this.#claiming = false;
@@ -88,14 +101,13 @@ export class Desk {
       if (this.#saving) return; // the verdict itself may have closed it
       leases.drop(item);
       if (sheet !== this.sheet) return;
-      showNotice("This item was taken or closed while you were away.", { "Go to the next": () => this.#abandon(sheet) });
+      showNotice("This item was taken or closed while you were away. You can still give your verdict.", this.#wayOn(sheet));
     });
   }
 
   async #save(sheet, verdict, { force = false } = {}) {
     if (this.#saving || sheet !== this.sheet) return;
     const shift = this.#shift;
-    this.#wasTyping = document.activeElement.matches("input, textarea");
     this.#setSaving(true);
     clearNotice();
     try {
@@ -109,16 +121,26 @@ export class Desk {
   }
 
   /** With `force` it replaces somebody else's verdict, and needs no lease. */
-  #send(sheet, verdict, force) {
+  async #send(sheet, verdict, force) {
     const { id, lease } = sheet.item;
     if (verdict === null) return post(`reviews/${id}/skip`, { lease, overrule: sheet.judgedBefore });
-    const faults = verdict.correct === false ? sheet.faults : {};
-    const authority = force ? { reviewer: this.#session.name, overrule: true } : { lease, overrule: sheet.judgedBefore };
-    return post(`decisions/${id}/label`, { ...verdict, ...faults, comment: sheet.comment, ...authority });
+    const details = { ...(verdict.correct === false ? sheet.faults : {}), comment: sheet.comment };
+    const authority = force ? { overrule: true } : { lease, overrule: sheet.judgedBefore };
+    const saved = await post(`decisions/${id}/label`, { ...verdict, ...details, ...authority, reviewer: this.#session.name });
+    // A verdict that agrees with an earlier one changes nothing, so that one's details would stand.
+    const isLost = ([name, mine]) => mine && JSON.stringify(mine) !== JSON.stringify(saved.label[name]);
+    if (!force && saved.question !== null && Object.entries(details).some(isLost)) {
+      throw new ApiError(`${saved.label.given_by} has given the same verdict, with other marks or words. Yours are not saved.`, 409);
+    }
+    return saved;
+  }
+
+  #wayOn(sheet) {
+    return { "Go to the next": () => this.unlessWorkIsLost("Go on", () => this.#abandon(sheet)) };
   }
 
   #offerWaysOn(error, sheet, verdict, force) {
-    const next = { "Go to the next": () => this.#abandon(sheet) };
+    const next = this.#wayOn(sheet);
     if (error.mayPass) {
       sheet.judgedBefore = true; // it may have been saved, and only the reply lost
       const retry = () => this.#save(sheet, verdict, { force });
@@ -165,6 +187,7 @@ export class Desk {
   /** With `waiting`, an empty desk is about to be filled, and says nothing of the queue. */
   #show({ waiting = false } = {}) {
     const { sheet } = this;
+    if (sheet || waiting) fill(byId("empty"), NOTHING_WAITS);
     byId("empty").hidden = waiting || Boolean(sheet);
     byId("item").hidden = !sheet;
     byId("last").hidden = !this.#last;
@@ -175,7 +198,6 @@ export class Desk {
     sheet.exchange.chooseWeakest();
     byId("item").focus({ preventScroll: true });
     scrollTo(0, 0);
-    pause({ afterTyping: this.#wasTyping });
-    this.#wasTyping = false;
+    pause();
   }
 }

@@ -27,14 +27,12 @@ export function hold(item, onLost) {
   }
   drop(item);
   held.set(item.id, { item, timer: setInterval(renew, Math.min(LONGEST_WAIT_MS, (1000 * item.lease_s) / 4)) });
-  remember();
 }
 
 /** Stops renewing, for an item that is closed or no longer this tab's. */
 export function drop(item) {
   clearInterval(held.get(item.id)?.timer);
   held.delete(item.id);
-  remember();
 }
 
 export function release(item) {
@@ -42,25 +40,25 @@ export function release(item) {
   return giveBack(item);
 }
 
-/** Leaves a note of them, as a page that is going can't tell whether its calls arrive. */
+/**
+ * Leaves a note of them, as a page that is going can't tell whether its calls arrive. There is no note before that,
+ * because a duplicate of this tab would get a copy, and give back what is still in use here.
+ */
 export function releaseAll() {
   const items = [...held.values()].map(({ item }) => item);
   const released = Promise.all(items.map(release));
-  remember(items);
+  sessionStorage.setItem(STORED, JSON.stringify(items.map(({ id, lease }) => ({ id, lease }))));
   return released;
 }
 
 /** After a reload: so that the first claim finds the same item free. */
 export function releaseLeftovers() {
-  const leftovers = held.size ? [] : JSON.parse(sessionStorage.getItem(STORED) ?? "[]");
+  const leftovers = JSON.parse(sessionStorage.getItem(STORED) ?? "[]");
+  sessionStorage.removeItem(STORED);
   return Promise.all(leftovers.map(release));
 }
 
 function giveBack({ id, lease }) {
   // A lease that can't be given back lapses.
   return post(`reviews/${id}/release`, { lease }, { keepalive: true }).catch(() => {});
-}
-
-function remember(items = [...held.values()].map(({ item }) => item)) {
-  sessionStorage.setItem(STORED, JSON.stringify(items.map(({ id, lease }) => ({ id, lease }))));
 }

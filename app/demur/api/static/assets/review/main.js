@@ -3,37 +3,46 @@
 import { byId } from "../shared/dom.js";
 import { Session } from "../shared/session.js";
 import { Desk } from "./desk.js";
+import { endTyping, noteTyping, onLetter } from "./keys.js";
 import { inUse, releaseLeftovers } from "./leases.js";
-import { isPaused, prolong } from "./pause.js";
 
 const POLL_MS = 5000;
 
-const session = new Session({ role: "review", nameIsFor: "your verdicts", start: () => desk.refresh(), stop: () => desk.clear() });
+const session = new Session({
+  role: "review",
+  nameIsFor: "your verdicts",
+  start: () => desk.refresh(),
+  stop: () => desk.clear(),
+  beforeLeaving: (leave) => desk.unlessWorkIsLost("Sign out", leave),
+});
 const desk = new Desk(session);
 
 const BUTTONS = {
   right: () => desk.judge({ correct: true }),
   wrong: () => desk.judge({ correct: false }),
-  skip: () => desk.judge(null),
+  skip: () => desk.unlessWorkIsLost("Skip", () => desk.judge(null)),
   reveal: () => desk.sheet?.toggleSignals(),
   undo: () => desk.undo(),
 };
 // A to J are kept for options.
-const KEYS = {
-  Y: BUTTONS.right,
-  N: BUTTONS.wrong,
-  S: BUTTONS.skip,
-  U: BUTTONS.undo,
+const VERDICTS = { Y: BUTTONS.right, N: BUTTONS.wrong, S: BUTTONS.skip, U: BUTTONS.undo };
+const LETTERS = { M: () => desk.sheet?.focusComment(), X: () => desk.sheet?.exchange.toggleWrong() };
+const OTHER_KEYS = {
   "?": BUTTONS.reveal,
-  "/": () => desk.sheet?.focusRightAnswer(),
-  M: () => desk.sheet?.focusComment(),
-  X: () => desk.sheet?.exchange.toggleWrong(),
+  "/": () => {
+    noteTyping("/"); // as in "n/a"
+    desk.sheet?.focusRightAnswer();
+  },
   ARROWRIGHT: () => desk.sheet?.exchange.step(1),
   ARROWLEFT: () => desk.sheet?.exchange.step(-1),
 };
 
 function onKeyInField(event) {
-  if (event.key === "Escape") event.target.blur();
+  noteTyping(event.key);
+  if (event.key === "Escape") {
+    event.target.blur();
+    endTyping();
+  }
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.id === "correction") BUTTONS.wrong();
 }
 
@@ -41,16 +50,17 @@ function onKey(event) {
   if (session.asking || event.isComposing) return;
   if (event.target.matches("input, textarea")) return onKeyInField(event);
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  if (isPaused() && event.key.length === 1) {
-    event.preventDefault();
-    return prolong();
-  }
   const pressed = event.key.toUpperCase();
-  const option = desk.sheet?.options?.withKey(pressed);
-  const action = option ? () => option.click() : KEYS[pressed];
-  if (!action) return;
-  event.preventDefault();
-  if (!event.repeat) action();
+  const isButtonsOwn = pressed === " " && event.target.matches("button, summary, [role=button]");
+  if (isButtonsOwn || !(pressed in OTHER_KEYS || pressed.length === 1)) return;
+  if (pressed !== " ") event.preventDefault();
+  if (event.repeat) return;
+  if (pressed in OTHER_KEYS) return OTHER_KEYS[pressed]();
+  const { sheet } = desk;
+  const option = sheet?.options?.withKey(pressed);
+  const verdict = option ? () => option.click() : VERDICTS[pressed];
+  const onThisItem = verdict && (() => desk.sheet === sheet && verdict());
+  onLetter(pressed, onThisItem ?? LETTERS[pressed], { isVerdict: Boolean(verdict) });
 }
 
 /** A tab that nobody is at takes no item, which would only be kept from others. */
@@ -60,6 +70,7 @@ function poll() {
 
 for (const [id, action] of Object.entries(BUTTONS)) byId(id).onclick = action;
 addEventListener("keydown", onKey);
+addEventListener("pointerdown", endTyping);
 addEventListener("beforeunload", (event) => desk.sheet?.hasWork && event.preventDefault());
 addEventListener("pagehide", () => desk.clear());
 addEventListener("pageshow", (event) => event.persisted && desk.refresh());

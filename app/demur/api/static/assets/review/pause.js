@@ -1,25 +1,17 @@
-// A new item takes no verdict until the keys have been still for a moment. Otherwise a second tap, or the rest of a
-// sentence typed after Enter, would judge it unseen.
+// A new item takes no verdict for a moment. Otherwise a second tap would judge it unseen.
 
-const AFTER_A_KEY_MS = 500;
-const AFTER_TYPING_MS = 1500;
+const PAUSE_MS = 400;
 
 let timer = null;
-let length = AFTER_A_KEY_MS;
 
 export const isPaused = () => timer !== null;
 
-export function pause({ afterTyping = false } = {}) {
-  length = afterTyping ? AFTER_TYPING_MS : AFTER_A_KEY_MS;
-  prolong();
-}
-
-export function prolong() {
+export function pause() {
   clearTimeout(timer);
   timer = setTimeout(() => {
     timer = null;
     showState();
-  }, length);
+  }, PAUSE_MS);
   showState();
 }
 

@@ -10,19 +10,22 @@ export function isLettered(choices = {}) {
   return labels.length > 0 && labels.every((label) => /^[A-Z]$/.test(label));
 }
 
-export function answerView(decision, { asTyped }) {
-  const { answer, answer_text: text, choices = {} } = decision;
+const hasOptions = ({ choices = {} }) => Object.keys(choices).length > 0;
+
+/** The object or array that the whole answer spells, or null. */
+export const structureOf = ({ answer_text: text, parts }) => (parts.some((part) => part.start !== null) ? null : parseStructure(text));
+
+/** Formatting is JSON as fields, and prose as Markdown. That can hide signs that matter, as in `x**2` or `> 5`. */
+export function answerView(decision, { formatted }) {
+  const { answer, answer_text: text, choices } = decision;
   const parts = decision.parts.map((part, number) => ({ ...part, number }));
-  if (Object.keys(choices).length) {
-    return plainText(isLettered(choices) && Object.hasOwn(choices, answer) ? `(${answer}) ${text}` : text);
-  }
+  if (hasOptions(decision)) return plainText(isLettered(choices) && Object.hasOwn(choices, answer) ? `(${answer}) ${text}` : text);
+  const structure = structureOf(decision);
+  if (structure) return formatted ? fields(structure, parts) : plainText(text);
   const sentences = parts.filter((part) => part.start !== null);
-  const structure = !asTyped && !sentences.length && parseStructure(text);
-  if (structure) return fields(structure, parts);
-  const write = marking(text, inUnits(text, sentences), piece);
   const values = parts.filter((part) => part.start === null);
-  const isPlain = asTyped || values.some((part) => part.tool);
-  return [isPlain ? plainText(write(0, text.length)) : markdown(text, write), !asTyped && values.length > 0 && listed(values)];
+  const write = marking(text, inUnits(text, sentences), piece);
+  return [formatted ? markdown(text, write) : plainText(write(0, text.length)), values.length > 0 && listed(values)];
 }
 
 /** The parts that have no offsets: calls and their arguments, and the fields of JSON that stands among prose. */
@@ -33,10 +36,23 @@ function listed(parts) {
 
 function fields(structure, parts) {
   const row = ({ path, pointer, text }) => {
-    const part = parts.find((each) => `${pointer}/`.startsWith(`${each.pointer}/`));
-    return [element("dt", {}, path.join(" › ") || "(all)"), element("dd", {}, plainText(part ? piece(text, part) : text))];
+    const own = parts.filter((each) => `${pointer}/`.startsWith(`${each.pointer}/`));
+    return [element("dt", {}, path.join(" › ") || "(all)"), element("dd", {}, plainText(pieces(text, own)))];
   };
   return element("dl", { className: "facts fields" }, fieldsOf(structure).map(row));
+}
+
+/** A field of several sentences has a part for each, in order. */
+function pieces(text, parts) {
+  if (parts.length === 1) return piece(text, parts[0]);
+  let done = 0;
+  const spans = parts.flatMap((part) => {
+    const start = text.indexOf(part.text, done);
+    if (start < 0) return [];
+    done = start + part.text.length;
+    return [{ ...part, start, end: done }];
+  });
+  return marking(text, spans, piece)(0, text.length);
 }
 
 /** `offset` is where the piece starts in the part's text. */

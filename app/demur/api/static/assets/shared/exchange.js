@@ -1,6 +1,6 @@
 // A question or conversation, its answer and its passages. Choosing a part of the answer shows its evidence.
 
-import { answerView } from "./answer.js";
+import { answerView, structureOf } from "./answer.js";
 import { conversationView } from "./conversation.js";
 import { badge, button, element, fill, folded, plainText, quiet } from "./dom.js";
 import { inWords, percent } from "./format.js";
@@ -24,7 +24,8 @@ export class Exchange {
   #doubtful;
   #passages;
   #chosen = null;
-  #asTyped = false;
+  #isJson;
+  #formatted;
   #asked = element("div");
   #answer = element("div", { className: "answer card" });
   #detail = element("div", { className: "part-detail", ariaLive: "polite" });
@@ -36,6 +37,7 @@ export class Exchange {
   constructor(decision, options) {
     this.#decision = decision;
     this.#options = options;
+    this.#isJson = this.#formatted = Boolean(structureOf(decision));
     this.wrongParts = new Set(options.wrongParts);
     this.#doubtful = options.showDoubts ? doubtfulParts(decision) : [];
     const sources = sourcesOf(decision);
@@ -106,17 +108,18 @@ export class Exchange {
 
   #formatSwitch() {
     if (Object.keys(this.#decision.choices ?? {}).length) return null;
+    const label = () => (this.#formatted ? "Show as typed" : "Show formatted");
     const flip = ({ target }) => {
-      this.#asTyped = !this.#asTyped;
-      target.textContent = this.#asTyped ? "Show formatted" : "Show as typed";
+      this.#formatted = !this.#formatted;
+      target.textContent = label();
       this.#render();
     };
-    return button("Show as typed", flip, { className: "link" });
+    return button(label(), flip, { className: "link" });
   }
 
   #render() {
-    fill(this.#asked, conversationView(this.#decision, { asTyped: this.#asTyped }));
-    fill(this.#answer, answerView(this.#decision, { asTyped: this.#asTyped }));
+    fill(this.#asked, conversationView(this.#decision, { formatted: this.#formatted && !this.#isJson }));
+    fill(this.#answer, answerView(this.#decision, { formatted: this.#formatted }));
     this.#paint();
   }
 

@@ -2,6 +2,9 @@
 
 import { button, byId, element, fill } from "./dom.js";
 
+const footer = document.querySelector("footer");
+new ResizeObserver(() => byId("content").style.setProperty("--footer-height", `${footer.offsetHeight}px`)).observe(footer);
+
 /** `choices` maps each button's label to what it does. */
 export function showNotice(message, choices = {}) {
   const choice = ([label, action]) =>

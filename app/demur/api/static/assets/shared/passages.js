@@ -51,6 +51,6 @@ export class Passages {
     const source = this.#sources.find(({ holds }) => holds(span));
     if (!source) return null;
     const [{ start, end }] = inUnits(source.text, [span]);
-    return element("blockquote", {}, element("cite", {}, source.name), plainText(source.text.slice(start, end)));
+    return element("blockquote", { tabIndex: 0 }, element("cite", {}, source.name), plainText(source.text.slice(start, end)));
   }
 }

@@ -4,6 +4,7 @@ import { key } from "./api.js";
 import { button, byId, element, fill } from "./dom.js";
 import { clearNotice, showNotice } from "./notice.js";
 
+const NAME = "demur-reviewer";
 const NOT_VALID = "That key is not valid.";
 // A browser refuses to send anything else in a header.
 const SENDABLE = /^[\x20-\x7e]+$/;
@@ -14,10 +15,16 @@ export class Session {
   #key = element("input", { id: "key", type: "password", autocomplete: "current-password" });
   #keyField = element("label", { hidden: true });
   #form = byId("sign-in");
+  // Like the key, the name belongs to this tab. A new tab starts with the last one that was given.
+  #givenName = sessionStorage.getItem(NAME) ?? localStorage.getItem(NAME) ?? "";
 
-  /** `page` has the `role` that it needs, `start()`, and perhaps `stop()` and `nameIsFor`, to ask for a name. */
+  /**
+   * `page` has the `role` that it needs and `start()`. It may have `stop()`, `nameIsFor`, to ask for a name, and
+   * `beforeLeaving(leave)`, to ask first.
+   */
   constructor(page) {
     this.#page = page;
+    sessionStorage.setItem(NAME, this.#givenName);
     fill(this.#keyField, `A key with the role “${page.role}”`, this.#key);
     const nameField = page.nameIsFor && element("label", {}, `Your name, to record with ${page.nameIsFor}`, this.#name);
     const submit = element("button", { className: "primary" }, "Sign in");
@@ -30,7 +37,7 @@ export class Session {
   }
 
   get name() {
-    return (this.#page.nameIsFor && localStorage.getItem("demur-reviewer")) || undefined;
+    return (this.#page.nameIsFor && this.#givenName) || undefined;
   }
 
   get asking() {
@@ -49,7 +56,7 @@ export class Session {
   }
 
   #ask({ withKey }) {
-    if (withKey) this.#keyField.hidden = false;
+    if (withKey || !this.asking) this.#keyField.hidden = !withKey;
     if (this.asking) return;
     this.#name.value = this.name ?? "";
     this.#form.hidden = false;
@@ -63,8 +70,10 @@ export class Session {
       showNotice(given ? `${NOT_VALID} It has a character that no key has, such as a curly quote.` : "Give a key.");
       return;
     }
+    const name = this.#name.value.trim();
+    if (this.name && name !== this.name) this.#page.stop?.(); // somebody else does not inherit their work
     if (given) key.set(given);
-    if (this.#page.nameIsFor) localStorage.setItem("demur-reviewer", this.#name.value.trim());
+    this.#rename(name);
     this.#key.value = "";
     this.#form.hidden = true;
     clearNotice();
@@ -78,16 +87,23 @@ export class Session {
     clearNotice();
     const stopped = this.#page.stop?.(); // its calls set off now, while there is still a key
     key.forget();
-    if (this.#page.nameIsFor) localStorage.removeItem("demur-reviewer");
+    this.#rename("");
     this.#name.value = "";
     await stopped;
   }
 
+  #rename(name) {
+    if (!this.#page.nameIsFor) return;
+    this.#givenName = name;
+    for (const storage of [sessionStorage, localStorage]) storage.setItem(NAME, name);
+  }
+
   #render() {
-    const known = this.name || key.get();
-    const offer = known ? "Sign out" : this.#page.nameIsFor && "Give your name";
-    const control = offer && button(offer, () => this.#signOut(), { className: "link" });
-    fill(byId("account"), !this.asking && [this.name && element("bdi", {}, this.name), control]);
+    const link = (label, action) => button(label, action, { className: "link" });
+    const leave = () => this.#signOut();
+    const signOut = link("Sign out", () => (this.#page.beforeLeaving ? this.#page.beforeLeaving(leave) : leave()));
+    const who = this.name ? element("bdi", {}, this.name) : this.#page.nameIsFor && link("Give your name", () => this.#ask({ withKey: false }));
+    fill(byId("account"), !this.asking && [who, (this.name || key.get()) && signOut]);
     byId("content").hidden = this.asking;
     document.body.classList.toggle("signing-in", this.asking);
   }

@@ -3,18 +3,22 @@
 import { parseStructure } from "../shared/json.js";
 
 const SPEAKER = /^(user|assistant|system): */im;
-const LETTER = /^\(?([A-Z])[.):]\s*/i;
+const LABEL = /^\(?([A-Z]|\d+)[.):](?!\d)\s*/i;
+const MOST_LETTERED = 26;
 
 export function requestFrom(fields) {
   const { question, answer, earlier, model, stated_confidence: stated } = fields;
   const passages = fields.passages.split(/\n\s*\n/).filter((passage) => passage.trim());
   const hasOptions = fields.kind === "options";
   const asked = earlier.trim() ? { messages: [...messagesIn(earlier), { role: "user", content: question }] } : { question };
+  const lines = fields.choices.split("\n").map((line) => line.trim()).filter(Boolean);
+  const options = withoutLabels(lines);
+  const pasted = hasOptions && options[lines.indexOf(answer.trim())];
   return {
     ...asked,
-    choices: hasOptions ? optionsIn(fields.choices) : [],
+    choices: hasOptions ? (options.length ? options : undefined) : [],
     context: passages.length ? passages : undefined,
-    answer: answer.trim() ? (!hasOptions && parseStructure(answer)) || answer : undefined,
+    answer: answer.trim() ? pasted || (!hasOptions && parseStructure(answer)) || answer : undefined,
     model: model.trim() || undefined,
     stated_confidence: stated ? Number(stated) : undefined,
   };
@@ -29,6 +33,11 @@ export function taskOf({ question, messages = [{ role: "user", content: question
   };
 }
 
+/** With the letters by which the decision names them. */
+export function optionsOf({ choices }) {
+  return choices.map((text, place) => (choices.length > MOST_LETTERED ? text : `(${String.fromCharCode(65 + place)}) ${text}`));
+}
+
 function messagesIn(text) {
   const [opening, ...rest] = text.split(SPEAKER);
   const messages = [{ role: "user", content: opening.trim() }];
@@ -38,10 +47,8 @@ function messagesIn(text) {
   return messages.filter(({ content }) => content);
 }
 
-/** Lines that are lettered A, B, C… lose their letters, as the service gives its own. */
-function optionsIn(text) {
-  const lines = text.split("\n").map((line) => line.trim()).filter(Boolean);
-  if (!lines.length) return undefined;
-  const lettered = lines.every((line, place) => line.match(LETTER)?.[1].toUpperCase().charCodeAt(0) === 65 + place);
-  return lettered ? lines.map((line) => line.replace(LETTER, "")) : lines;
+/** Lines that count A, B, C… or 1, 2, 3… lose their labels, as the service gives its own. */
+function withoutLabels(lines) {
+  const counts = (line, place) => [String.fromCharCode(65 + place), String(place + 1)].includes(line.match(LABEL)?.[1].toUpperCase());
+  return lines.every(counts) ? lines.map((line) => line.replace(LABEL, "")) : lines;
 }
