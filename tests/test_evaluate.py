@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from demur.config import load_config
 from demur.core.records import by_model
 from demur.fitting import tuning
 from demur.fitting.metrics import measure
@@ -17,7 +18,7 @@ from demur.fitting.sample import Sample
 from demur.fitting.screen import label_of
 from demur.offline.evaluation import Evaluation, Options
 from demur.offline.files.records import parse_record, read_records
-from demur.policies.files import read_policy
+from demur.policies.files import read_files, read_policy
 from demur.signals import registry
 from tests.recordings import make_records, read_lines, write_lines
 from tests.toy_signal import BrevitySignal
@@ -104,10 +105,7 @@ def test_the_papers_own_form(evaluate):
 def test_the_verdict_finds_the_useful_surrogate(evaluate):
     records = [each | {"samples": []} for each in make_records(800)]
     summary = evaluate(records)["main"]
-    assert (summary["verdict"]["surrogates"], summary["verdict"]["gain_interval"][0] > 0) in (
-        (["llama"], True),
-        (["llama", "noise"], True),
-    )
+    assert (summary["verdict"]["surrogates"], summary["verdict"]["gain_interval"][0] > 0) == (["llama"], True)
     assert (
         summary["surrogates"]["llama"]["mixture"]["auroc"] > summary["surrogates"]["noise"]["mixture"]["auroc"] + 0.03
     )
@@ -259,19 +257,20 @@ def with_inverted_noise(record):
     return record | {"surrogates": record["surrogates"] | {"noise": {"A": inverted, "B": 1 - inverted}}}
 
 
-@pytest.mark.parametrize(("change", "row"), [(dict, "stacked"), (with_inverted_noise, "recommended")])
-def test_the_reports_command_makes_the_policy_that_it_measured(evaluate, demur, tmp_path, change, row):
+@pytest.mark.parametrize("change", [dict, with_inverted_noise])
+def test_the_reports_command_makes_the_policy_that_it_measured(evaluate, demur, tmp_path, change):
     name = "it's/gpt-4.1"
     summary = evaluate(list(map(change, make_records(model=name))), "--opinion", "second", "--html", "r.html")[name]
     verdict = summary["verdict"]
-    assert verdict["row"] == row
-    assert verdict["auroc"] == summary["methods"][row]["auroc"]
+    assert verdict["auroc"] == summary["methods"][verdict["row"]]["auroc"]
     _, (command, setting), chart = report_parts(tmp_path / "r.html")
     assert "recommended" in chart
 
     demur(*shlex.split(command)[1:])
     written = tomllib.loads(setting)["models"][name]["policy"]
     policy = read_policy(tmp_path / written).build()
+    (tmp_path / "demur.toml").write_text(setting)
+    assert name in read_files(load_config(tmp_path / "demur.toml"))
     assert policy.method.name == verdict["method"]
     assert policy.threshold == verdict["threshold"]
     assert set(map(label_of, policy.signals)) == set(verdict["signals"])
@@ -281,6 +280,46 @@ def test_the_reports_command_makes_the_policy_that_it_measured(evaluate, demur, 
     assert read_policy(tmp_path / written).threshold == approx(half["threshold"])
     demur("evaluate", tmp_path / "records.jsonl", "--policy", written, "--html", "r.html")
     assert f"you gave: At the threshold {half['threshold']:.4g} it accepts 50" in report_parts(tmp_path / "r.html")[0]
+
+
+def test_a_surrogate_that_adds_nothing_is_not_recommended(evaluate, demur):
+    records = [each | {"samples": [], "surrogates": {"noise": each["surrogates"]["noise"]}} for each in make_records()]
+    assert evaluate(records)["main"]["verdict"]["signals"] == ["linguistic"]
+
+
+def test_a_policy_over_its_limit_fails_a_build(evaluate, demur):
+    evaluate(make_records())
+    demur("fit", "records.jsonl", "--model", "main", "--coverage", 0.9, "--out", "policy.json")
+    demur("evaluate", "records.jsonl", "--policy", "policy.json", "--max-error", 0.9)
+    assert (
+        "over --max-error"
+        in demur("evaluate", "records.jsonl", "--policy", "policy.json", "--max-error", 0.01, status=3).err
+    )
+
+
+def test_thumbs_are_named_as_the_reason_why_nothing_is_certified(demur, tmp_path):
+    records = [each | {"correct": "up" if each["gold"] == "A" else "down"} for each in make_records()]
+    path = write_lines(tmp_path / "records.jsonl", records)
+    printed = demur("fit", path, "--model", "main", "--max-error", 0.2, "--out", "policy.json", status=3).out
+    assert "however many there are" in printed
+    assert "more labels" not in printed
+
+
+def test_the_reports_configuration_serves_its_policy(configure, serve, demur, tmp_path, checker):
+    rows = [
+        {"question": f"When does order {n} come?", "context": f"Order {n} comes in 3 days.", "correct": n % 3 > 0}
+        | {"answer": f"It comes in {3 if n % 3 else 40} days.", "stated_confidence": 0.9 if n % 3 else 0.6}
+        for n in range(100, 160)
+    ]
+    asked = write_lines(tmp_path / "log.jsonl", rows)
+    demur("collect", asked, "--model", "main", "--out", "records.jsonl", "--config", configure(top=checker))
+    demur("evaluate", "records.jsonl", "--surrogate", "llama", "--html", "report.html")
+    _, (command, setting), _ = report_parts(tmp_path / "report.html")
+    demur(*shlex.split(command)[1:])
+    (tmp_path / "deployed.toml").write_text(setting)
+    request = {name: value for name, value in rows[0].items() if name != "correct"}
+    decision = serve(tmp_path / "deployed.toml").call("/score", request | {"model": "main"})
+    assert (decision["policy"], decision["degraded"]) == (read_policy(tmp_path / "policy-main.json").name, [])
 
 
 def test_the_command_reads_the_records_as_they_were_read(demur, tmp_path):

@@ -121,7 +121,7 @@ def test_a_signal_too_inverted_for_a_tier_is_left_out(fit):
 
 def test_selected_labels_never_certify(fit):
     fit([each | {"sampling": "selected"} for each in RECORDS], *CERTIFY, status=3)
-    assert "on the 0 labels held back" in fit.said
+    assert "None of these labels can certify" in fit.said
 
 
 def test_audits_count_up_to_the_first_unanswered(fit):

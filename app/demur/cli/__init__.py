@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from demur.cli import collect, doctor, evaluate, export, fit, policies, score, screen, serve
+from demur.cli import check, collect, doctor, evaluate, export, fit, policies, score, screen, serve
 from demur.cli.common import reporting_errors
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 for command in (
     serve.serve,
+    check.check,
     score.score,
     collect.collect,
     evaluate.evaluate,

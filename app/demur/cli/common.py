@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 import typer
 
 from demur.config import CONFIG_VARIABLE
-from demur.core.errors import ConfigError, DemurError, InputError, NotCertifiedError, PromptTooLongError
+from demur.core.errors import ConfigError, DemurError, GateError, InputError, NotCertifiedError, PromptTooLongError
 from demur.core.methods import Reading
 from demur.runtime import logs
 from demur.runtime.files import writing_whole
@@ -19,6 +19,8 @@ from demur.runtime.files import writing_whole
 if TYPE_CHECKING:
     from demur.offline.files.intake import Intake
     from demur.scoring.scorer import Scorer
+
+_EXIT_CODES = {InputError: 2, PromptTooLongError: 2, ConfigError: 2, NotCertifiedError: 3, GateError: 3}
 
 ConfigOption = Annotated[
     Path | None, typer.Option("--config", envvar=CONFIG_VARIABLE, metavar="FILE", help="A TOML configuration file.")
@@ -65,10 +67,18 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 @contextmanager
 def replacing(path: Path, *, never_over: Iterable[Path | None]) -> Iterator[TextIO]:
     """Write an output file, which is never one of the command's inputs."""
-    if path.exists() and any(each and each.exists() and path.samefile(each) for each in never_over):
-        raise InputError(str(path), "that is a file being read: name another for the output")
+    require_new([path], inputs=list(never_over))
     with writing_whole(path) as file:
         yield file
+
+
+def require_new(outputs: Sequence[Path | None], *, inputs: Sequence[Path | None]) -> None:
+    named = [each for each in outputs if each]
+    for path in named:
+        if path.exists() and any(each and each.exists() and path.samefile(each) for each in inputs):
+            raise InputError(str(path), "that is a file being read: name another for the output")
+    if len({each.resolve() for each in named}) < len(named):
+        raise InputError(str(named[0]), "two outputs have this name: give each its own")
 
 
 @contextmanager
@@ -109,12 +119,12 @@ def _chosen_columns(written: Sequence[str]) -> dict[str, str]:
 
 @contextmanager
 def reporting_errors() -> Iterator[None]:
-    """Exit with 2 for a mistake in the input or configuration, 3 for no certificate, and 1 for any other failure."""
+    """Exit with 2 for a mistake in the input or configuration, 3 for a test not passed, and 1 for other failures."""
     try:
         yield
     except DemurError as error:
         print(f"demur: {error}", file=sys.stderr)
-        sys.exit({InputError: 2, PromptTooLongError: 2, ConfigError: 2, NotCertifiedError: 3}.get(type(error), 1))
+        sys.exit(_EXIT_CODES.get(type(error), 1))
 
 
 def local_scorer(config: Path | None) -> "Scorer":

@@ -24,7 +24,7 @@ from demur.cli.common import (
     replacing,
     taking_in,
 )
-from demur.core.errors import ConfigError, InputError
+from demur.core.errors import ConfigError, GateError, InputError
 from demur.core.records import Record, by_model
 
 if TYPE_CHECKING:
@@ -52,6 +52,9 @@ def evaluate(
     ] = False,
     seed: Annotated[int, typer.Option(min=0, help="Chooses the folds and resamples.")] = 0,
     policy: Annotated[Path | None, typer.Option(help="Also measure this policy from `demur fit`.")] = None,
+    max_error: Annotated[
+        float | None, typer.Option(min=0, max=1, help="Exit with 3 if a greater share of what it accepts is wrong.")
+    ] = None,
     as_json: JsonOption = False,
     html: Annotated[Path | None, typer.Option(help="Write a report here.")] = None,
     questions: Annotated[
@@ -72,6 +75,8 @@ def evaluate(
 
     if alpha is not None and (in_sample or not 0 <= alpha <= 1):
         raise InputError("--alpha", "give a number from 0 to 1, and no --in-sample with it")
+    if max_error is not None and policy is None:
+        raise InputError("--max-error", "it is a limit for a policy: name one with --policy")
     check_opinion_share(opinion_share, opinion)
     surrogates, opinions = tuple(dict.fromkeys(surrogate or ())), tuple(dict.fromkeys(opinion or ()))
     options = Options(surrogates, opinions, reading, alpha, in_sample, mean_over_datasets, seed, opinion_share)
@@ -104,6 +109,16 @@ def evaluate(
         report = _report(evaluations, commands, questions or [])
         with replacing(html, never_over=inputs) as output:
             output.write(report)
+    if max_error is not None:
+        _require_within(max_error, evaluations)
+
+
+def _require_within(max_error: float, evaluations: Mapping[str, "Evaluation"]) -> None:
+    from demur.offline.wording import wrong
+
+    for name, each in evaluations.items():
+        if ((outcome := each.summary["methods"]["policy"])["error"] or 0) > max_error:
+            raise GateError(f"{name}: {wrong(outcome)} of the accepted answers are wrong, which is over --max-error.")
 
 
 def _fit_commands(source: list[str], on_file: list[Record], evaluations: Mapping[str, "Evaluation"]) -> dict[str, str]:
@@ -119,8 +134,8 @@ def _fit_commands(source: list[str], on_file: list[Record], evaluations: Mapping
             notify(
                 f"{model}: there is no policy to fit, as {', '.join(sorted(lacking))} is not a surrogate of its own."
             )
-        else:
-            commands[model] = fit_command(source, model, evaluation.options)
+        elif evaluation.recommendation:
+            commands[model] = fit_command(source, model, evaluation.recommendation.request)
     return commands
 
 

@@ -25,6 +25,7 @@ def fit(
     model: Annotated[str, typer.Option(help="Whose records to fit.")],
     out: Annotated[Path, typer.Option(help="The policy file to write.")],
     surrogate: Annotated[list[str] | None, typer.Option(help="A surrogate to use. Default: all.")] = None,
+    no_surrogate: Annotated[bool, typer.Option("--no-surrogate", help="Use none.")] = False,
     opinion: Annotated[list[str] | None, typer.Option(help="An opinion to use. Default: none.")] = None,
     opinion_share: OpinionShareOption = 1.0,
     max_error: Annotated[float | None, typer.Option(help="The share of accepted answers that may be wrong.")] = None,
@@ -50,10 +51,12 @@ def fit(
             raise InputError(option, "give a share between 0 and 1, such as 0.05 for 5%")
     if max_error and coverage:
         raise InputError("--coverage", "give either this or --max-error")
+    if surrogate and no_surrogate:
+        raise InputError("--no-surrogate", "give either this or --surrogate")
     check_opinion_share(opinion_share, opinion)
     target = Target(max_error, delta) if max_error else None
     surrogates, opinions = tuple(dict.fromkeys(surrogate or ())), tuple(dict.fromkeys(opinion or ()))
-    request = fitting.Request(surrogates, opinions, opinion_share, reading, coverage)
+    request = fitting.Request(surrogates, opinions, opinion_share, reading, coverage, without_surrogates=no_surrogate)
 
     with taking_in([records], column, skip_bad_rows, rejects, out) as intake:
         on_file = read_records(records, notify, intake)

@@ -9,6 +9,7 @@ import numpy as np
 from demur.core.arrays import Floats
 from demur.core.errors import NotCertifiedError
 from demur.core.evidence import Evidence, SignalName, SignalSet
+from demur.core.failures import Cause
 from demur.core.methods import MethodName, Reading
 from demur.core.records import Notify, Record
 from demur.core.stamps import part_behind
@@ -45,6 +46,7 @@ class Request:
     reading: Reading = "answer"
     coverage: float | None = None
     seed: int = 0
+    without_surrogates: bool = False
 
 
 @dataclass(frozen=True)
@@ -93,8 +95,17 @@ def _bound_to(policy: Policy, parts: Split) -> Policy:
 def scores_under(policy: Policy, records: Sequence[Record]) -> Floats:
     """Confidences as the service gives them, with NaN where it would abstain at any threshold.
 
-    An erased audit has no signals left to say whether it would be accepted, so it is taken to be.
+    Where that can't be told, the worst is taken to be so. An erased audit would be accepted. One whose signals were
+    never gathered would be accepted if it is wrong, and not if it is right.
     """
+
+    def is_taken_as_accepted(record: Record) -> bool:
+        evidence = record.evidence
+        if record.correct is False and evidence.failures and evidence.failed_for(Cause.NOT_GATHERED):
+            return any(
+                each and each.cause == Cause.NOT_GATHERED for each in map(evidence.failure_of, policy.due(evidence))
+            )
+        return record.audit == "erased"
 
     def confidence(evidence: Evidence) -> float:
         score = policy.score(evidence)
@@ -103,14 +114,14 @@ def scores_under(policy: Policy, records: Sequence[Record]) -> Floats:
     # Simulations give thousands of records the same few objects, which are scored once.
     distinct = {id(record.evidence): record.evidence for record in records}
     scores = {key: confidence(evidence) for key, evidence in distinct.items()}
-    return np.array([1.0 if record.audit == "erased" else scores[id(record.evidence)] for record in records], float)
+    return np.array([1.0 if is_taken_as_accepted(each) else scores[id(each.evidence)] for each in records], float)
 
 
 def _trusted_signals(sample: Sample, request: Request, notify: Notify) -> SignalSet:
     named = signal_set(surrogates=request.surrogates, opinions=request.opinions)
     # An opinion costs a call to a second model, so it is used only when it is named.
     unasked = sample.signals.without(OPINION.name)
-    if request.surrogates:
+    if request.surrogates or request.without_surrogates:
         unasked = unasked.without(SURROGATE.name)
     # A disputed answer has no stated confidence, yet abstaining on it is no fault of the signal.
     disputed = sum(record.evidence.disputed for record in sample.records)

@@ -94,7 +94,17 @@ class Evaluation:
         options = self.options
         surrogates = tuple(self.surrogates) if options.surrogates else ()
         request = fitting.Request(surrogates, options.opinions, options.opinion_share, options.reading)
-        return recommend(self.sample, request, options.seed, self._fitting_notes.append)
+        return recommend(self.sample, request, self._best_surrogate(), options.seed, self._fitting_notes.append)
+
+    def _best_surrogate(self) -> str | None:
+        """By the figure that the report's table of surrogates shows."""
+
+        def auroc(name: str) -> float:
+            scores = self._measured.get(f"mixture:{name}", self.readings[name])
+            rows = ~np.isnan(scores)
+            return metrics.measure(scores[rows], self.sample.correct[rows], "auroc") if self.sample.can_fit(rows) else 0
+
+        return max(self.surrogates, key=auroc, default=None)
 
     @cached_property
     def recommended_row(self) -> str | None:

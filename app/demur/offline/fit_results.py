@@ -35,6 +35,12 @@ def account(fit: Fit, request: Request, attempt: Attempt | None, target: Target 
         yield f"The threshold {policy.threshold:.4f} accepts about {accepted:.0%} of answers like these."
         yield "Nothing is promised about their errors. --max-error gives a guarantee."
         return
+    if not (fit.parts.typical or fit.parts.certifying):
+        yield (
+            "None of these labels can certify, however many there are: they are not from a random sample, as thumbs "
+            "are not. Have people judge answers that are drawn at random, or leave --max-error out for no promise."
+        )
+        return
     yield from (
         _refusal(attempt.curve, target) if attempt.passed is None else _promise(attempt.curve, attempt.passed, target)
     )
@@ -64,9 +70,10 @@ def _refusal(curve: Curve, target: Target) -> Iterator[str]:
     yield f"No threshold can be certified at {_percent(target.max_error)} error on the {curve.labels} labels held back."
     fewest = fewest_accepted(target.max_error, target.delta)
     if curve.labels and (needed := labels_needed(curve, target)):
-        yield f"About {(needed - curve.labels) / (1 - FITTING_SHARE):,.0f} more labels would probably do."
+        more = (needed - curve.labels) / (1 - FITTING_SHARE)
+        yield f"About {more:,.0f} more labels would probably do, if they are a random sample."
     elif curve.labels < fewest:
-        yield f"It takes at least {fewest - curve.labels:,} more labels, even with none wrong."
+        yield f"It takes at least {fewest - curve.labels:,} more labels from a random sample, even with none wrong."
     else:
         yield (
             "More labels are unlikely to help, as even the surest answers are wrong about that often. "

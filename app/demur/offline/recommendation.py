@@ -1,6 +1,6 @@
 """What to deploy: the policy that `demur fit` would make of some records, and how it does on answers it never saw."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,10 +10,11 @@ from demur.core.evidence import Evidence
 from demur.core.records import Notify
 from demur.fitting import fitting, tuning
 from demur.fitting.logistic import Design
-from demur.fitting.metrics import thresholds_at
+from demur.fitting.metrics import METRICS, bootstrap, interval, thresholds_at
 from demur.fitting.sample import Sample
 from demur.policies.mixture import TIEBREAK_ALPHA, Mixture
 from demur.policies.policy import Policy
+from demur.signals.surrogate.signal import SURROGATE
 
 COVERAGES = (0.25, 0.5, 0.75, 0.9)
 
@@ -22,6 +23,7 @@ COVERAGES = (0.25, 0.5, 0.75, 0.9)
 class Recommendation:
     """`scores` are out of fold. `thresholds` holds the one that `--coverage` would set for each of COVERAGES."""
 
+    request: fitting.Request
     policy: Policy
     scores: Floats
     thresholds: dict[float, float]
@@ -32,8 +34,39 @@ class Recommendation:
         return method.alpha if isinstance(method, Mixture) and method.mixes else None
 
 
-def recommend(sample: Sample, request: fitting.Request, seed: int, notify: Notify) -> Recommendation | None:
-    """`seed` deals the folds that measure the choice. It has no say in the choice itself."""
+def recommend(
+    sample: Sample, request: fitting.Request, best_surrogate: str | None, seed: int, notify: Notify
+) -> Recommendation | None:
+    """The cheapest set-up that is not shown to rank answers worse than all the signals do.
+
+    Each surrogate is a server to run. So it tries none, then only the `best_surrogate`. Named ones are all kept.
+    """
+    fullest = _fitted(sample, request, seed, notify)
+    if fullest is None or request.surrogates or not (used := fullest.policy.signals.sources(SURROGATE.name)):
+        return fullest
+    cheaper = [replace(request, without_surrogates=True)]
+    cheaper += [replace(request, surrogates=(best_surrogate,))] if best_surrogate and len(used) > 1 else []
+    for each in cheaper:
+        found = _fitted(sample, each, seed, lambda _: None)
+        if found and not _is_shown_worse(found.scores, fullest.scores, sample, seed):
+            notify("More surrogates are not shown to rank answers better, so it does without them.")
+            return found
+    return fullest
+
+
+def _is_shown_worse(scores: Floats, others: Floats, sample: Sample, seed: int) -> bool:
+    both = ~np.isnan(scores + others)
+    pair = {"one": np.where(both, scores, np.nan), "other": np.where(both, others, np.nan)}
+    aurocs = {
+        name: each[1:, METRICS.index("auroc")]
+        for name, each in bootstrap(pair, sample.correct, sample.questions, seed).items()
+    }
+    gap = interval(aurocs["one"] - aurocs["other"]) if aurocs else None
+    return gap is None or gap[1] < 0
+
+
+def _fitted(sample: Sample, request: fitting.Request, seed: int, notify: Notify) -> Recommendation | None:
+    """`seed` deals the folds that measure the policy."""
     if not sample.can_fit(np.ones(len(sample), bool)):
         return None
     try:
@@ -44,14 +77,15 @@ def recommend(sample: Sample, request: fitting.Request, seed: int, notify: Notif
     typical = fitting.scores_under(fit.policy, fit.parts.typical or fit.parts.fitting)
     thresholds = thresholds_at(typical, np.array(COVERAGES)).tolist()
     scores = _out_of_fold(sample, fit.policy, request, seed)
-    return Recommendation(fit.policy, scores, dict(zip(COVERAGES, thresholds, strict=True)))
+    return Recommendation(request, fit.policy, scores, dict(zip(COVERAGES, thresholds, strict=True)))
 
 
 def outcome(scores: Floats, correct: Bools, threshold: float) -> dict[str, float | None]:
     """The share of answers that a threshold accepts, and the share of those that are wrong."""
     accepted = scores >= threshold
     error = float(1 - correct[accepted].mean()) if accepted.any() else None
-    return {"threshold": threshold, "coverage": float(accepted.mean()), "error": error}
+    counts = {"answers": len(scores), "accepted": int(accepted.sum()), "wrong": int((accepted & ~correct).sum())}
+    return {"threshold": threshold, "coverage": float(accepted.mean()), "error": error, **counts}
 
 
 def _confidence(policy: Policy, evidence: Evidence) -> float | None:

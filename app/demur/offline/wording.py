@@ -5,7 +5,7 @@ import shlex
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from demur.offline.evaluation import Options
+    from demur.fitting.fitting import Request
 
 HEADINGS = {"auc": "AUC", "auc_randomized": "AUC, randomized", "auroc": "AUROC", "ece": "ECE"}
 
@@ -34,8 +34,8 @@ def recommendation(summary: dict[str, Any]) -> str:
         choice += f", at α = {best['alpha']:g}"
     auroc = f"AUROC {figure(best['auroc'], best['auroc_interval'])}"
     if not beats_chance(best):
-        return f"Deploy nothing yet: `demur fit` picks {choice}, and its {auroc} is not shown to beat chance."
-    sentences = [f"Use {choice}, which `demur fit` picks: {auroc}.", _gain(best), acceptance(best)]
+        return f"Deploy nothing yet: the choice would be {choice}, and its {auroc} is not shown to beat chance."
+    sentences = [f"Use {choice}: {auroc}.", _gain(best), acceptance(best)]
     return " ".join(filter(None, sentences))
 
 
@@ -44,8 +44,16 @@ def beats_chance(verdict: dict[str, Any] | None) -> bool:
 
 
 def acceptance(outcome: dict[str, Any]) -> str:
-    wrong = "" if outcome["error"] is None else f", and {percent(outcome['error'])} of those are wrong"
-    return f"At the threshold {outcome['threshold']:.4g} it accepts {percent(outcome['coverage'])} of answers{wrong}."
+    errors = "" if outcome["error"] is None else f", and {wrong(outcome)} of those are wrong"
+    return f"At the threshold {outcome['threshold']:.4g} it accepts {accepted(outcome)} of answers{errors}."
+
+
+def accepted(outcome: dict[str, Any]) -> str:
+    return f"{percent(outcome['coverage'])} ({outcome['accepted']:,} of {outcome['answers']:,})"
+
+
+def wrong(outcome: dict[str, Any]) -> str:
+    return f"{percent(outcome['error'])} ({outcome['wrong']:,} of {outcome['accepted']:,})"
 
 
 def policy_name(model: str) -> str:
@@ -53,11 +61,13 @@ def policy_name(model: str) -> str:
     return f"policy-{safe}.json"
 
 
-def fit_command(source: list[str], model: str, options: "Options") -> str:
+def fit_command(source: list[str], model: str, options: "Request") -> str:
     """The command that makes the recommended policy. `source` is the records' path, and how to read them."""
     words = ["demur", "fit", *source, "--model", model, "--out", policy_name(model)]
     for surrogate in options.surrogates:
         words += ["--surrogate", surrogate]
+    if options.without_surrogates:
+        words += ["--no-surrogate"]
     for opinion in options.opinions:
         words += ["--opinion", opinion]
     if options.opinion_share < 1:

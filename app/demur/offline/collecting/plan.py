@@ -4,10 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from demur.core import failures
 from demur.core.errors import InputError
 from demur.core.evidence import Evidence, SignalSet
-from demur.core.failures import Cause
 from demur.core.records import Grade, Notify, task_fields
 from demur.core.stamps import Stamp, differences, form_in, with_parsing
 from demur.core.task import Task
@@ -17,9 +15,8 @@ from demur.offline.files.questions import Item
 from demur.offline.files.records import parse_record
 from demur.offline.files.rows import Fields, located
 from demur.offline.files.tasks import task_in
+from demur.offline.running import SETTLED_CAUSES
 from demur.signals.formats import evidence_of, stated_confidence, to_fields
-
-SETTLED_CAUSES = failures.SETTLED_CAUSES | {Cause.LOW_MASS}
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,39 +1,49 @@
 """Question files: a user's own, and the public sets in their publishers' formats."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from demur.cases.golds import grade
+from demur.core.case import Answer
 from demur.core.errors import InputError
 from demur.core.records import Notify, Sampling
 from demur.core.task import LETTERS, Task
 from demur.offline.files import cells, publishers
 from demur.offline.files.intake import Intake, Row
 from demur.offline.files.labels import golds_in, usual_sampling
+from demur.offline.files.logs import exchanges
+from demur.offline.files.logs.exchanges import column_of_passages, from_log, has_no_output
+from demur.offline.files.logs.rows import exchanges_among
 from demur.offline.files.publishers import shuffled as shuffled
 from demur.offline.files.records import read_choices
-from demur.offline.files.rows import Fields, Layout, read_rows
-from demur.offline.files.tasks import answer_in, task_in
+from demur.offline.files.rows import Fields, Layout, each_row, read_rows
+from demur.offline.files.tasks import answer_in, calls_in, task_in
 from demur.replies.text import read_callers_answer
 
+_UNUSED = "unused"
 _FIELDS = {
     *("id", "dataset", "subject", "question", "messages", "choices", "context", "tools"),
-    *("answer", "gold", "correct", "stated_confidence", "sampling"),
+    *("answer", "gold", "correct", "stated_confidence", "sampling", "response_format"),
+    *exchanges.COLUMNS,
+    _UNUSED,
 }
 _OPTION_COLUMN = re.compile(r"(?:(?:option|choice)_?)?(?P<letter>[a-z])|(?:option|choice)_?(?P<number>\d+)")
 _LAYOUT = Layout(
-    required=("question", "messages"),
+    required=("question", "messages", *exchanges.INPUTS),
     knows=lambda name: name in _FIELDS or name in publishers.FIELDS or bool(_OPTION_COLUMN.fullmatch(name)),
     aliases={
         **dict.fromkeys(("correct_answer", "gold_answer", "golds", "gold_answers"), "gold"),
         **publishers.ALIASES,
+        **exchanges.ALIASES,
         "options": "choices",
         "confidence": "stated_confidence",
         "question_id": "id",
         "data_set": "dataset",
     },
     headerless=publishers.mmlu_columns,
+    foreign=exchanges.COLUMNS - {"context"},
 )
 
 
@@ -53,6 +63,15 @@ class Item:
     golds: tuple[str, ...] = ()
     correct: bool | None = None
     sampling: Sampling | None = None
+    with_calls: Answer | None = None
+
+    @property
+    def whole_answer(self) -> Answer:
+        return self.with_calls or Answer(self.answer or "")
+
+    @property
+    def last_asked(self) -> str:
+        return next((each.text for each in reversed(self.task.messages) if each.role == "user"), "")
 
     @property
     def gold(self) -> str | None:
@@ -60,18 +79,65 @@ class Item:
 
 
 def read_questions(path: Path, notify: Notify, intake: Intake | None = None) -> list[Item]:
-    intake = intake or Intake()
-    rows = read_rows(path, _LAYOUT, notify, intake)
-    is_mmlu = "answer" not in intake.columns and publishers.is_hub_mmlu([row.fields for row in rows])
+    return list(each_item([path], notify, intake or Intake()))
+
+
+def each_item(paths: Sequence[Path], notify: Notify, intake: Intake) -> Iterator[Item]:
+    """A whole file is looked at first, to see how it is laid out and labelled."""
+    rows: list[Row] = []
+    usual: dict[str, tuple[str, bool, Sampling | None]] = {}
+    for path in paths:
+        own = read_rows(path, _LAYOUT, notify, intake)
+        is_mmlu = "answer" not in intake.columns and publishers.is_hub_mmlu([row.fields for row in own])
+        if is_mmlu:
+            notify(f"{path} is laid out as MMLU: `answer` is taken as the place of the right option, counted from 0.")
+        usual |= dict.fromkeys((row.place for row in own), (path.stem, is_mmlu, usual_sampling(own, intake, notify)))
+        rows += own
+    for row in exchanges_among(rows, notify, intake):
+        dataset, is_mmlu, sampling = usual[row.place]
+        if item := _read(row, dataset, sampling, intake, is_mmlu=is_mmlu):
+            yield item
+
+
+def each_answer(paths: Sequence[Path], notify: Notify, intake: Intake) -> Iterator[Item]:
+    """The items of a log, one row at a time. Each has its answer."""
+    rows = (row for path in paths for row in each_row(path, _LAYOUT, notify, intake))
+    unanswered, has_thumbs = 0, False
+    for row in exchanges_among(rows, notify, intake):
+        has_thumbs |= cells.is_thumb(row.fields.get("correct"))
+        if has_no_output(row.fields):
+            unanswered += 1
+        elif (item := _read(row, "", None, intake)) and item.answer is None:
+            intake.reject(row, "answer: it is missing. If its column has another name, add --column answer=NAME")
+        elif item:
+            yield item
+    if unanswered:
+        notify(f"{unanswered} rows have an empty output, as where a call has failed, and are left out.")
+    if has_thumbs:
+        notify("The labels are marks such as thumbs. Figures against them say little of the answers that got none.")
+
+
+def _in_own_fields(fields: Fields, intake: Intake, *, is_mmlu: bool) -> Fields:
     if is_mmlu:
-        notify(f"{path} is laid out as MMLU: `answer` is taken as the place of the right option, counted from 0.")
-    sampling = usual_sampling(rows, intake, notify)
-    items = []
-    for row in rows:
-        with intake.checking(row):
-            fields = publishers.from_hub_mmlu(row.fields) if is_mmlu else publishers.from_publisher(row.fields)
-            items.append(_item(row, fields, path.stem, sampling))
-    return items
+        return publishers.from_hub_mmlu(fields)
+    is_a_completion = fields.get("object") == "chat.completion"
+    return from_log(fields if is_a_completion else publishers.from_publisher(fields), intake.columns)
+
+
+def _read(row: Row, dataset: str, sampling: Sampling | None, intake: Intake, *, is_mmlu: bool = False) -> Item | None:
+    """None for a bad row that is skipped. Passages that would be passed over stop the whole file."""
+    item, column = None, None
+    with intake.checking(row):
+        fields = _in_own_fields(row.fields, intake, is_mmlu=is_mmlu)
+        item = _item(row, fields, dataset, sampling)
+        column = column_of_passages(fields, (name for name in fields if name and not _LAYOUT.knows(name)))
+    if column and item and not item.task.options and _UNUSED not in intake.columns:
+        raise InputError(
+            row.place,
+            f"the column {column!r} seems to hold passages, which would go unread. Add --column context={column}, "
+            f"or --column {_UNUSED}={column} if the model was not shown them",
+        )
+    return item
 
 
 def _item(row: Row, fields: Fields, usual_dataset: str, sampling: Sampling | None) -> Item:
@@ -79,8 +145,12 @@ def _item(row: Row, fields: Fields, usual_dataset: str, sampling: Sampling | Non
         return cells.text(name, fields.get(name))
 
     if not (text("question") or fields.get("messages")):
-        raise InputError("question", "it is required: give the question's text, or `messages`")
-    answer, golds = answer_in(fields), golds_in(fields)
+        raise InputError(
+            "question",
+            "it is required: give the question's text or `messages`, or name their column with --column question=NAME",
+        )
+    with_calls, golds = calls_in(fields), golds_in(fields)
+    answer = str(with_calls) if with_calls else answer_in(fields)
     if not golds and (letter := text(publishers.GOLD_LETTER)):
         golds = [f"({letter})"]
     choices = read_choices(fields.get("choices"))
@@ -96,6 +166,7 @@ def _item(row: Row, fields: Fields, usual_dataset: str, sampling: Sampling | Non
         golds=tuple(read_callers_answer(gold, task, "gold") for gold in golds),
         correct=cells.truth("correct", fields.get("correct")),
         sampling="selected" if (text("sampling") or "").lower() == "selected" else sampling,
+        with_calls=with_calls,
     )
     if item.answer is None and (item.stated_confidence is not None or item.correct is not None):
         raise InputError(

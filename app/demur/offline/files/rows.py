@@ -4,11 +4,11 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from itertools import islice
+from functools import lru_cache, partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,9 @@ from demur.core.errors import InputError
 from demur.core.records import Notify
 from demur.core.validation import printable
 from demur.offline.files.intake import Intake, Row
+from demur.offline.files.logs.values import decoded
 from demur.offline.files.workbooks import is_workbook, read_sheets
-from demur.runtime.files import read_text
+from demur.runtime.files import read_lines, read_text
 
 Fields = dict[str, Any]
 
@@ -26,7 +27,7 @@ _MAX_TITLE_ROWS = 30
 _FENCE = re.compile(r"```\w*")
 _MAX_NAMES_SHOWN = 20
 
-csv.field_size_limit(2**20)
+csv.field_size_limit(2**24)
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Layout:
     aliases: Mapping[str, str] = field(default_factory=dict)
     # Names the columns of a file that has no header, or gives None if these rows are no such file.
     headerless: Callable[[list[list[str]]], list[str] | None] = lambda rows: None
+    # Known columns that are other tools' names, and no fields of Demur's.
+    foreign: Collection[str] = ()
     # The field that the user has chosen a column for, by that column's name.
     chosen: Mapping[str, str] = field(default_factory=dict)
 
@@ -48,7 +51,7 @@ class Layout:
         return self.chosen.get(plain) or ("" if usual in self.chosen.values() else usual)
 
     def with_columns(self, columns: Mapping[str, str]) -> "Layout":
-        if unknown := [name for name in columns if not self.knows(self.name(name))]:
+        if unknown := [name for name in columns if not self.knows(self.name(name)) or name in self.foreign]:
             raise InputError("--column", f"there is no field {unknown[0]!r}: write FIELD=COLUMN, as in question=prompt")
         return replace(self, chosen={plain_name(column): self.name(name) for name, column in columns.items()})
 
@@ -60,8 +63,12 @@ class _Header:
 
 
 def read_rows(path: Path, layout: Layout, notify: Notify, intake: Intake) -> list[Row]:
+    return list(each_row(path, layout, notify, intake))
+
+
+def each_row(path: Path, layout: Layout, notify: Notify, intake: Intake) -> Iterator[Row]:
+    """A CSV or JSON Lines file is read as it is needed, so its size does not matter."""
     layout = layout.with_columns(intake.columns)
-    rows: list[Row] = []
     names: dict[str, None] = {}
     for row in _written_rows(path, layout, notify, intake):
         values = row.written | _nested_values(row.written, intake.columns.values())
@@ -69,13 +76,12 @@ def read_rows(path: Path, layout: Layout, notify: Notify, intake: Intake) -> lis
         if differing := _differing(values.items(), layout):
             intake.reject(row, differing)
         else:
-            rows.append(Row(row.place, row.written, {layout.name(name): value for name, value in values.items()}))
+            yield Row(row.place, row.written, {layout.name(name): value for name, value in values.items()})
     for column in intake.columns.values():
         if names and plain_name(column) not in map(plain_name, names):
             raise InputError("--column", f"{path} has no column {column!r}. It has: {_listed(names)}")
     if unused := [name for name in names if name.strip() and not layout.knows(layout.name(name))]:
         notify(f"{path}: fields not used: {_listed(unused)}.")
-    return rows
 
 
 @contextmanager
@@ -115,7 +121,7 @@ def _nested_values(written: Fields, columns: Iterable[str]) -> Fields:
     for column in columns:
         value: Any = written
         for key in column.split("."):
-            if isinstance(value, list):
+            if isinstance(value := decoded(value), list):
                 value = {str(index): item for index, item in enumerate(value)}
             value = value.get(key) if isinstance(value, dict) else None
         if value is not None:
@@ -126,28 +132,59 @@ def _nested_values(written: Fields, columns: Iterable[str]) -> Fields:
 def _written_rows(path: Path, layout: Layout, notify: Notify, intake: Intake) -> Iterator[Row]:
     if is_workbook(path):
         return _workbook_rows(path, layout, notify, intake)
-    text = read_text(path)
-    is_json = path.suffix.lower() not in (".csv", ".tsv") and re.match(r"\s*(\{|\[\s*[{\]])", text)
+    # A pipe can be read only once.
+    lines = partial(read_lines, path) if path.is_file() else partial(io.StringIO, read_text(path))
+    opening = "".join(islice(filter(str.strip, lines()), 2))
+    is_json = path.suffix.lower() not in (".csv", ".tsv") and re.match(r"\s*(\{|\[\s*[{\]])", opening)
     if is_json or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
-        return _json_rows(path, text, intake)
+        return _json_rows(path, lines(), intake)
     for delimiter in DELIMITERS:
-        if header := _find_header(_csv_rows(path, text, delimiter, strict=False), layout):
-            return _table_rows(f"{path}, line", _csv_rows(path, text, delimiter), header, layout, notify, intake)
+        if header := _find_header(_csv_rows(path, lines(), delimiter, strict=False), layout):
+            return _table_rows(f"{path}, line", _csv_rows(path, lines(), delimiter), header, layout, notify, intake)
     raise _no_header(path, layout)
 
 
-def _json_rows(path: Path, text: str, intake: Intake) -> Iterator[Row]:
-    for place, value in _json_values(path, text, intake):
-        if isinstance(value, dict):
-            yield Row(place, value)
+def _json_rows(path: Path, lines: Iterator[str], intake: Intake) -> Iterator[Row]:
+    for line, value in _json_values(path, lines, intake):
+        items = _items_of(value)
+        placed = [(f"line {line}", value)] if items is None else ((f"item {n}", v) for n, v in enumerate(items, 1))
+        for place, each in placed:
+            if isinstance(each, dict):
+                yield Row(f"{path}, {place}", each)
+            else:
+                intake.reject(Row(f"{path}, {place}", {"value": each}), "it should be a JSON object")
+
+
+def _items_of(value: object) -> list[object] | None:
+    """A list stands for its items. So does a page of an API's list, and a test run of DeepEval."""
+    match value:
+        case {"testRunData": dict(run)}:
+            return _items_of(run)
+        case {"testCases": list(single), "conversationalTestCases": list(of_turns)}:
+            return single + of_turns
+        case list(items) | {"testCases": list(items)}:
+            return items
+        case {"data": list(items), "object": "list"} | {"data": list(items), "meta": dict()} | {"runs": list(items)}:
+            return items
+        case _:
+            return None
+
+
+def _json_values(path: Path, lines: Iterator[str], intake: Intake) -> Iterator[tuple[int, object]]:
+    """Each with its line. From the first line that is no whole value, the rest is read at once."""
+    for number, line in enumerate(lines, 1):
+        try:
+            values = [json.loads(line)] if line.strip() else []
+        except (ValueError, RecursionError):
+            yield from _spread_values(path, "".join(chain([line], lines)), number, intake)
         else:
-            intake.reject(Row(place, {"value": value}), "it should be a JSON object")
+            yield from ((number, each) for each in values)
 
 
-def _json_values(path: Path, text: str, intake: Intake) -> Iterator[tuple[str, object]]:
-    """Values one after another, on a line each or spread over several. A list stands for its items."""
+def _spread_values(path: Path, text: str, line: int, intake: Intake) -> Iterator[tuple[int, object]]:
+    """Values one after another, on a line each or spread over several."""
     decoder, rest_of_line = json.JSONDecoder(), re.compile(r"[^\s\ufeff].*")
-    line, counted, end = 1, 0, 0
+    counted, end = 0, 0
     while start := rest_of_line.search(text, end):
         line += text.count("\n", counted, start.start())
         counted = start.start()
@@ -155,12 +192,9 @@ def _json_values(path: Path, text: str, intake: Intake) -> Iterator[tuple[str, o
             value, end = decoder.raw_decode(text, counted)
         except (ValueError, RecursionError) as error:
             row, end = Row(f"{path}, line {line}", {"line": start[0]}), start.end()
-            intake.reject(row, f"the JSON that starts here is not valid ({error})")
-            continue
-        if isinstance(value, list):
-            yield from ((f"{path}, item {number}", item) for number, item in enumerate(value, 1))
+            intake.reject(row, f"the JSON that starts here is not valid ({getattr(error, 'msg', error)})")
         else:
-            yield f"{path}, line {line}", value
+            yield line, value
 
 
 def _workbook_rows(path: Path, layout: Layout, notify: Notify, intake: Intake) -> Iterator[Row]:
@@ -215,9 +249,11 @@ def _no_header(path: Path, layout: Layout) -> InputError:
     )
 
 
-def _csv_rows(path: Path, text: str, delimiter: str, *, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
+def _csv_rows(
+    path: Path, lines: Iterable[str], delimiter: str, *, strict: bool = True
+) -> Iterator[tuple[int, list[str]]]:
     """The line and the cells of each row that holds anything. A table copied from a chat comes between fences."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
     line = 1
     try:
         for cells in reader:

@@ -1,10 +1,8 @@
 """One self-contained HTML report."""
 
 import base64
-import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
 
 import jinja2
 import numpy as np
@@ -12,6 +10,7 @@ import numpy as np
 from demur.core.arrays import Floats
 from demur.fitting.screen import mean_auroc_by_tier, screen_records
 from demur.offline import wording
+from demur.offline.deployment import configuration
 from demur.offline.evaluation import Evaluation, Json
 from demur.offline.report import charts
 
@@ -51,9 +50,15 @@ def render(
         correlations=_across(summaries, lambda surrogate: surrogate["correctness_correlation"]),
         notes=notes,
         commands=commands or {},
-        toml_string=partial(json.dumps, ensure_ascii=False),
+        configurations={model: _configuration(model, evaluations[model]) for model in commands or ()},
         wording=wording,
     )
+
+
+def _configuration(model: str, evaluation: Evaluation) -> str:
+    assert evaluation.recommendation is not None
+    stamp = {key: value for record in evaluation.sample.records for key, value in (record.stamp or {}).items()}
+    return configuration(model, evaluation.recommendation.policy, stamp, wording.policy_name(model))
 
 
 def _charts(evaluation: Evaluation, points: Mapping[str, Floats]) -> list[Chart]:

@@ -1,0 +1,1 @@
+"""Logs as other tools export them: ragas, DeepEval, Langfuse, LangSmith and OpenAI."""
