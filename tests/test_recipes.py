@@ -18,7 +18,7 @@ from tests.gguf_model import write_gguf
 from tests.servers import free_port, running
 from tests.test_protocols import RIGHT, WRONG, Chats, Messages, RawResponses
 
-PAGE = (Path(__file__).parents[1] / "docs" / "recipes.md").read_text()
+PAGE = (Path(__file__).parents[1] / "docs" / "proxy.md").read_text().partition("## Recipes")[2]
 # The model is too small to think of a call without an example.
 CALL = {"id": "1", "type": "function", "function": {"name": "weather", "arguments": '{"city": "Rome"}'}}
 CONVERSATION = [
@@ -71,7 +71,7 @@ def command_for(heading):
     return [python, "-c", code]
 
 
-@pytest.mark.parametrize("heading", re.findall(r"^## (.*)", PAGE, re.MULTILINE))
+@pytest.mark.parametrize("heading", re.findall(r"^### (.*)", PAGE, re.MULTILINE))
 def test_each_recipes_user_sees_the_mended_answer(serve, checker, chat, heading):
     chat.reply = lambda body: verdict(0.9) if asks_a_judge(body) else RIGHT if "did not pass" in str(body) else WRONG
     models = re.search(r"```toml\n(.*?)```", PAGE, re.DOTALL)[1].replace(

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import Gateway, need_program
+from tests.doubles.judge import sure_of_everything
 from tests.servers import free_port, running, wait_until
 from tests.test_cli import DEMUR
 
@@ -40,9 +41,22 @@ def test_the_readmes_first_example_names_the_wrong_sentence_and_its_passage(serv
     printed = json.loads(blocks("README.md", "json")[0])
     assert decision["abstain"]
     assert decision["explanation"] == printed["explanation"]
-    assert decision["parts"][1]["text"] == printed["parts"][1]["text"]
-    assert decision["parts"][1]["evidence"] == printed["parts"][1]["evidence"]
+    assert printed["parts"][1].items() <= decision["parts"][1].items()
     assert gateway.claim()["id"] == decision["id"]
+
+
+@pytest.mark.parametrize("days", [30, 90])
+def test_the_readmes_second_example_needs_only_the_url(serve, chat, monkeypatch, days):
+    monkeypatch.setenv("OPENAI_API_KEY", "a-key")
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{chat.url}/v1")
+    judge = sure_of_everything("You have 30 days to return an item.")
+    chat.reply = lambda body: f"You have {days} days to return an item." if len(body["messages"]) == 2 else judge(body)
+    exec(aimed_at(serve(None), blocks("README.md", "python")[0]), names := {})
+    decision = names["reply"].demur
+    (part,) = decision["parts"]
+    assert decision["abstain"] == (days == 90)
+    assert [part["text"][each["start"] : each["end"]] for each in part.get("marks", ())] == ["90"] * (days == 90)
+    assert part["evidence"][0]["message"] == 0
 
 
 @pytest.fixture
