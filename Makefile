@@ -15,9 +15,11 @@ $(INSTALLED): pyproject.toml constraints.txt
 run: install
 	$(BIN)/demur serve $(ARGS)
 
+# Tests start Demur a hundred times, so it is compiled first. They often wait, so three processes fill two cores.
 test: install
 	$(BIN)/python -m tests.programs
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/python -m compileall -q app workers
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import os
 import ssl
 from collections import Counter
@@ -23,8 +24,21 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 # Every HTTP client loads the root certificates anew, which takes longer than most tests do.
 ssl.create_default_context = cache(ssl.create_default_context)
+# As in `demur serve`: with PyTorch's objects about, collecting garbage at Python's own pace takes much of the time.
+gc.set_threshold(100_000)
 
-SLOW_FILES = {"test_worker", "test_guarantee", "test_reviews", "test_tutorial", "test_openapi", "test_recipes"}
+SLOW_FILES = {
+    "test_embedded",
+    "test_release",
+    "test_checker",
+    "test_worker",
+    "test_guarantee",
+    "test_promise_life",
+    "test_reviews",
+    "test_tutorial",
+    "test_openapi",
+    "test_recipes",
+}
 GASES = {"question": "Which gas do plants take in?", "choices": ["Oxygen", "Nitrogen", "Carbon dioxide", "Helium"]}
 
 

@@ -19,10 +19,10 @@ def free_port():
 
 
 def wait_until(condition, seconds=120):
-    give_up = time.monotonic() + seconds
+    give_up, pause = time.monotonic() + seconds, 0.005
     while not (result := condition()):
         assert time.monotonic() < give_up, "gave up waiting"
-        time.sleep(0.01)
+        time.sleep(pause := min(1.3 * pause, 0.2))
     return result
 
 

@@ -49,6 +49,8 @@ class Service:
     def signal(self, number):
         """Signal the server and the processes that it has started."""
         os.kill(self.process.pid, signal.SIGSTOP)  # so that it starts no more meanwhile
+        state = ["ps", "-o", "stat=", "-p", str(self.process.pid)]
+        wait_until(lambda: subprocess.run(state, capture_output=True).stdout.strip()[:1] in (b"T", b"Z", b""))
         children = subprocess.run(["pgrep", "-P", str(self.process.pid)], capture_output=True).stdout.split()
         for pid in (*map(int, children), self.process.pid):
             with suppress(ProcessLookupError):
