@@ -25,15 +25,8 @@ def check_json(case: Case) -> Iterator[Finding]:
     for place, part in enumerate(case.parts):
         if tools and part.tool and part.pointer is None and part.tool not in tools:
             yield Finding("wrong_action", place, f"No tool is called {part.tool!r}; {suggest(part.tool, tools)}")
-    deadline = time.thread_time() + _BUDGET_S
-    for each in case.json:
-        subject = f"The call to {each.tool}" if each.tool else "The reply"
-        schema = case.task.schema if each.tool is None else tools[each.tool].parameters if each.tool in tools else None
-        if each.fault:
-            yield Finding("malformed", _place_of(case, each, None), f"{subject} is malformed: {each.fault}.")
-        elif schema and (misfit := _misfit(each.value, schema, deadline)):
-            pointer, reason = misfit
-            yield Finding("malformed", _place_of(case, each, pointer), f"{subject} does not fit its schema: {reason}.")
+    if case.json:
+        yield from _check_documents(case)
     is_only_json = case.answer.text.lstrip().startswith(("{", "[")) and any(each.tool is None for each in case.json)
     if (
         case.task.schema
@@ -41,6 +34,19 @@ def check_json(case: Case) -> Iterator[Finding]:
         and not (is_only_json or case.answer.calls or case.answer.alongside)
     ):
         yield Finding("malformed", None, "The reply is not the JSON that its `response_format` asks for.")
+
+
+def _check_documents(case: Case) -> Iterator[Finding]:
+    schemas = {None: case.task.schema} | {tool.name: tool.parameters for tool in case.task.tools}
+    deadline = time.thread_time() + _BUDGET_S
+    for each in case.json:
+        subject = f"The call to {each.tool}" if each.tool else "The reply"
+        schema = schemas.get(each.tool)
+        if each.fault:
+            yield Finding("malformed", _place_of(case, each, None), f"{subject} is malformed: {each.fault}.")
+        elif schema and (misfit := _misfit(each.value, schema, deadline)):
+            pointer, reason = misfit
+            yield Finding("malformed", _place_of(case, each, pointer), f"{subject} does not fit its schema: {reason}.")
 
 
 def _place_of(case: Case, document: Json, pointer: str | None) -> int | None:
