@@ -50,6 +50,16 @@ def test_with_no_file_the_wrong_sentence_is_named_and_no_surrogate_is_loaded(ser
     assert not score(gateway, answer=RIGHT)["abstain"]
 
 
+def test_the_explanation_quotes_the_sentence_that_says_otherwise(checked):
+    decision = score(
+        checked,
+        question="When will order 1 arrive?",
+        context=["Order 1 left our warehouse today. It will arrive in 3 days."],
+        answer="Order 1 will arrive in 8 days.",
+    )
+    assert decision["explanation"].endswith('They say "It will arrive in 3 days."')
+
+
 def test_a_high_stated_confidence_does_not_outvote_a_contradiction(checked):
     decision = score(checked, answer=WRONG, stated_confidence=1, model="main")
     assert decision["method"] == "grounding+judge"

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from demur.cases.words import words_of
 from demur.core.case import Case, Part
 from demur.core.decision import Guarantee, NoGuarantee
 from demur.core.evidence import Evidence
@@ -83,7 +84,8 @@ def _of_the_checker(case: Case, ruling: Ruling) -> Iterator[Finding]:
     for rank, (place, score) in enumerate(sorted(scored, key=lambda each: each[1].confidence or 0.0)):
         cited = _cite(case.parts[place])
         if score.contradicted:
-            yield Finding("contradicted", place, f"The {sources} contradict {cited} They say {_evidence(case, score)}")
+            said = _closest_evidence(case, case.parts[place], score)
+            yield Finding("contradicted", place, f"The {sources} contradict {cited} They say {said}")
         elif case.checking != "support":
             continue
         elif (score.confidence or 0.0) < _EVEN_ODDS:
@@ -96,9 +98,11 @@ def _sources(case: Case) -> str:
     return "passages" if case.task.passages else "sources"
 
 
-def _evidence(case: Case, score: PartScore) -> str:
-    place, start, end = score.evidence[0]
-    return _quoted(case.sources[place].text[start:end])
+def _closest_evidence(case: Case, part: Part, score: PartScore) -> str:
+    """The best match may only name the subject. What says otherwise is worded most like the part."""
+    words = set(words_of(part.claim or part.text))
+    texts = [case.sources[place].text[start:end] for place, start, end in score.evidence]
+    return _quoted(max(texts, key=lambda text: len(words.intersection(words_of(text)))))
 
 
 def _cite(part: Part) -> str:
