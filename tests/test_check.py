@@ -48,12 +48,14 @@ def test_it_sums_up_and_writes_a_page_and_a_decision_a_line(check, tmp_path):
     assert "<mark>40</mark>" in page
     assert "<mark>Order 104 will arrive in 3 days.</mark>" in page
     assert "<script>" not in page
+    assert "log.jsonl, line 5" in page
+    assert str(tmp_path) not in page
     assert sorted(each.name for each in tmp_path.iterdir()) == ["demur.toml", "log.jsonl", "out.jsonl", "page.html"]
 
 
 def test_labels_add_the_auroc_and_thresholds(check):
     printed = check([each | {"correct": "40" not in each["response"]} for each in rows(8)]).out
-    assert "AUROC: 1.000" in printed
+    assert "AUROC: 1.000 on 8 labelled answers" in printed
     assert "as decided  6 of 6, 100% (61% to 100%)  0 of 2, 0% (0% to 66%)" in printed
 
 

@@ -137,11 +137,14 @@ def _print(summary: "Summary", gates: Sequence[str], written: Sequence[Path]) ->
         print()
         print_table(["finding", "answers"], summary.findings.most_common())
     if summary.worst:
-        print("\nThe least trusted:")
+        print("\nThe least trusted, each after its confidence:")
     for each in summary.worst:
         print(f"  {each.confidence:.2f}  {each.place}: {_one_line(each.explanation)}")
     if thresholds := summary.thresholds:
-        print(f"\nAUROC: {summary.auroc or 'it takes both right and wrong answers'}. Brackets hold 95% intervals.")
+        print(f"\nAUROC: {summary.auroc or 'it takes both right and wrong answers'}.")
+        print(
+            "That is the chance that a right answer has more confidence than a wrong one. Brackets hold 95% intervals."
+        )
         print_table(["threshold", "right answers accepted", "wrong answers accepted"], thresholds)
     for line in (*gates, *(f"Wrote {each}." for each in written)):
         print(line)

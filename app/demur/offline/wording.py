@@ -13,7 +13,8 @@ HEADINGS = {"auc": "AUC", "auc_randomized": "AUC, randomized", "auroc": "AUROC",
 def figure(value: float | None, interval: tuple[float | None, float | None] | None = None) -> str:
     if value is None:
         return "–"
-    if interval is None or interval[0] is None:
+    # Resamples that all agree, as a few answers' do, prove no certainty.
+    if interval is None or interval[0] is None or interval[0] == interval[1]:
         return _short(value, 3)
     return f"{_short(value, 3)} ({', '.join(_short(bound or 0.0, 2) for bound in interval)})"
 

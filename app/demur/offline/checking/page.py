@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import NamedTuple
 
 import jinja2
@@ -56,7 +57,7 @@ class DoubtedAnswer:
         judged = [place for place, part in enumerate(parts) if part.confidence is not None]
         weakest = sorted(judged, key=lambda place: parts[place].confidence or 0.0)[:1]
         return cls(
-            item.row.place,
+            PurePath(item.row.place).name,  # the page is sent on, and its folders are nobody's business
             asked if len(asked) <= _MOST_QUESTION_CHARS else f"…{asked[-_MOST_QUESTION_CHARS:]}",
             decision.answer_text,
             item.correct,

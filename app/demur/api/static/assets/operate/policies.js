@@ -50,10 +50,14 @@ export function policiesView(policies, page) {
 
 const servedBy = ({ model, segment }) => (segment === null ? model : `${model} (${segment})`);
 
+function accepts(traffic, look) {
+  if (traffic.audits) return `${traffic.accepted} of ${traffic.audits} audits`;
+  return look?.accepted_share == null ? "–" : percent(look.accepted_share);
+}
+
 function row(policy, rival, page) {
   const { guarantee, traffic, look } = policy;
   const name = `${policy.model}-${policy.id}`;
-  const accepts = traffic.audits ? traffic.accepted / traffic.audits : (look?.accepted_share ?? null);
   const offer = (action) => button(action.label, () => confirm(action, policy, rival, page), { id: `${action.route}-${name}` });
   const offers = ACTIONS.filter((action) => action.applies(policy)).map(offer);
   return [
@@ -61,7 +65,7 @@ function row(policy, rival, page) {
     servedBy(policy),
     badge(policy.state, TONES[policy.state]),
     guarantee ? `at most ${percent(guarantee.max_error)} wrong` : "none",
-    accepts === null ? "–" : percent(accepts),
+    accepts(traffic, look),
     traffic.judged ? `${traffic.wrong} of ${traffic.judged} accepted` : "–",
     moment(policy.created_at),
     offers.length > 0 && element("div", { className: "offers" }, offers),
