@@ -208,7 +208,7 @@ def _summary(promise: Promise, history: History, policy: StoredPolicy | None) ->
 
 def _seen(promise: Promise) -> str:
     if not promise.watched:
-        return "No accepted answer has been audited since it was made."
+        return "No accepted answer has been audited since the promise was made."
     return f"Audits since have found {promise.watched_wrong:,} wrong in {promise.watched:,} accepted."
 
 

@@ -18,6 +18,7 @@ export function openDialog(title, content, { wide = false } = {}) {
 
 /** Asks before a change. `body()` is what to send to `path`, and `refresh()` is called whatever comes of it. */
 export function confirmChange({ title, label, content, path, body, refresh }) {
+  const opener = document.activeElement.id;
   const failure = element("p", { className: "failure", role: "alert" });
   const submit = element("button", { className: "primary" }, label);
   async function onsubmit(event) {
@@ -25,12 +26,15 @@ export function confirmChange({ title, label, content, path, body, refresh }) {
     submit.disabled = true;
     try {
       await post(path, body());
-      closeDialog();
     } catch (error) {
       fill(failure, error.message);
       submit.disabled = error.status === 409;
+      refresh();
+      return;
     }
-    refresh();
+    await refresh(); // until then, the buttons behind the dialog belong to the old state
+    closeDialog();
+    if (opener) byId(opener)?.focus();
   }
   openDialog(title, element("form", { onsubmit }, content, failure, submit));
 }
