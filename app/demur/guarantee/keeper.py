@@ -135,7 +135,9 @@ class Keeper:
         failing = failing_judges(self._database.read(audits.records, latest))
         if failing != self._database.read(setups.distrusted, history.model, history.stamp):
             logger.warning(
-                "Judges of %s that fail the screen: %s.", history.model, ", ".join(map(str, failing)) or "none"
+                "Judges that the audits of %s show to be unreliable, and that its default policies leave out: %s.",
+                history.model,
+                ", ".join(map(str, failing)) or "none",
             )
             self._database.write(setups.note_distrusted, history.model, history.stamp, failing)
         self._screened_on[history.model] = latest

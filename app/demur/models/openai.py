@@ -28,17 +28,20 @@ BROKEN_OFF = re.compile(r"abort|error|cancel|fail|timeout|interrupt|insufficient
 _SMALLEST_CONTEXT = 256
 
 
-class _Message(BaseModel):
+class ReplyMessage(BaseModel):
     content: str | list[dict[str, Any]] | None = None
     refusal: str | None = None
-    reasoning: object = None
-    reasoning_content: object = None
 
     @property
     def text(self) -> str:
         if isinstance(self.content, list):
             return "".join(str(part.get("text", "")) for part in self.content if part.get("type") == "text")
         return self.content or ""
+
+
+class _Message(ReplyMessage):
+    reasoning: object = None
+    reasoning_content: object = None
 
     @property
     def may_be_thinking(self) -> bool:

@@ -1,12 +1,12 @@
 """A Chat Completions reply, whether it comes whole or in chunks."""
 
 from collections.abc import Collection, Iterable
-from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from demur.api.proxy.events import Document, Event, parse_object
 from demur.api.proxy.replies import CallSoFar, Choice, Reply, objects_in
+from demur.models.openai import ReplyMessage
 
 _DONE = b"data: [DONE]\n\n"
 _ENVELOPE = ("id", "object", "created", "model", "system_fingerprint")
@@ -25,19 +25,11 @@ class _ToolCall(BaseModel):
     custom: _Function | None = None
 
 
-class _Message(BaseModel):
-    content: str | list[dict[str, Any]] | None = None
+class _Message(ReplyMessage):
     tool_calls: list[_ToolCall] | None = None
     function_call: _Function | None = None
-    refusal: str | None = None
     audio: object = None
     images: object = None
-
-    @property
-    def text(self) -> str:
-        if isinstance(self.content, list):
-            return "".join(str(part.get("text", "")) for part in self.content if part.get("type") == "text")
-        return self.content or ""
 
     @property
     def has_unseen_content(self) -> bool:

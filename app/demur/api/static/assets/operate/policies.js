@@ -51,7 +51,7 @@ export function policiesView(policies, page) {
 const servedBy = ({ model, segment }) => (segment === null ? model : `${model} (${segment})`);
 
 function accepts(traffic, look) {
-  if (traffic.audits) return `${traffic.accepted} of ${traffic.audits} audits`;
+  if (traffic.audits) return `${traffic.accepted} of ${count(traffic.audits, "audit")}`;
   return look?.accepted_share == null ? "–" : percent(look.accepted_share);
 }
 
