@@ -81,6 +81,22 @@ def test_arithmetic_is_done_again(judged, calculation):
     assert judged()(reply, "For 8 users you would pay $225 a month.")["abstain"]
 
 
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        ("You have 90 days to return an item.", {"quotes": [RETURNS], "calculation": "30 * 3"}),
+        ("You have 60 days to return an item.", {"quotes": [RETURNS], "calculation": "30 * 2"}),
+        ("You have 45 days to return an item.", {"quotes": [RETURNS, "The warranty lasts 45 days"]}),
+        ("You have 45 days to return an item.", {"quotes": ["The warranty lasts 45 days"]}),
+        ("For 8 users you would pay $280 a month.", {"quotes": [PLAN], "calculation": "8 * 35"}),
+        ("Gift wrapping is free.", {"verdict": "no_claim"}),
+    ],
+)
+def test_a_careless_judge_clears_nothing_with_other_figures(judged, answer, said):
+    context = [PLAN, RETURNS, "The warranty lasts 45 days."]
+    assert judged()(verdict({"verdict": "supported"} | said), answer, context=context)["abstain"]
+
+
 def test_a_pleasantry_is_cleared_but_not_a_figure_that_hides_in_one(judged):
     score, reply = judged(), verdict(("supported", RETURNS), ("no_claim",))
     assert not score(reply, f"{RETURNS} Happy shopping, and mind the puddles!")["abstain"]
@@ -257,7 +273,9 @@ def test_figures_are_compared_by_value(said, stated, holds):
 
 @given(st.integers(1, 10**6), st.integers(1, 999), st.sampled_from("+-*/"))
 def test_a_calculation_gives_what_python_does(one, other, sign):
-    assert work_out(f"${one:,} {sign} {other} = 7", Values(str(one))) == [pytest.approx(eval(f"{one}{sign}{other}"))]
+    assert work_out(f"${one:,} {sign} {other} = 7", Values(f"{one}; {other}")) == [
+        pytest.approx(eval(f"{one}{sign}{other}"))
+    ]
 
 
 @given(st.lists(st.sampled_from(["Größe", "30", "3", "days", "返品", "ﬁle"]), min_size=1, max_size=8), st.data())

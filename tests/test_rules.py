@@ -150,3 +150,77 @@ def test_a_broken_rule_stops_an_answer_at_any_threshold(start, checker):
     request = {"question": "Leave?", "context": NAMED, "answer": f"{LEAVE} [5]", "threshold": 0}
     decision = start(top=checker).call("/score", request)
     assert (decision["abstain"], decision["confidence"], decision["parts"][0]["confidence"]) == (True, 0, 0)
+
+
+@pytest.mark.parametrize("citation", ["[7-9]", "【7†source】", "[Quelle 7]", "[doc7]"])
+def test_a_source_that_does_not_exist_is_noticed_in_any_style(citation):
+    assert set(kinds(question="Leave?", context=[LEAVE, SICK], answer=f"{LEAVE} {citation}")) == {"wrong_citation"}
+
+
+def test_a_tools_numbered_results_bound_the_citations():
+    messages = [user("Leave?"), {"role": "tool", "content": f"[1] {LEAVE}\n[2] {SICK}"}]
+    assert [kinds(messages=messages, answer=f"{LEAVE} [{each}]") for each in (1, 7)] == [[], ["wrong_citation"]]
+
+
+def test_an_image_excuses_no_citation():
+    messages = [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "data:image/png;base64,AA"}}]}]
+    assert kinds(messages=messages, context=[LEAVE], answer=f"{LEAVE} [7]") == ["wrong_citation"]
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        f"[Source 1] {SICK}\n[Source 2] {LEAVE}\n\nLeave?",
+        f"Rule 1: Be brief.\nRule 2: Cite.\n\nDocument 1: {SICK}\nDocument 2: {LEAVE}\n\nLeave?",
+        f'<doc id="1" page="2">{SICK}</doc>\n<doc id="2" page="1">{LEAVE}</doc>\nLeave?',
+    ],
+)
+def test_other_numbers_in_a_prompt_name_no_source(prompt):
+    found = [kinds(messages=[user(prompt)], answer=f"{LEAVE} [{number}]") for number in (2, 1)]
+    assert found == [[], ["wrong_citation"]]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "The allowances are [25, 30] days.",
+        "It is in days[0].",
+        "Click [Request Leave] to begin.",
+        "Best regards, [Your Name]",
+        f"{LEAVE} [Leave policy, Allowance]",
+        f"{LEAVE} [1-2]",
+        "See https://hr.example.com/leave?utm_source=chat.",
+    ],
+)
+def test_ordinary_answers_break_no_rule(answer):
+    assert kinds(question="Leave?", context=NAMED, answer=answer) == []
+
+
+def test_passages_with_large_ids_are_cited_by_their_order_too():
+    context = [{"id": 4711, "text": LEAVE}, {"id": 4712, "text": SICK}]
+    found = [kinds(question="Leave?", context=context, answer=f"{LEAVE} [{number}]") for number in (1, 2)]
+    assert found == [[], ["wrong_citation"]]
+
+
+@pytest.mark.parametrize(
+    ("source", "right", "wrong"),
+    [
+        (
+            "请访问https://acme.cn/returns办理。",
+            "请访问https://acme.cn/returns了解。",
+            "请访问https://acme.cn/back了解。",
+        ),
+        ("订单A-1042已发货。", "您的订单A-1042在路上。", "您的订单A-1024在路上。"),
+        ("邮箱是help@acme.cn。", "请写信给help@acme.cn。", "请写信给hilfe@acme.cn。"),
+        (json.dumps("https://acme.de/München"), "See https://acme.de/M%C3%BCnchen.", "See https://acme.de/Münster."),
+        ("Call 415-555-0132.", "Call (415) 555-0132, any time.", "Call 212-555-0132, any time."),
+        ("See https://acme.com/start.", "Go to acme.com/start.", "Go to acme-returns.com/start."),
+        (
+            "It is 9F1C2B7E-AAAA-4BBB-8CCC-0123456789AB.",
+            "Use 9f1c2b7e-aaaa-4bbb-8ccc-0123456789ab, in #FFA500.",
+            "Use 3fa85f64-5717-4562-b3fc-2c963f66afa6.",
+        ),
+    ],
+)
+def test_literals_are_found_however_they_are_written(source, right, wrong):
+    assert [kinds(question="?", context=[source], answer=each) for each in (right, wrong)] == [[], ["unsupported"]]

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from demur.cases.pointers import WORD_FOR_SOURCES
 from demur.core.case import Source
 
 FILE_NAME = r"[\w./\\-]{1,200}\.(?:pdf|md|mdx|txt|docx?|html?|csv|xlsx?|pptx?|rst|json)"
@@ -17,7 +18,11 @@ _BRACKETED = re.compile(
 _CODE = re.compile(r"`[^`]*`")
 _POINTER = re.compile(r"(?:sources?|refs?|references?|citations?):\s*", re.IGNORECASE)
 _NUMBERS = re.compile(r"(?P<word>[^\W\d]{1,20} ?)?\^?\d{1,3}(?:(?:[,;] ?| (?:and|&) )(?:[^\W\d]{1,20} )?\d{1,3})*")
-_WORD_FOR_A_SOURCE = re.compile(r"(?:passage|source|doc|document|chunk|context)s? ?", re.IGNORECASE)
+_WORD_FOR_A_SOURCE = re.compile(rf"(?:doc|{WORD_FOR_SOURCES})[^\W\d]{{0,4}} ?", re.IGNORECASE)
+_RANGE = re.compile(r"\b(\d\d?) ?[-–] ?(\d\d?)\b")
+_BEFORE_A_VALUE = re.compile(r"(?:\b(?:is|are|was|were|be)|=) *$")
+_GOES_ON = re.compile(r" [a-z]")
+_PLACEHOLDER = re.compile(r"\b(?:your|insert|name|date)\b", re.IGNORECASE)
 _FILE = re.compile(rf"{FILE_NAME}\b", re.IGNORECASE)
 _AUTHOR_AND_YEAR = re.compile(r"[A-Z][^\d,]{1,40},? (?:19|20)\d\d")
 _ACCORDING_TO = re.compile(r"(?:According to|Per) (?P<name>[^,]{1,80}), ")
@@ -32,8 +37,9 @@ class Names:
         for place, source in enumerate(sources):
             for name in source.names:
                 self._places[_key(name)].add(place)
-        # Callers who give no numbers mean the order of the passages.
-        if not any(name.isdigit() for name in self._places):
+        # Callers who give no small numbers mean the order of the passages.
+        passages = sum(source.place == "context" for source in sources)
+        if not any(str(number) in self._places for number in range(passages + 1)):
             for place, source in enumerate(sources):
                 if source.place == "context" and source.text.strip():
                     self._places[str(place + 1)].add(place)
@@ -63,7 +69,7 @@ class Names:
         code = "".join(_CODE.findall(written))
 
         def take(found: re.Match[str]) -> str:
-            if found[0].strip() in code:
+            if found[0].strip() in code or self._is_data(found):
                 return found[0]
             inside = found["square"] or found["wide"] or found["round"]
             cited = self._cited(inside.strip(), is_square=not found["round"])
@@ -73,6 +79,14 @@ class Names:
         rest = _BRACKETED.sub(take, sentence)
         is_reference = bool(citations) and bool(self.places_of(rest.strip(" .:-")) or _POINTER.fullmatch(rest))
         return "" if is_reference else rest, tuple(citations)
+
+    def _is_data(self, found: re.Match[str]) -> bool:
+        """As in `items[0]`, "Click [Start Return] to begin" or "The ports are [80, 443]"."""
+        inside, sentence = found["square"] or "", found.string
+        is_a_button = inside.replace(" ", "").isalpha() and _GOES_ON.match(sentence, found.end())
+        if (inside == "0" or is_a_button) and not self.places_of(inside):
+            return True
+        return bool(inside and _BEFORE_A_VALUE.search(sentence, max(found.start() - 8, 0), found.start()))
 
     def _named_in_prose(self, words: str) -> str | None:
         """Prose has "Abara (2020)" for the source "Abara, 2020"."""
@@ -85,10 +99,13 @@ class Names:
         if self.places_of(inside) and not inside.isdigit():
             # In round brackets, a bare title is more often an aside.
             return (inside,) if is_square or not inside.replace(" ", "").isalpha() else ()
-        if numbers := _NUMBERS.fullmatch(inside):
+        if numbers := _NUMBERS.fullmatch(_RANGE.sub(_listed, inside.partition("†")[0])):
             word = numbers["word"]
             if _WORD_FOR_A_SOURCE.fullmatch(word) if word else is_square:
-                return tuple(re.findall(r"\d+", inside))
+                return tuple(re.findall(r"\d+", numbers[0]))
+        title, _, section = inside.partition(", ")
+        if is_square and self.places_of(title) and section.replace(" ", "").isalpha() and not self.places_of(section):
+            return (title,)
         for listed in (re.split(r"; ?", inside), re.split(r"[,;] ?", inside)):
             if all(self._is_a_name(each, is_square=is_square) for each in listed):
                 return tuple(listed)
@@ -98,8 +115,13 @@ class Names:
         """Whether it looks like one, be there such a source or not."""
         if _FILE.fullmatch(_LOCATOR.sub("", words)) or (self._have_authors and _AUTHOR_AND_YEAR.fullmatch(words)):
             return True
-        looks_like_a_title = self._have_titles and words[:1].isupper() and not words.endswith(".")
+        is_a_phrase = words[:1].isupper() and not words.endswith(".") and not _PLACEHOLDER.search(words)
+        looks_like_a_title = self._have_titles and (is_a_phrase or bool(self.places_of(words)))
         return is_square and (_shape(_key(words)) in self._shapes or looks_like_a_title)
+
+
+def _listed(numbers: re.Match[str]) -> str:
+    return ", ".join(map(str, range(int(numbers[1]), int(numbers[2]) + 1))) or numbers[0]
 
 
 def _key(name: str) -> str:

@@ -19,7 +19,7 @@ MAX_PARTS = 200
 _MAX_TITLE_WORDS = 8
 _MAX_FRAGMENT_WORDS = 6
 _NO_VALUE = {"", "n/a", "null", "unknown", "not specified", "not stated", "not provided", "not mentioned"}
-_END_OF_THINKING = re.compile(r"</(?:think|thinking|reasoning)>")
+_THINKING_TAG = re.compile(r"<(?P<closes>/?)(?:think|thinking|reasoning)>")
 # Models often put JSON in a Markdown code block, with a sentence before or after it.
 _FENCED_JSON = re.compile(r"```(?:json)?\s*+(?P<content>[{\[].*?)```", re.DOTALL | re.IGNORECASE)
 _FOOTNOTES_FIRST = re.compile(r"(?:\[\^?\d{1,3}\] ?)+")
@@ -47,14 +47,13 @@ class _Splitter:
         if (fields := self._read(text)) is not None:
             yield from fields
             return
-        # Thinking is not the answer, unless it is all that there is.
-        start = max((mark.end() for mark in _END_OF_THINKING.finditer(text.rstrip()[:-1])), default=0)
-        fence = _FENCED_JSON.search(text, start)
-        if (fields := self._read(fence["content"] if fence else text[start:])) is None:
-            yield from self._sentences(text, start, len(text))
+        text = _without_thinking(text)
+        fence = _FENCED_JSON.search(text)
+        if (fields := self._read(fence["content"] if fence else text)) is None:
+            yield from self._sentences_of(text)
             return
         if fence:
-            yield from self._sentences(text, start, fence.start(), is_followed=True)
+            yield from self._sentences(text, 0, fence.start(), is_followed=True)
         yield from fields
         if fence:
             yield from self._sentences(text, fence.end(), len(text))
@@ -128,6 +127,24 @@ class _Splitter:
             part = Part(written, *offsets, claim=claim, asserted=claim or "", citations=citations)
             parts.append(replace(part, is_code=is_code, is_aside=aside))
         return parts
+
+
+def _without_thinking(text: str) -> str:
+    """Thinking is not the answer, unless it is all that there is. Blank lines take its place, so that offsets hold.
+
+    Some models' templates open the first tag, so that the reply only closes it.
+    """
+    kept = ""
+    opened_at: int | None = 0
+    for number, tag in enumerate(_THINKING_TAG.finditer(text)):
+        if not tag["closes"]:
+            opened_at = tag.start() if number == 0 or opened_at is None else opened_at
+        else:
+            start = tag.start() if opened_at is None else opened_at
+            kept += text[len(kept) : start] + "\n" * (tag.end() - start)
+            opened_at = None
+    kept += text[len(kept) :]
+    return kept if kept.strip() else text
 
 
 def _claim(sentence: Sentence) -> str | None:

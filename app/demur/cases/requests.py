@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from demur.cases.citations import Names
-from demur.cases.instructions import points_to_sources
 from demur.cases.options import label_options, read_task
 from demur.cases.parts import MAX_PARTS, split_answer
-from demur.cases.relevance import draws_on, holds_values
+from demur.cases.relevance import has_context
 from demur.cases.sources import read_sources
 from demur.cases.statements import with_question
 from demur.core.case import Answer, Call, Case, Checking, Part, Source
@@ -62,16 +61,17 @@ def read_case(task: Task, answer: Answer, origin: Origin, grounded: Grounded = "
     own_words = (each.text.strip() for each in reversed(sources) if each.kind == "user")
     case = Case(task, answer, Form(origin, kind_of(task)), next(own_words, ""), sources)
     case = _with_parts(case, answer)
-    has_context = _has_context(case)
+    is_given_context = has_context(case)
     extras: dict[Extra, object] = {
         "chat": task.history,
-        "context": has_context,
+        "context": is_given_context,
         "json": case.json and not answer.calls,
         "call": answer.calls,
         "images": task.images,
     }
     form = replace(case.form, extras=frozenset(name for name, has in extras.items() if has))
-    return _within_the_limit(replace(case, form=form, checking=_checking(case, grounded, has_context=has_context)))
+    checking = _checking(case, grounded, is_given_context=is_given_context)
+    return _within_the_limit(replace(case, form=form, checking=checking))
 
 
 def with_answer(case: Case, answer: Answer) -> Case:
@@ -105,27 +105,12 @@ def kind_of(task: Task) -> Kind:
     return "options" if task.lettered else "classes" if task.options else "free_text"
 
 
-def _has_context(case: Case) -> bool:
-    """What was fetched for this very turn is one. Anything else is, if the answer draws on it."""
-    task = case.task
-    last_turn = max((place for place, each in enumerate(task.messages) if each.role == "user"), default=0)
-    if task.passages or any(each.role == "tool" for each in task.messages[last_turn:]):
-        return True
-    if task.options:  # an exam's question may tell a long story, which is not there to be repeated
-        return draws_on([each for each in case.documents if not each.is_from_user], case.question, case.parts)
-    if any(points_to_sources(each.text) for each in case.sources if each.kind == "instruction"):
-        return True
-    if case.json:  # the text to extract from may be all that the user said
-        return holds_values([each for each in case.sources if each.kind != "instruction"], case.parts)
-    return bool(case.parts or not case.answer.text) and draws_on(case.documents, case.question, case.parts)
-
-
-def _checking(case: Case, grounded: Grounded, *, has_context: bool) -> Checking:
+def _checking(case: Case, grounded: Grounded, *, is_given_context: bool) -> Checking:
     if grounded != "auto":
         return "support" if grounded == "always" else "nothing"
     if case.task.options:  # a class, say, is right without being stated anywhere
-        return "contradiction" if has_context else "nothing"
-    if (has_context or case.answer.calls) and not case.task.images:
+        return "contradiction" if is_given_context else "nothing"
+    if (is_given_context or case.answer.calls) and not case.task.images:
         return "support"
     return "contradiction" if any(map(_can_contradict, case.sources)) else "nothing"
 

@@ -8,7 +8,8 @@ from itertools import pairwise
 
 from demur.cases.citations import FILE_NAME
 from demur.cases.instructions import find_instructions
-from demur.cases.questions import find_own_words
+from demur.cases.pointers import HEADING, WORD_FOR_SOURCES
+from demur.cases.questions import could_be_material, find_own_words
 from demur.core.case import Source
 from demur.core.task import Message, Task
 
@@ -21,10 +22,13 @@ _DIVIDER = re.compile(
 )
 _ATTRIBUTE = re.compile(r"""(\w{1,40})=(?:"([^"]*)"|'([^']*)'|(\w+))""")
 _NUMBERED = re.compile(
-    r"^[ \t#*]*+(?:(?P<word>[^\W\d]{1,20}+) ?)?"
-    r"(?:\[(?P<bracketed>\d{1,4})\]:?|(?(word)#?(?P<bare>\d{1,4}) ?(?::|\r?$)|(?!)))",
+    r"^[ \t#*]*+(?:\[?(?P<word>[^\W\d]{1,20}+) ?)?"
+    r"(?:\[(?P<bracketed>\d{1,4})\]:?|(?(word)#?(?P<bare>\d{1,4}) ?(?::|\]:?|\r?$)|(?!)))",
     re.MULTILINE,
 )
+_NUMBERS_A_SOURCE = re.compile(WORD_FOR_SOURCES, re.IGNORECASE)
+_NO_NAME = re.compile(r"page|line|score|year|size", re.IGNORECASE)
+_ASKS_FOR_A_SUMMARY = re.compile(r"[^\n]{0,100}?\b(?:summari[sz]e|zusammen|r[ée]sume|riassum)", re.IGNORECASE)
 _FILE_LINE = re.compile(rf"^[\w ]{{1,24}}: ?(?P<name>https?://\S+|{FILE_NAME})[ \t\r]*$", re.MULTILINE)
 _TITLE_LINE = re.compile(r"^(?:#{1,6} |[\w ]{1,24}: )(?P<name>[^\n]{1,100}?)[ \t\r]*$", re.MULTILINE)
 _JSON_START = re.compile(r'(?:^[ \t]*+|(?<=: ))(?=\{\s*+"|\[\s*+[{"])', re.MULTILINE)
@@ -41,14 +45,26 @@ def read_sources(task: Task) -> tuple[Source, ...]:
             sources.append(Source(message.text, passage=len(sources), message=place))
     for place, message in enumerate(task.messages):
         if message.role not in ("tool", "assistant"):
-            sources += (each for each in _pieces(message, place) if any(map(str.isalnum, each.text)))
+            pieces = _pieces(message, place, has_own_words=message.role == "user" and not _is_material(task, place))
+            sources += (each for each in pieces if any(map(str.isalnum, each.text)))
     return tuple(sources)
 
 
-def _pieces(message: Message, place: int) -> Iterator[Source]:
+def _is_material(task: Task, place: int) -> bool:
+    """A text to summarise, or passages that are sent ahead of their question."""
+    first, message = task.messages[0], task.messages[place]
+    if not could_be_material(message.text):
+        return False
+    is_sent_ahead = any(each.role == "user" for each in task.messages[place + 1 : place + 2])
+    if is_sent_ahead and HEADING.match(message.text):
+        return True
+    return first.role == "system" and _ASKS_FOR_A_SUMMARY.match(first.text) is not None
+
+
+def _pieces(message: Message, place: int, *, has_own_words: bool) -> Iterator[Source]:
     whole = Source(message.text, message=place, is_from_user=message.role == "user")
     around = [whole]
-    if message.role == "user":
+    if has_own_words:
         start, end = find_own_words(message.text)
         yield replace(_within(whole, start, end), kind="user")
         around = [_within(whole, 0, start), _within(whole, end, len(whole.text))]
@@ -74,7 +90,8 @@ def _between_dividers(source: Source) -> Iterator[Source]:
             return
         start = divider.end()
         if attributes := _ATTRIBUTE.findall(divider["attributes"] or ""):
-            opened, opened_by = {key: "".join(value) for key, *value in attributes}, divider["tag"]
+            opened = {key: "".join(value) for key, *value in attributes if not _NO_NAME.match(key)}
+            opened_by = divider["tag"]
         elif divider[0] == f"</{opened_by}>":
             opened = {}
 
@@ -90,9 +107,11 @@ def _under_heads(source: Source) -> Iterator[Source]:
 
 
 def _running_numbers(text: str) -> Sequence[re.Match[str]]:
-    """Those in the style of the first. The steps inside a passage may be numbered too."""
+    """Those in the style of the first, or of the first that says what it is. Rules and steps are numbered too."""
     heads = list(_NUMBERED.finditer(text))
-    style = heads and (heads[0]["word"], heads[0]["bare"] is None)
+    telling = [head for head in heads if not head["word"] or _NUMBERS_A_SOURCE.match(head["word"])]
+    first = next(iter(telling or heads), None)
+    style = first and (first["word"], first["bare"] is None)
     return [head for head in heads if (head["word"], head["bare"] is None) == style]
 
 

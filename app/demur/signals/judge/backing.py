@@ -7,24 +7,29 @@ part, and not to say the same with a word or a figure changed.
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
 
 from demur.cases.comparing import StatedValues
 from demur.cases.measures import currencies_in
+from demur.cases.prose import read_sentences
 from demur.cases.values import Value, figures_in, values_in
 from demur.cases.words import NEGATION, content_of, names_of, terms_of
 from demur.core.case import Case, Part
 from demur.core.findings import Backing, PartScore, Span
 from demur.replies.verdicts import PartVerdict
+from demur.signals.grounding.languages import ENGLISH, are_different, languages_of
 from demur.signals.judge.figures import Values, work_out
 from demur.signals.judge.quotes import Quotable
 
 _MAX_QUOTES = 12
 # With this share of a part's words, a quotation is the part's own source, and any difference is a change.
 _SAME_SENTENCE = 0.6
+_FEWEST_WORDS_OF_A_SENTENCE = 3
 _STEM_LETTERS = 5  # the stemmer knows only English
 # Formulas need these, and no source states them.
 _CONSTANTS = "0; 1; 2; 100; 365"
+_PERSONAL = re.compile(r"!|\b(?:I|me|please|sorry|passages?|context|documents?|sources?|information)\b", re.IGNORECASE)
 _REST_OF_SENTENCE = re.compile(r"[^.!?？\n]*")
 
 
@@ -43,7 +48,7 @@ def score_parts(case: Case, verdicts: Sequence[PartVerdict]) -> tuple[PartScore,
         if verdict is None or _is_against(verdict) or scores[place].backing or part.tool not in borne_out:
             continue
         # Likewise a formula, say, in an answer whose facts were found in the sources.
-        if part.tool or (verdict.verdict == "general_knowledge" and sources.says_nothing_new(part)):
+        if part.tool or (verdict.verdict in ("general_knowledge", "no_claim") and sources.says_nothing_new(part)):
             scores[place] = replace(scores[place], backing="quoted")
     return tuple(scores)
 
@@ -60,6 +65,7 @@ class _Sources:
         self._quotable = Quotable(case.sources)
         self._text = "\n".join(text for source in case.sources for text in (source.text, *source.names))
         self._stated = Values(f"{self._text}\n{_CONSTANTS}")
+        self._operands = Values(self._text)
         self._from_users = Values(" ; ".join([_CONSTANTS, *(s.text for s in case.sources if s.kind == "user")]))
         self._worked = Values()
         documents = {place for place, source in enumerate(case.sources) if source.kind == "document"}
@@ -71,7 +77,7 @@ class _Sources:
         backing: Backing | None = None
         if verdict.verdict == "supported":
             backing = self._backing(part, spans, verdict.calculation or "")
-        elif verdict.verdict == "no_claim" and self.says_nothing_new(part):
+        elif verdict.verdict == "no_claim" and self.says_nothing_new(part) and _could_be_manners(part):
             backing = "quoted"
         return PartScore(verdict.confidence, verdict.verdict == "contradicted", tuple(spans), backing)
 
@@ -88,8 +94,9 @@ class _Sources:
         return source.kind == "user" and rest is not None and source.text[rest.end() :].startswith(("?", "？"))
 
     def _backing(self, part: Part, spans: Sequence[Span], calculation: str) -> Backing | None:
-        results = work_out(calculation, self._stated)
+        results = work_out(calculation, self._operands)
         self._worked.add(results)
+        self._operands.add(results)
         figures = list(figures_in(part.asserted))
         is_worked = any(self._worked.hold(figure, worked=True) for figure in figures)
         quotes = [self._case.sources[place].text[start:end] for place, start, end in spans]
@@ -106,9 +113,26 @@ class _Sources:
             return None
         from_documents = any(place in self._believed for place, _, _ in spans)
         is_anchored = is_worked or ((from_documents or part.start is None) and len(unquoted) < max(len(figures), 1))
-        if is_anchored and all(map(self._from_users.hold, unquoted)) and (figures or _is_stated(part, quoted)):
-            return "exact"
-        return "quoted"
+        is_exact = is_anchored and all(map(self._from_users.hold, unquoted)) and (figures or _is_stated(part, quoted))
+        return "exact" if is_exact and not self._is_stated_otherwise(part, figures, is_worked=is_worked) else "quoted"
+
+    def _is_stated_otherwise(self, part: Part, figures: Sequence[Value], *, is_worked: bool) -> bool:
+        """Whether the documents have this very sentence with another figure. No other quotation makes up for that."""
+        said = set(content_of(part.asserted))
+        if not figures or len(said) < _FEWEST_WORDS_OF_A_SENTENCE:
+            return False
+        shares = [len(said & words) / max(len(said), len(words)) for _, words in self._sentences]
+        best = max(shares, default=0.0)
+        if best < (1 if is_worked else _SAME_SENTENCE):
+            return False
+        closest = " ; ".join(text for (text, _), share in zip(self._sentences, shares, strict=True) if share == best)
+        has_another = not all(map(Values(part.asserted).hold, figures_in(closest)))
+        return has_another and not all(map(Values(closest).hold, figures))
+
+    @cached_property
+    def _sentences(self) -> list[tuple[str, set[str]]]:
+        texts = (each.plain for place in self._believed for each in read_sentences(self._case.sources[place].text))
+        return [(text, set(content_of(text))) for text in texts]
 
     def _is_given(self, figure: Value, quoted: Values) -> bool:
         return quoted.hold(figure) or self._worked.hold(figure, worked=True)
@@ -117,11 +141,26 @@ class _Sources:
         return all(self._is_given(figure, self._stated) for figure in figures_in(part.asserted))
 
 
+def _could_be_manners(part: Part) -> bool:
+    """Manners and refusals are spoken by someone, to someone. Demur can tell that in English only."""
+    if not part.plainly_claims or part.start is None or _PERSONAL.search(part.asserted):
+        return True
+    return languages_of(part.asserted) not in (ENGLISH, ()) or not part.asserted.isascii()
+
+
 def _bears_on(part: Part, quoted: str, figures: Sequence[Value]) -> bool:
     """A field's value may be a judgement, and words in two languages can't be compared. Other parts share one."""
-    if part.start is None or figures or not part.asserted or not (part.asserted + quoted).isascii():
+    if part.start is None or figures or not part.asserted:
         return True
-    return bool(terms_of(f"{part.claim} {part.background}") & terms_of(quoted))
+    said, found = (
+        {term[:_STEM_LETTERS] for term in terms_of(each)} for each in (f"{part.claim} {part.background}", quoted)
+    )
+    return bool(said & found) or _may_be_translated(part.asserted, quoted)
+
+
+def _may_be_translated(said: str, quoted: str) -> bool:
+    one, other = languages_of(said), languages_of(quoted)
+    return are_different(one, other) if one and other else not (said + quoted).isascii()
 
 
 def _is_stated(part: Part, quoted: str) -> bool:

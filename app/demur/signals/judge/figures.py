@@ -23,6 +23,9 @@ _OPERATIONS: dict[type, Callable[[float, float], float]] = {
     ast.Div: operator.truediv,
     ast.Pow: math.pow,
 }
+# The count of a mean, or the years of a rate of growth.
+_SMALL_DIVISOR = re.compile(r"(?:/|÷|\*\*|\^) *\d\b(?![.,]\d)")
+_OPERANDS_APART = str.maketrans(dict.fromkeys("+-−*×x/÷^()", " ; "))
 _AS_PYTHON = str.maketrans({"×": "*", "x": "*", "÷": "/", "−": "-", "^": "**", "%": "/100"} | dict.fromkeys(",$€£", ""))
 
 
@@ -48,16 +51,26 @@ class Values:
         return False
 
 
+# Formulas, and the units of time, need these.
+_CONSTANTS = Values("0; 1; 2; 7; 12; 24; 52; 60; 100; 365; 1000; 1000000")
+
+
 def work_out(calculation: str, known: Values) -> list[float]:
-    """The result of each step. A sum that can't be read, or starts from no known value, gives none."""
+    """The result of each step. A sum gives none if it can't be read, or if it has a number from nowhere."""
     results: list[float] = []
-    for line in re.split(r"[;\n]", calculation[:_MAX_CALCULATION_CHARS]):
-        for side in line.split("="):
+    worked = Values()
+
+    def is_known(figure: Value) -> bool:
+        return known.hold(figure) or worked.hold(figure, worked=True)
+
+    for side in re.split(r"[;\n=]", calculation[:_MAX_CALCULATION_CHARS]):
+        figures = list(figures_in(_SMALL_DIVISOR.sub(" ; ", side).translate(_OPERANDS_APART)))
+        if any(map(is_known, figures)) and all(is_known(each) or _CONSTANTS.hold(each) for each in figures):
             steps: list[float] = []
-            if results or any(map(known.hold, figures_in(side))):
-                with suppress(ValueError, SyntaxError, ArithmeticError, RecursionError, MemoryError):
-                    _evaluate(ast.parse(side.translate(_AS_PYTHON).strip(), mode="eval").body, steps)
-                    results += filter(math.isfinite, steps)
+            with suppress(ValueError, SyntaxError, ArithmeticError, RecursionError, MemoryError):
+                _evaluate(ast.parse(side.translate(_AS_PYTHON).strip(), mode="eval").body, steps)
+                results += filter(math.isfinite, steps)
+                worked.add(filter(math.isfinite, steps))
     return results
 
 

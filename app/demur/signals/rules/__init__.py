@@ -13,6 +13,9 @@ def broken_rules(case: Case) -> tuple[Finding, ...]:
     if case.answer.is_cut:  # whatever else is broken may be so only for that
         return (CUT_SHORT,)
     findings = list(check_json(case))
+    # A link may be in an image, which the rules can't read. A source to cite can't.
+    if case.checking == "support" or (case.checking == "contradiction" and "context" in case.form.extras):
+        findings += check_citations(case)
     if case.checking == "support":
-        findings += (*check_citations(case), *check_literals(case))
+        findings += check_literals(case)
     return tuple(findings)

@@ -47,7 +47,9 @@ def _could_exist(citation: str, case: Case, names: Names) -> bool:
     if not citation.isdigit():
         name = re.split(r",? (?:p\.?|pp\.|page) ", citation)[0].casefold()
         return any(name in source.text.casefold() for source in case.documents)
-    if any(source.place == "tools" or f"[{citation}]" in source.text for source in case.documents):
+    if any(f"[{citation}]" in source.text for source in case.documents):
         return True
+    if results := [source.text for source in case.documents if source.place == "tools"]:
+        return not all("[1]" in each for each in results)
     paragraphs = sum(len(source.text.strip().splitlines()) for source in case.documents)
     return not names.have_numbers and int(citation) <= paragraphs

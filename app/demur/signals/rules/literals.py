@@ -5,20 +5,32 @@ import re
 from collections.abc import Iterator
 from dataclasses import asdict
 from functools import cache
+from urllib.parse import unquote
 
 from demur.core.case import Case, Part
 from demur.core.findings import Finding
 
-_LINK = re.compile(r"(?:https?://(?:www\.)?|\bwww\.)(?P<core>[^\s<>\"'`()\[\]{}|#*，。）]+)", re.IGNORECASE)
-_ADDRESS = re.compile(r"(?<![\w.+-])(?P<core>[a-z0-9][a-z0-9._+-]*+@[a-z0-9-]++(?:\.[a-z0-9-]++)++)", re.IGNORECASE)
-_PHONE = re.compile(
-    r"(?<![\w.,$€£-])(?:\+\d{1,3}[ -]?\(?\d+\)?|\(\d{3,5}\)|0\d{2,4}|\d{3}(?=-))[ -]\d{3,4}[ -]?\d{4}(?![\d,-])"
+# Chinese, Japanese, Korean and Thai go on after a link with no space between.
+_LINK = re.compile(
+    r"(?:https?://(?:www\.)?|\bwww\.|(?<![\w@./-])(?=(?:[a-z0-9-]{1,63}+\.){1,4}(?:com|org|net|io)/))"
+    r"(?P<core>[^\s<>\"'`()\[\]{}|#*\u0e00-\u0e7f\u3000-\ud7af\uff00-\uffef]+)",
+    re.IGNORECASE,
 )
-_WORD = re.compile(r"(?<![\w@./-])[A-Za-z][A-Za-z0-9]*+(?:[-_][A-Za-z0-9]++)*+(?![@/])")
+_ADDRESS = re.compile(
+    r"(?<![\w.+-])(?P<core>[a-z0-9][a-z0-9._+-]*+@[a-z0-9-]++(?:\.[a-z0-9-]++)++)", re.IGNORECASE | re.ASCII
+)
+_PHONE = re.compile(
+    r"(?<![\w.,$€£-])(?:\+\d{1,3}[ -]?\(?\d+\)?|\(\d{3,5}\)|0\d{2,4}|\d{3}(?=-))[ -]\d{3,4}[ -]?\d{4}(?![\d-]|,\d)"
+)
+_WORD = re.compile(r"(?<![A-Za-z0-9_À-ɏ@./-])[A-Za-z][A-Za-z0-9]*+(?:[-_][A-Za-z0-9]++)*+(?![@/])")
 _CODE = re.compile(r"(?=.*\d)(?=.*[A-Z])[A-Z0-9]{6,}")
 _YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
 _AMOUNT = re.compile(r"(?:USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|[AC][UA]D|Rs)\d+[A-Za-z]{0,2}")
-_PHONE_DIGITS = 7  # a country's code may be written in several ways
+_TRACKING = re.compile(r"[?&]utm_.*")
+_UUID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", re.IGNORECASE)
+_COLOUR = re.compile(r"#[0-9A-Fa-f]{6}\b")
+_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
+_PHONE_DIGITS = 9  # a country's code may be written in several ways
 _BETWEEN = r"[\W_]{0,2}"
 _MAX_FINDINGS = 10
 
@@ -29,16 +41,22 @@ def check_literals(case: Case) -> Iterator[Finding]:
         return
     shown = [text for source in case.sources for text in (source.text, *source.names)]
     shown.append(json.dumps([list(map(asdict, case.task.tools)), case.task.schema]))
-    text = re.sub(r"\\[nrt]", " ", "\n".join(shown)).replace("\\/", "/").replace("&amp;", "&").casefold()
+    text = _unescaped("\n".join(shown))
 
     @cache
     def occurs(pattern: str) -> bool:
         starts = (found.start() for found in re.finditer(pattern, text))
-        return any(start == 0 or text[start].isdigit() or not text[start - 1].isalnum() for start in starts)
+        return any(text[start].isdigit() or not re.match("[a-z0-9]", text[start - 1 : start]) for start in starts)
 
     missing = (each for each in wanted if not occurs(each[-1]))
     for _, (place, noun, written, _) in zip(range(_MAX_FINDINGS), missing, strict=False):
         yield Finding("unsupported", place, f'The {noun} "{written}" is in none of the sources.')
+
+
+def _unescaped(text: str) -> str:
+    """Without the escapes of JSON, HTML and URLs."""
+    text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), re.sub(r"\\[nrt]", " ", text))
+    return unquote(text.replace("\\/", "/").replace("&amp;", "&")).casefold()
 
 
 def _literals(part: Part) -> Iterator[tuple[str, str, str]]:
@@ -47,11 +65,16 @@ def _literals(part: Part) -> Iterator[tuple[str, str, str]]:
         return
     for noun, pattern in (("link", _LINK), ("address", _ADDRESS)):
         for found in pattern.finditer(part.text):
-            core = found["core"].rstrip(".,;:!?/_\\").casefold()
+            core = _unescaped(_TRACKING.sub("", found["core"]).rstrip(".,;:!?/_\\"))
             yield noun, found[0].rstrip(".,;:!?"), re.escape(core) + r"(?![a-z0-9]|[.-][a-z0-9])"
     if part.is_code:
         return
-    rest = _ADDRESS.sub(" ", _LINK.sub(" ", part.asserted if part.start is not None else part.text))
+    rest = part.asserted if part.start is not None else part.text
+    for pattern in (_LINK, _ADDRESS, _COLOUR):
+        rest = pattern.sub(" ", rest)
+    for found in _UUID.finditer(rest):
+        yield "identifier", found[0], found[0].lower()
+    rest = _UUID.sub(" ", rest)
     for found in _PHONE.finditer(rest):
         yield "phone number", found[0], _BETWEEN.join(re.findall(r"\d", found[0])[-_PHONE_DIGITS:])
     is_a_code = part.pointer is not None and _CODE.fullmatch(rest) and not _YEAR.search(rest)
