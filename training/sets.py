@@ -28,8 +28,8 @@ _WRITTEN = Path(__file__).with_name("written")
 _MARKED = re.compile("⟦(?P<contradicted>[^⟧]*)⟧|⟪(?P<unsupported>[^⟫]*)⟫")
 _QUOTATION = re.compile('["“]([^"“”]{6,200})["”]')
 # Reading an answer takes over a second, so the largest sets are sampled.
-_CURRENT_ANSWERS = {"qa": 160, "summary": 160, "data2txt": 100}
-_CURRENT_SENTENCES = 700
+_CURRENT_ANSWERS = 1200
+_MORE_WRONG_ANSWERS = 480
 _MAX_ANSWER_CHARS = 3000  # a few models repeat themselves without end
 _QA_FOR_THE_MULTILINGUAL_HEAD = 160
 
@@ -113,15 +113,14 @@ def _edit(row: Row) -> Example:
 
 
 def _sampled(current: Sequence[Example]) -> Iterator[Example]:
-    """Some whole answers, as many wrong as right, and then single sentences of the others."""
+    """Some at random, to be measured. Few of those are wrong, so then more wrong ones, and single sentences."""
     answers = _shuffled(current)
-    rest: dict[bool, list[Example]] = {True: [], False: []}
-    for dataset, count in _CURRENT_ANSWERS.items():
-        for correct, others in rest.items():
-            alike = [each for each in answers if (each.dataset, each.correct) == (dataset, correct)]
-            yield from (replace(each, dataset="current") for each in alike[: count // 2])
-            others += [each for each in alike[count // 2 :] if correct or each.faults][: _CURRENT_SENTENCES // 3]
-    for example in _shuffled([*rest[True], *rest[False]]):
+    yield from (replace(each, dataset="current") for each in answers[:_CURRENT_ANSWERS])
+    rest = answers[_CURRENT_ANSWERS:]
+    wrong, right = ([each for each in rest if each.correct == label] for label in (False, True))
+    yield from (replace(each, dataset="more current") for each in wrong[:_MORE_WRONG_ANSWERS])
+    with_faults = [each for each in wrong[_MORE_WRONG_ANSWERS:] if each.faults]
+    for example in (*with_faults, *right[: len(with_faults)]):
         parts = [each for each in example.case.parts if each.start is not None and each.plainly_claims]
         if parts := [each for each in parts if example.is_right(each) == example.correct]:
             part = random.Random(example.answer).choice(parts)
