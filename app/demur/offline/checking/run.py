@@ -10,6 +10,7 @@ from demur.scoring.route import Route
 from demur.scoring.scorer import Scorer, Submission
 
 NO_SOURCES = "It has no passages or tool results to be checked against. Name a --model to judge it."
+NO_ANSWER = "Its answer is empty, as where the call has failed."
 
 
 class Check(Run[Item]):
@@ -33,6 +34,8 @@ class Check(Run[Item]):
         self._progress.save(item, await self._result(item))
 
     async def _result(self, item: Item) -> Result:
+        if item.answer is None:
+            return Result(not_checked=NO_ANSWER)
         try:
             case, given = await self._scorer.open_case(
                 self._route, item.task, item.whole_answer, item.stated_confidence

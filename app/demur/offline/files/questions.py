@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from demur.cases.golds import grade
@@ -14,7 +14,7 @@ from demur.offline.files import cells, publishers
 from demur.offline.files.intake import Intake, Row
 from demur.offline.files.labels import golds_in, usual_sampling
 from demur.offline.files.logs import exchanges
-from demur.offline.files.logs.exchanges import column_of_passages, from_log, has_no_output
+from demur.offline.files.logs.exchanges import column_of_passages, from_log, has_no_input, has_no_output
 from demur.offline.files.logs.rows import exchanges_among
 from demur.offline.files.publishers import shuffled as shuffled
 from demur.offline.files.records import read_choices
@@ -100,19 +100,23 @@ def each_item(paths: Sequence[Path], notify: Notify, intake: Intake) -> Iterator
 
 
 def each_answer(paths: Sequence[Path], notify: Notify, intake: Intake) -> Iterator[Item]:
-    """The items of a log, one row at a time. Each has its answer."""
+    """The items of a log, one row at a time. One has no answer where its call has failed."""
     rows = (row for path in paths for row in each_row(path, _LAYOUT, notify, intake))
-    unanswered, has_thumbs = 0, False
+    empty, has_thumbs = 0, False
     for row in exchanges_among(rows, notify, intake):
         has_thumbs |= cells.is_thumb(row.fields.get("correct"))
         if has_no_output(row.fields):
-            unanswered += 1
+            unlabelled = replace(row, fields=row.fields | {"correct": None, "stated_confidence": None})
+            if has_no_input(row.fields):
+                empty += 1
+            elif item := _read(unlabelled, "", None, intake):
+                yield item
         elif (item := _read(row, "", None, intake)) and item.answer is None:
             intake.reject(row, "answer: it is missing. If its column has another name, add --column answer=NAME")
         elif item:
             yield item
-    if unanswered:
-        notify(f"{unanswered} rows have an empty output, as where a call has failed, and are left out.")
+    if empty:
+        notify(f"{empty} rows have neither an input nor an output, and are left out.")
     if has_thumbs:
         notify("The labels are marks such as thumbs. Figures against them say little of the answers that got none.")
 

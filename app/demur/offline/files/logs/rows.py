@@ -1,43 +1,76 @@
 """Which rows of a log are exchanges with a model. A trace has other steps too, and a batch has two rows for each."""
 
 from collections.abc import Iterable, Iterator
+from typing import Literal
 
 from demur.core.records import Notify
 from demur.offline.files.intake import Fields, Intake, Row
 from demur.offline.files.logs.exchanges import INPUTS
+from demur.offline.files.logs.values import first_given
 
-_OTHER_OBSERVATIONS = ("SPAN", "EVENT", "TOOL", "RETRIEVER", "EMBEDDING", "EVALUATOR", "GUARDRAIL", "CHAIN", "AGENT")
+_WHOLE_OBSERVATIONS = ("SPAN", "CHAIN", "AGENT")
+_OTHER_OBSERVATIONS = ("EVENT", "TOOL", "RETRIEVER", "EMBEDDING", "EVALUATOR", "GUARDRAIL")
+_TRACE = ("trace_id", "traceid")
+_PARENT = ("parent_observation_id", "parentobservationid")
 
 
 def exchanges_among(rows: Iterable[Row], notify: Notify, intake: Intake) -> Iterator[Row]:
-    halves: dict[str, Row] = {}
-    traces: dict[str, Row | None] = {}  # each one's root, until a model's own run turns up
+    return _with_batches_joined(_without_other_steps(rows, notify), intake)
+
+
+def _without_other_steps(rows: Iterable[Row], notify: Notify) -> Iterator[Row]:
+    roots: dict[str, Row | None] = {}  # each trace's, until a model's own run turns up
     steps = 0
     for row in rows:
-        if _is_another_step(row.fields):
+        place, trace = _place_in_a_trace(row.fields), first_given(row.fields, _TRACE)
+        if place == "step":
             steps += 1
-        elif row.fields.get("run_type") == "chain" and row.fields.get("trace_id"):
-            traces.setdefault(str(row.fields["trace_id"]), row)
-        elif not _is_half_of_a_batch(row.fields):
-            if row.fields.get("run_type") == "llm":
-                traces[str(row.fields.get("trace_id"))] = None
-            yield row
-        elif other := halves.pop(name := str(row.fields["custom_id"]), None):
-            yield Row(row.place, other.written | row.written, other.fields | row.fields | {"id": name})
+        elif place == "root" and trace:
+            roots.setdefault(str(row.fields[trace]), row)
         else:
-            halves[name] = row
-    yield from filter(None, traces.values())
-    for row in halves.values():
-        missing = "result" if "body" in row.fields else "request"
-        intake.reject(row, f"it is from a batch, and its {missing} is missing: give the input and the output file")
+            if place == "model" and trace:
+                roots[str(row.fields[trace])] = None
+            yield row
+    yield from filter(None, roots.values())
     if steps:
         notify(f"{steps} rows are other steps of a trace than a model's answer, and are left out.")
 
 
-def _is_another_step(fields: Fields) -> bool:
-    if fields.get("run_type") and not fields.get("question"):
-        return fields["run_type"] != "llm" and (fields["run_type"] != "chain" or bool(fields.get("parent_run_id")))
-    return fields.get("type") in _OTHER_OBSERVATIONS and bool(fields.get("traceid") or fields.get("trace_id"))
+def _place_in_a_trace(fields: Fields) -> Literal["model", "root", "step"] | None:
+    if (kind := fields.get("run_type")) and not fields.get("question"):  # LangSmith
+        return "model" if kind == "llm" else "root" if kind == "chain" and not fields.get("parent_run_id") else "step"
+    if not first_given(fields, _TRACE):
+        return None
+    if (kind := fields.get("type")) in _WHOLE_OBSERVATIONS:  # Langfuse
+        parents = [fields[name] for name in _PARENT if name in fields]
+        return "root" if parents and parents[0] in (None, "", '""') else "step"
+    return "model" if kind == "GENERATION" else "step" if kind in _OTHER_OBSERVATIONS else None
+
+
+def _with_batches_joined(rows: Iterable[Row], intake: Intake) -> Iterator[Row]:
+    halves: dict[str, Row] = {}
+    has_results = False
+    for row in rows:
+        name = str(row.fields.get("custom_id"))
+        if not _is_half_of_a_batch(row.fields):
+            yield row
+        elif name not in halves:
+            halves[name] = row
+        elif _is_a_request(halves[name]) == _is_a_request(row):
+            intake.reject(row, f"its custom_id is that of {halves[name].place}: check one batch at a time")
+        else:
+            other, has_results = halves.pop(name), True
+            yield Row(row.place, other.written | row.written, other.fields | row.fields | {"id": name})
+    for row in halves.values():
+        if has_results and _is_a_request(row):  # a request that failed is not in the output file
+            yield Row(row.place, row.written, row.fields | {"response": None})
+        else:
+            missing = "result" if _is_a_request(row) else "request"
+            intake.reject(row, f"it is from a batch, and its {missing} is missing: give the input and the output file")
+
+
+def _is_a_request(half: Row) -> bool:
+    return "body" in half.fields
 
 
 def _is_half_of_a_batch(fields: Fields) -> bool:

@@ -1,11 +1,14 @@
 """Values that an exporter has written as text, once or more."""
 
 import json
+import math
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 from demur.core.errors import InputError
 from demur.offline.files import cells
+from demur.offline.files.intake import Fields
 
 _MOST_ENCODINGS = 3
 
@@ -26,7 +29,16 @@ def decoded(value: Any) -> Any:
 
 
 def is_given(value: Any) -> bool:
-    return value is not None and value != ""
+    """NaN is how pandas leaves a cell empty."""
+    return value is not None and value != "" and not (isinstance(value, float) and math.isnan(value))
+
+
+def given(fields: Fields, *names: str) -> Fields:
+    return {name: fields[name] for name in names if is_given(fields.get(name))}
+
+
+def first_given(fields: Fields, names: Iterable[str]) -> str | None:
+    return next((name for name in names if is_given(fields.get(name))), None)
 
 
 def as_text(value: Any) -> str:
