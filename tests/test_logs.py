@@ -270,6 +270,14 @@ def test_a_trace_counts_once(tmp_path):
     assert len(read(write_lines(tmp_path / "runs.jsonl", [*runs, *spans, {"input": None, "output": None}]))) == 2
 
 
+def test_langfuses_csv_may_hold_every_cell_as_json(tmp_path):
+    step = {"type": "RETRIEVER", "traceId": "1", "input": QUESTION, "output": PASSAGES}
+    rows = [step, step | {"type": "GENERATION", "input": CHAT, "output": ANSWER}, dict.fromkeys(step, "")]
+    with (tmp_path / "log.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([step, *(map(json.dumps, each.values()) for each in rows)])
+    assert list(map(gist, read(tmp_path / "log.csv"))) == [(QUESTION, PASSAGES, ANSWER)]
+
+
 @pytest.mark.parametrize(
     "output",
     [

@@ -76,7 +76,7 @@ def has_no_output(row: Fields) -> bool:
 
 
 def has_no_input(row: Fields) -> bool:
-    return all(row[name] in ("null", {}) for name in given(row, *_ASKED))
+    return all(decoded(row[name]) in ("", "null", {}) for name in given(row, *_ASKED))
 
 
 def column_of_passages(fields: Fields, unknown: Iterable[str]) -> str | None:

@@ -6,7 +6,7 @@ from typing import Literal
 from demur.core.records import Notify
 from demur.offline.files.intake import Fields, Intake, Row
 from demur.offline.files.logs.exchanges import INPUTS
-from demur.offline.files.logs.values import first_given
+from demur.offline.files.logs.values import decoded, first_given
 
 _WHOLE_OBSERVATIONS = ("SPAN", "CHAIN", "AGENT")
 _OTHER_OBSERVATIONS = ("EVENT", "TOOL", "RETRIEVER", "EMBEDDING", "EVALUATOR", "GUARDRAIL")
@@ -41,9 +41,9 @@ def _place_in_a_trace(fields: Fields) -> Literal["model", "root", "step"] | None
         return "model" if kind == "llm" else "root" if kind == "chain" and not fields.get("parent_run_id") else "step"
     if not first_given(fields, _TRACE):
         return None
-    if (kind := fields.get("type")) in _WHOLE_OBSERVATIONS:  # Langfuse
-        parents = [fields[name] for name in _PARENT if name in fields]
-        return "root" if parents and parents[0] in (None, "", '""') else "step"
+    if (kind := decoded(fields.get("type"))) in _WHOLE_OBSERVATIONS:  # Langfuse, whose CSV may quote every cell twice
+        parents = [decoded(fields[name]) for name in _PARENT if name in fields]
+        return "root" if parents and parents[0] in (None, "") else "step"
     return "model" if kind == "GENERATION" else "step" if kind in _OTHER_OBSERVATIONS else None
 
 
