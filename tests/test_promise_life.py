@@ -194,6 +194,30 @@ def test_old_good_audits_certify_nothing_that_later_ones_show_to_be_broken(servi
     assert states(gateway) == []
 
 
+def test_a_waiting_audit_does_not_hide_later_ones_from_a_look(service):
+    gateway = service(guaranteed())
+    audit(gateway, FIRST_LOOK)
+    gateway.call("/score", request())
+    drift(gateway)
+    gateway.keep()
+    assert ask(gateway)["guarantee"] is None
+    assert "later audits show" in promise(gateway)["looks"][0]["note"]
+
+
+@pytest.mark.parametrize("state", ["shadow", "withdrawn"])
+def test_a_policy_that_audits_have_since_shown_to_be_broken_is_not_promoted(service, state):
+    gateway = service(guaranteed('promote = "manual"'))
+    earn(gateway)
+    path = f"/policies/{gateway.call('/policies')['policies'][0]['id']}"
+    if state == "withdrawn":
+        gateway.call(f"{path}/promote", {})
+        gateway.call(f"{path}/withdraw", {})
+    drift(gateway)
+    gateway.keep()
+    assert "Later audits show" in str(gateway.call(f"{path}/promote", {}, 409))
+    assert ask(gateway)["guarantee"] is None
+
+
 def test_an_outage_pauses_the_rescoring_and_loses_no_audit(service, chat, caplog):
     audit(service(guaranteed()), 3, stated_confidence=None)
     gateway = service(guaranteed(model='instructions = "Be strict."'))

@@ -58,13 +58,17 @@ def look_at(audits: Sequence[Record], request: Request, target: Target, look: Pl
 
 def unless_broken_since(outcome: Outcome, later: Sequence[Record], target: Target) -> Outcome:
     """The alarm watches only what a policy decides. So audits that came after its look's are held against it here."""
-    if outcome.attempt is None or (policy := outcome.certified(target)) is None or not later:
-        return outcome
-    wrong = np.array([not each.correct for each in later])[covered(policy, later)]
-    if alarm_at(wrong, target.max_error, target.delta) is None:
+    policy = outcome.certified(target)
+    if outcome.attempt is None or policy is None or not is_shown_broken(policy, later, target):
         return outcome
     failed = replace(outcome.attempt, passes=np.zeros_like(outcome.attempt.passes))
     return Outcome(failed, "A threshold passed, but later audits show that it no longer holds.")
+
+
+def is_shown_broken(policy: Policy, audits: Sequence[Record], target: Target) -> bool:
+    """Whether they would have raised the alarm, had it decided them. One that waits counts as right."""
+    wrong = np.array([each.correct is False for each in audits], bool)[covered(policy, audits)]
+    return alarm_at(wrong, target.max_error, target.delta) is not None
 
 
 def covered(policy: Policy, audits: Sequence[Record]) -> Bools:

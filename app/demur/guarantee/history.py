@@ -19,6 +19,7 @@ from demur.ledger.rescoring import Rescoring
 from demur.policies.files import why_retired
 
 _SCREENED_AUDITS = 2000
+_TRIAL_AUDITS = 2000
 
 
 def stamp_in_use(connection: sa.Connection, model: str) -> Stamp | None:
@@ -144,6 +145,12 @@ class History:
     def watched(self, policy: StoredPolicy) -> list[Audit]:
         """Those of them that claimed the promise."""
         return [each for each in self.accepted_under(policy) if each.promised]
+
+    def drawn_since(self, policy: StoredPolicy) -> list[Audit]:
+        """The latest audits that it can be tried on. They have every signal that it could need."""
+        setup = setup_of(self.stamp) if self.stamp else None
+        later = (each for each in self.audits_of(policy.segment) if each.created_at > policy.created_at)
+        return [each for each in later if each.setup == setup and each.has_its_signals][-_TRIAL_AUDITS:]
 
     def latest_judged(self) -> list[Audit]:
         """Those that signals are screened on."""

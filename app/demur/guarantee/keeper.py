@@ -28,7 +28,6 @@ logger = logging.getLogger(__name__)
 
 # Where `opinions_below` says that opinions are for doubtful answers, an earned policy asks them for this share.
 OPINION_SHARE = 0.3
-_TRIAL_AUDITS = 2000
 
 
 class Keeper:
@@ -125,7 +124,7 @@ class Keeper:
                 else:
                     is_settled = False
             elif shadow := history.shadow(segment):
-                self._try_out(shadow, history.audits_of(segment))
+                self._try_out(shadow, history.drawn_since(shadow))
         return is_settled
 
     def _screen(self, history: History) -> None:
@@ -143,7 +142,7 @@ class Keeper:
         self._screened_on[history.model] = latest
 
     def _look(self, history: History, series: Series, planned: PlannedLook, answered: Sequence[Audit]) -> None:
-        used, later = answered[: planned.audits], answered[planned.audits :]
+        used, later = answered[: planned.audits], history.drawn_for(series)[planned.audits :]
         logger.info("Fitting %s on %d audits (series %s).", history.model, planned.audits, series.id)
         records, target = self._database.read(audits.records, used), Target(series.max_error, series.delta)
         if any(each.is_rescored for each in used):
@@ -164,9 +163,7 @@ class Keeper:
         share = 1.0 if model.opinions_below is None else OPINION_SHARE
         return Request(opinions=model.opinions, opinion_share=share, reading=model.reading)
 
-    def _try_out(self, shadow: StoredPolicy, drawn: Sequence[Audit]) -> None:
-        """Audits are a sample of the live traffic, with every signal that a shadow could need."""
-        later = [each for each in drawn if each.created_at > shadow.created_at][-_TRIAL_AUDITS:]
+    def _try_out(self, shadow: StoredPolicy, later: list[Audit]) -> None:
         if self._tried_on.get(shadow.number, []) == later:
             return
         records = self._database.read(audits.records, later)

@@ -12,8 +12,9 @@ from demur.core.review_requests import PolicyQuery, PolicyRequest
 from demur.core.stamps import Stamp, setup_of
 from demur.core.validation import suggest
 from demur.guarantee import reporting
-from demur.guarantee.history import stamp_in_use, why_outdated
-from demur.ledger import decisions, policies, rescoring
+from demur.guarantee.history import History, stamp_in_use, why_outdated
+from demur.guarantee.target import Target
+from demur.ledger import audits, decisions, policies, rescoring
 from demur.ledger.policies import StoredPolicy
 
 _MOST_UNCONFIGURED = 50
@@ -51,6 +52,8 @@ class Operations:
             raise ConflictError(f"No gateway would use it: give models.{policy.model} a `guarantee` table first.")
         if why := why_outdated(policy, self._stamp(connection, policy.model), model.guarantee):
             raise ConflictError(f"No gateway would use it, as it was made for another set-up. {why}")
+        if policy.state != "live" and not policy.alarmed and self._is_broken_since(connection, policy):
+            raise ConflictError("Later audits show that its promise no longer holds, so it can't be made.")
         policies.promote(connection, policy, by, request.note)
 
     def withdraw(self, connection: sa.Connection, policy_id: str, request: PolicyRequest, by: str) -> None:
@@ -59,6 +62,17 @@ class Operations:
     def approve_rescoring(self, connection: sa.Connection, model: str, by: str) -> None:
         stamp = self._stamp(connection, model)
         rescoring.approve(connection, model, setup_of(stamp) if stamp else None, by)
+
+    def _is_broken_since(self, connection: sa.Connection, policy: StoredPolicy) -> bool:
+        """The alarm watches only a promise that is claimed, so it has not seen what came while this one was not."""
+        from demur.guarantee.earning import is_shown_broken  # a gateway loads NumPy for nothing else
+
+        if (promise := policy.file.guarantee) is None:
+            return False
+        model = policy.model
+        history = History.read(connection, model, self.config.guarantee_of(model), self.stamps.get(model))
+        later = audits.records(connection, history.drawn_since(policy))
+        return is_shown_broken(policy.file.build(), later, Target(promise.max_error, 1 - promise.probability))
 
     def _stamp(self, connection: sa.Connection, model: str) -> Stamp | None:
         return self.stamps.get(model) or stamp_in_use(connection, model)
