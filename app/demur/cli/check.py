@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -73,11 +74,13 @@ def check(
     earlier = gates.Outcomes.read(baseline) if baseline else None
 
     def items() -> Iterator["Item"]:
-        return each_answer(files, lambda _: None, Intake(intake.columns, skips_bad_rows=True))
+        """Only those that were counted, as a log may still be written to."""
+        return islice(each_answer(files, lambda _: None, Intake(intake.columns, skips_bad_rows=True)), total)
 
     scorer = local_scorer(config)
     route, needs_sources = scorer.catalogue.route(model), config is None and model is None
-    setup = fingerprint([route.name, route.stamp, scorer.catalogue.config.model_dump(mode="json"), needs_sources])
+    settings, policy = scorer.catalogue.config.model_dump(mode="json"), route.configured and route.configured.id
+    setup = fingerprint([route.name, route.stamp, settings, policy, needs_sources])
     kept_in = Path(f".demur-{fingerprint([str(each.resolve()) for each in files])}.progress")
     with open_progress(kept_in, setup) as progress:
         run = Check(scorer, route, progress, needs_sources=needs_sources)
@@ -86,8 +89,11 @@ def check(
             print(f"Stopped by {run.stopped_by}. Run the same command again to go on.", file=sys.stderr)
             raise typer.Exit(130 if run.stopped_by == INTERRUPTED else 1)
         summary, outcomes = _sum_up(items, progress, out)
-        verdicts = [] if min_accepted is None else [gates.enough_accepted(summary.accepted, total, min_accepted)]
-        verdicts += [gates.no_worse_than(earlier, outcomes)] if earlier else []
+        verdicts = []
+        if min_accepted is not None and not run.retriable:
+            verdicts.append(gates.enough_accepted(summary.accepted, total + len(intake.rejects), min_accepted))
+        if earlier and not run.retriable:
+            verdicts.append(gates.no_worse_than(earlier, outcomes))
         told = [f"{'Passed' if each.passes else 'Failed'}. {each.why}" for each in verdicts]
         if html:
             _write_page(html, ", ".join(each.name for each in files), items, progress, summary, told)
@@ -111,7 +117,7 @@ def _sum_up(items: ReadItems, progress: "Progress", out: Path | None) -> tuple["
         for item in items():
             result = progress.get(item)
             summary.add(item, result)
-            outcomes.add(line := as_line(item, result))
+            outcomes.add(line := as_line(item, result), item.task.id)
             if file:
                 print(json.dumps(line, ensure_ascii=False), file=file)
     return summary, outcomes

@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,12 +24,22 @@ class Verdict(NamedTuple):
     why: str
 
 
+class _Outcome(NamedTuple):
+    is_accepted: bool
+    task: str
+
+
+_Rows = dict[tuple[str, int], _Outcome]  # by a key, and by which of its repeats the row is
+_Pair = tuple[_Outcome, _Outcome]
+
+
 @dataclass
 class Outcomes:
-    """Whether each row was accepted. A row is known by its question and id or, as ids may be new, its question."""
+    """Whether each row was accepted. Between two runs, either its id or the words of its question may be new."""
 
-    by_id: dict[tuple[str, int], bool] = field(default_factory=dict)
-    by_question: dict[tuple[str, int], bool] = field(default_factory=dict)
+    by_both: _Rows = field(default_factory=dict)
+    by_question: _Rows = field(default_factory=dict)
+    by_id: _Rows = field(default_factory=dict)
     _repeats: Counter[str] = field(default_factory=Counter)
 
     @classmethod
@@ -44,11 +53,16 @@ class Outcomes:
                 raise InputError(f"{path}, line {number}", "it is not a line that `demur check --out` wrote") from None
         return outcomes
 
-    def add(self, line: dict[str, Any]) -> None:
-        question = line["question_id"]
-        for key, rows in ((f"{question} {line['id']}", self.by_id), (question, self.by_question)):
+    def add(self, line: dict[str, Any], task: str = "") -> None:
+        """`task` is the same for rows that ask the same of the same passages."""
+        question, name, outcome = line["question_id"], f"id {line['id']}", _Outcome(not line["abstain"], task)
+        for key, rows in ((f"{question} {name}", self.by_both), (question, self.by_question), (name, self.by_id)):
             self._repeats[key] += 1
-            rows[key, self._repeats[key]] = not line["abstain"]
+            rows[key, self._repeats[key]] = outcome
+
+    @property
+    def rows(self) -> int:
+        return len(self.by_both)
 
 
 def as_line(item: Item, result: Result) -> dict[str, Any]:
@@ -65,21 +79,34 @@ def enough_accepted(accepted: int, answers: int, least: float) -> Verdict:
 
 
 def no_worse_than(baseline: Outcomes, now: Outcomes) -> Verdict:
-    """Only rows whose decision has changed say anything. With noise alone, as many would change each way."""
-    ways = (baseline.by_id, now.by_id), (baseline.by_question, now.by_question)
-    pairs = max((list(_paired(*each)) for each in ways), key=len)
-    if 2 * len(pairs) < len(now.by_id):
-        raise InputError(
-            "--baseline", f"it has only {len(pairs):,} of these {len(now.by_id):,} questions: make it anew"
-        )
-    lost, gained = pairs.count((True, False)), pairs.count((False, True))
-    chance = binomtest(lost, lost + gained, alternative="greater").pvalue if lost else 1.0
+    """With noise alone, as many questions would get worse as better. Repeats of one change together, so count once."""
+    pairs = _matched(baseline, now)
+    changes = Counter[str]()
+    for old, new in pairs:
+        changes[new.task] += new.is_accepted - old.is_accepted
+    worse, better = (sum(side * change > 0 for change in changes.values()) for side in (-1, 1))
+    chance = binomtest(worse, worse + better, alternative="greater").pvalue if worse else 1.0
+    lost = sum(old.is_accepted > new.is_accepted for old, new in pairs)
+    gained = sum(old.is_accepted < new.is_accepted for old, new in pairs)
+    once_each = "" if (worse, better) == (lost, gained) else f" Without repeats, that is {worse:,} and {better:,}."
     why = (
-        f"Of {len(pairs):,} rows that the baseline has too, {lost:,} are newly doubted and {gained:,} newly "
-        f"accepted. Noise alone would do that, or worse, with a chance of {chance:.2g}."
+        f"Of {len(pairs):,} rows that are among the baseline's {baseline.rows:,}, {lost:,} are newly doubted and "
+        f"{gained:,} newly accepted.{once_each} Noise alone would do that, or worse, with a chance of {chance:.2g}."
     )
     return Verdict(chance >= _LEVEL, why)
 
 
-def _paired(old: dict[tuple[str, int], bool], new: dict[tuple[str, int], bool]) -> Iterator[tuple[bool, bool]]:
-    return ((old[key], is_accepted) for key, is_accepted in new.items() if key in old)
+def _matched(baseline: Outcomes, now: Outcomes) -> list[_Pair]:
+    """Ids alone come last, as they may be no more than the numbers of rows."""
+    pairs = max(_paired(baseline.by_both, now.by_both), _paired(baseline.by_question, now.by_question), key=len)
+    if 2 * len(pairs) < min(baseline.rows, now.rows):
+        pairs = max(pairs, _paired(baseline.by_id, now.by_id), key=len)
+    if 2 * len(pairs) < now.rows:
+        raise InputError("--baseline", f"it has only {len(pairs):,} of these {now.rows:,} questions: make it anew")
+    if 2 * len(pairs) < baseline.rows:
+        raise InputError("--baseline", f"the log has only {len(pairs):,} of its {baseline.rows:,} rows: is it whole?")
+    return pairs
+
+
+def _paired(old: _Rows, new: _Rows) -> list[_Pair]:
+    return [(old[key], outcome) for key, outcome in new.items() if key in old]

@@ -51,7 +51,9 @@ class Progress:
         return self._key(item) in self._places
 
     def get(self, item: Item) -> Result:
-        self._file.seek(self._places[self._key(item)])
+        if (place := self._places.get(self._key(item))) is None:
+            raise InputError(item.row.place, "it has changed while the file was checked: check a copy of the file")
+        self._file.seek(place)
         return Result.model_validate_json(self._file.readline())
 
     def save(self, item: Item, result: Result) -> None:
