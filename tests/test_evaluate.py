@@ -16,9 +16,15 @@ from demur.fitting import tuning
 from demur.fitting.metrics import measure
 from demur.fitting.sample import Sample
 from demur.fitting.screen import label_of
+from demur.models.checker import DEFAULT_CHECKER
+from demur.offline.deployment import configuration
 from demur.offline.evaluation import Evaluation, Options
 from demur.offline.files.records import parse_record, read_records
 from demur.policies.files import read_files, read_policy
+from demur.policies.mixture import Mixture
+from demur.policies.policy import Policy, Stage
+from demur.runtime.telemetry import Telemetry
+from demur.scoring.catalogue import Catalogue
 from demur.signals import registry
 from tests.recordings import make_records, read_lines, write_lines
 from tests.toy_signal import BrevitySignal
@@ -287,6 +293,15 @@ def test_a_surrogate_that_adds_nothing_is_not_recommended(evaluate, demur):
     assert evaluate(records)["main"]["verdict"]["signals"] == ["linguistic"]
 
 
+def test_a_policy_that_accepts_nothing_fails_a_build(evaluate, demur, tmp_path):
+    evaluate(make_records())
+    demur("fit", "records.jsonl", "--model", "main", "--no-surrogate", "--out", "policy.json")
+    unsure = {"stated_confidence": 0.01, "samples": [{"answer": "B", "confidence": 1}] * 5}
+    write_lines(tmp_path / "new.jsonl", [each | unsure for each in make_records()])
+    printed = demur("evaluate", "new.jsonl", "--policy", "policy.json", "--max-error", 0.1, status=3)
+    assert "accepts none" in printed.err
+
+
 def test_a_policy_over_its_limit_fails_a_build(evaluate, demur):
     evaluate(make_records())
     demur("fit", "records.jsonl", "--model", "main", "--coverage", 0.9, "--out", "policy.json")
@@ -320,6 +335,32 @@ def test_the_reports_configuration_serves_its_policy(configure, serve, demur, tm
     request = {name: value for name, value in rows[0].items() if name != "correct"}
     decision = serve(tmp_path / "deployed.toml").call("/score", request | {"model": "main"})
     assert (decision["policy"], decision["degraded"]) == (read_policy(tmp_path / "policy-main.json").name, [])
+
+
+@pytest.mark.parametrize(
+    ("settings", "top"),
+    [
+        ("retries = 1", ""),
+        ('method = "sc_mixture"\nsamples = 3', ""),
+        ("", '[checkers.own]\nkind = "embedded"\nlanguages = ["en", "de"]'),
+    ],
+)
+def test_the_reports_configuration_keeps_what_shapes_the_signals(configure, tmp_path, settings, top):
+    def stamp_of(path):
+        return Catalogue(load_config(path), Telemetry()).stamps["main"]
+
+    stamp = stamp_of(configure(settings, top=top))
+    policy = Policy((Stage(Mixture(("llama",), 0.5, "answer", "mixture", 0)),), 0.5, stamp=stamp)
+    written = configuration("main", policy, stamp, "policy.json").replace('policy = "policy.json"', "")
+    (tmp_path / "deployed.toml").write_text(written.replace(f'model = "{DEFAULT_CHECKER}"', ""))  # which would load it
+    assert stamp_of(tmp_path / "deployed.toml") == stamp
+
+
+def test_the_reports_configuration_names_the_model_and_its_address_as_they_were():
+    stamp = {"model": "gemini with extra_body 0123", "server": "openai at example.com/v1beta/openai"}
+    policy = Policy((Stage(Mixture((), 0.5, "answer", "linguistic", 0)),), 0.5)
+    table = tomllib.loads(configuration("main", policy, stamp, "policy.json"))["models"]["main"]
+    assert (table["model"], table["base_url"]) == ("gemini", "https://example.com/v1beta/openai")
 
 
 def test_the_command_reads_the_records_as_they_were_read(demur, tmp_path):

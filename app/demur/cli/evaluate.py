@@ -117,7 +117,10 @@ def _require_within(max_error: float, evaluations: Mapping[str, "Evaluation"]) -
     from demur.offline.wording import wrong
 
     for name, each in evaluations.items():
-        if ((outcome := each.summary["methods"]["policy"])["error"] or 0) > max_error:
+        outcome = each.summary["methods"]["policy"]
+        if outcome["error"] is None:
+            raise GateError(f"{name}: the policy accepts none of these answers, so they show nothing of its error.")
+        if outcome["error"] > max_error:
             raise GateError(f"{name}: {wrong(outcome)} of the accepted answers are wrong, which is over --max-error.")
 
 
