@@ -306,7 +306,11 @@ def test_a_stream_that_is_cut_broken_or_at_odds_with_itself_is_not_accepted(in_f
     at_odds = [each | {"delta": " 90"} if each.get("delta") == " 30" else each for each in events]
     message_events = vendors.message_events(json.loads(vendors.message([{"type": "text", "text": RIGHT}]).body))
     overloaded = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+    refund = vendors.response_events(whole | {"output": [vendors.function_call("refund", "{}")]})
+    erase = vendors.function_call("erase", "")
     for path, sent in [
+        ("responses", [{"type": "response.output_item.added", "item": erase}, *refund]),
+        ("responses", [*refund[:-2], refund[-2] | {"item": erase}, refund[-1]]),
         ("responses", vendors.response_events(whole | cut)),
         ("responses", events[:-1]),
         ("responses", at_odds),
@@ -319,6 +323,15 @@ def test_a_stream_that_is_cut_broken_or_at_odds_with_itself_is_not_accepted(in_f
         body = {"model": "main", "stream": True, "instructions": POLICY, "input": QUESTION, "messages": ASKED}
         last = json.loads(gateway.post(f"/v1/{path}", json=body).text.rpartition("data: ")[2])
         assert last.get("response", last)["demur"]["reason"] == "reply_incomplete"
+
+
+def test_an_event_that_is_known_only_by_its_name_is_not_passed_on_unchecked(in_front, chat):
+    events = vendors.message_events(json.loads(vendors.message([{"type": "text", "text": RIGHT}]).body))
+    untyped = {"index": 0, "delta": {"type": "text_delta", "text": WRONG}}
+    before, after = (vendors.stream_of(each).body.decode() for each in (events[:-3], events[-3:]))
+    sent = f"{before}event: content_block_delta\ndata: {json.dumps(untyped)}\n\n{after}"
+    chat.faults.append(vendors.Response(sent, media_type="text/event-stream"))
+    assert Messages(in_front('on_abstain = "replace"')).ask(stream=True)[0] == "Ask a person."
 
 
 def test_a_vendors_plain_names_work_with_no_configuration(serve, chat, monkeypatch):

@@ -319,13 +319,26 @@ def streamed_calls(proxy, chat, *pieces):
 
 
 @pytest.mark.parametrize("numbers", [{"index": 0}, {}], ids=["all at index 0", "no index"])
-@pytest.mark.parametrize("ids", [("a", "b"), (None, None)], ids=["ids", "no ids"])
+@pytest.mark.parametrize("ids", [("a", "b"), ("a", "a"), (None, None)], ids=["ids", "one id", "no ids"])
 def test_parallel_calls_stay_apart_however_they_are_numbered(proxy, chat, numbers, ids):
     pieces = []
     for call_id, city in zip(ids, ("Paris", "Rome"), strict=True):
         pieces.append(numbers | {"id": call_id, "function": {"name": "weather", "arguments": '{"city":'}})
         pieces.append(numbers | {"function": {"arguments": f'"{city}"}}'}})
     assert streamed_calls(proxy, chat, *pieces) == ['weather({"city":"Paris"})', 'weather({"city":"Rome"})']
+
+
+@pytest.mark.parametrize("numbers", [{"index": 0}, {}], ids=["all at index 0", "no index"])
+@pytest.mark.parametrize("arguments", ["", '{"days":30}'])
+def test_another_name_is_another_call_even_under_the_same_id(proxy, chat, numbers, arguments):
+    pieces = [numbers | {"id": "a", "function": {"name": name, "arguments": arguments}} for name in ("refund", "erase")]
+    assert [each.partition("(")[0] for each in streamed_calls(proxy, chat, *pieces)] == ["refund", "erase"]
+
+
+def test_pieces_without_numbers_find_their_call_by_its_id(proxy, chat):
+    begun = [{"id": each, "function": {"name": each, "arguments": '{"n":'}} for each in "fg"]
+    ended = [{"id": each, "function": {"arguments": f"{number}}}"}} for number, each in enumerate("fg")]
+    assert streamed_calls(proxy, chat, *begun, *ended) == ['f({"n":0})', 'g({"n":1})']
 
 
 def test_a_name_that_is_repeated_in_every_chunk_starts_no_new_call(proxy, chat):

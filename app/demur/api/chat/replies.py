@@ -149,12 +149,12 @@ class ChatReply(Reply):
             self._add_call(index, "function_call", None, message.function_call)
 
     def _add_call(self, index: int, key: object, call_id: str | None, function: _Function) -> None:
-        call = self._open_calls.get((index, key))
+        calls, call = self.choices[index].calls, self._open_calls.get((index, key))
+        if key is None and call_id:  # without numbers, only its id says which call a piece goes on with
+            call = next((each for each in reversed(calls) if each.id == call_id), call)
         if call is None or _is_another(call, call_id, function):
-            calls = self.choices[index].calls
-            if (call := next((each for each in calls if key is None and call_id and each.id == call_id), None)) is None:
-                calls.append(call := CallSoFar())
-            self._open_calls[index, key] = call
+            calls.append(call := CallSoFar())
+        self._open_calls[index, key] = call
         call.id, call.name = call.id or call_id, call.name or function.name or ""
         call.is_custom |= function.input is not None
         call.pieces.append(function.arguments or function.input or "")
@@ -182,13 +182,15 @@ class ChatReply(Reply):
 
 
 def _is_another(call: CallSoFar, call_id: str | None, function: _Function) -> bool:
-    """Some servers give every call the same number, or none. There a new id starts one, or a name after whole JSON."""
-    if call_id and call.id and function.name:
-        return call_id != call.id
-    if not (function.name and call.name):
+    """Some servers give every call the same number or id, or none. Others repeat a call's name with each piece."""
+    if not function.name:
         return False
-    is_whole = parse_object("".join(call.pieces).encode(errors="replace")) is not None
-    return function.name != call.name or (is_whole and function.arguments is not None and call_id is None)
+    if (call_id and call.id and call_id != call.id) or call.name not in ("", function.name):
+        return True
+    arguments = function.arguments
+    opens_arguments = arguments is not None and (call_id is None or arguments.lstrip().startswith("{"))
+    is_named_again = bool(call.name) and opens_arguments
+    return is_named_again and parse_object("".join(call.pieces).encode(errors="replace")) is not None
 
 
 def _says_something(chunk: Document) -> bool:

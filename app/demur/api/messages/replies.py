@@ -58,8 +58,6 @@ class MessagesReply(Reply):
                 self._blocks[index] = dict(block)
             case {"type": "content_block_delta", "index": int(index), "delta": dict(delta)} if index in self._blocks:
                 self._add(index, delta)
-            case {"type": "content_block_start" | "content_block_delta"}:
-                self.is_readable = False
             case {"type": "message_delta", "delta": dict(delta)}:
                 self._last_delta = chunk
                 self._count(chunk)
@@ -70,6 +68,9 @@ class MessagesReply(Reply):
                 if self._last_delta:
                     self._read(whole | {"content": list(map(self._whole_block, self._blocks))})
                 return []
+            # Anthropic's SDK reads an event that has no `type` by its name.
+            case {"type": "content_block_start" | "content_block_delta"} | {"content_block": _} | {"delta": _}:
+                self.is_readable = False
         return [event]
 
     def _add(self, index: int, delta: Document) -> None:

@@ -1,7 +1,7 @@
 """A reply of the Responses API. A stream's last event holds the whole of it once more."""
 
 import uuid
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 
 from demur.api.proxy.events import Document, Event
@@ -18,6 +18,7 @@ class ResponsesReply(Reply):
         super().__init__()
         self._last: Document = {}
         self._sequence_number = 0
+        self._begun_items: list[Document] = []
         self._done_items: list[Document] = []
         self._deltas: dict[str, list[str]] = defaultdict(list)
 
@@ -68,10 +69,12 @@ class ResponsesReply(Reply):
             case {"type": str(kind), "response": dict(response)} if kind in _LAST_EVENTS:
                 self._last, self.has_ended = chunk, True
                 self._read(response if response.get("output") else response | {"output": self._done_items})
-                self.is_readable &= self._stream_was_the_reply()
+                self.is_readable &= self._stream_was_the_reply() and self._streamed_calls_are_in_the_reply()
                 if kind == "response.failed":
                     self.break_off({"error": response.get("error") or {"message": "The response failed."}})
                 return []
+            case {"type": "response.output_item.added", "item": dict(item)}:
+                self._begun_items.append(item)
             case {"type": "response.output_item.done", "item": dict(item)}:
                 self._done_items.append(item)
             case {"type": str(kind), "delta": delta} if kind == _TEXT_DELTA or kind in _CALL_DELTAS:
@@ -91,8 +94,14 @@ class ResponsesReply(Reply):
             for part in objects_in(each.get("content"))
         ]
         shown = [*map("".join, self._deltas.values()), *calls, "".join(str(each.get("text") or "") for each in parts)]
-        return len(calls) <= len(self.choices[0].calls) and all(
-            "".join(str(each).split()) in {"", *scored} for each in shown
+        return all("".join(str(each).split()) in {"", *scored} for each in shown)
+
+    def _streamed_calls_are_in_the_reply(self) -> bool:
+        """By name, as a call needs no arguments to act. Some servers name one only once it is done."""
+        scored = Counter(each.name for each in self.choices[0].calls)
+        return all(
+            Counter(str(each["name"]) for each in items if each.get("type") in CALLS and each.get("name")) <= scored
+            for items in (self._begun_items, self._done_items)
         )
 
     def _read(self, document: Document) -> None:
