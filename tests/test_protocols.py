@@ -1,14 +1,20 @@
 """Responses, Messages and embeddings through the vendors' own SDKs, with a scripted model and the real checker."""
 
+import asyncio
 import json
+import threading
 
 import anthropic
 import openai
 import pytest
 from pydantic import TypeAdapter
+from starlette.responses import StreamingResponse
 
+from demur.api import departure
+from demur.api.proxy import exchange
 from tests.doubles import vendors
-from tests.doubles.chat import asks_a_judge, verdict
+from tests.doubles.chat import USAGE, asks_a_judge, chunk, event, verdict
+from tests.servers import wait_until
 from tests.test_proxy import both_ways
 
 POLICY = "You have 30 days to return an item. Refunds go to your card."
@@ -16,6 +22,7 @@ QUESTION = "How long do I have to return an item?"
 RIGHT, WRONG = "You have 30 days to return an item.", "You have 90 days to return an item."
 ASKED = [{"role": "user", "content": QUESTION}]
 ORDER = {"type": "object", "properties": {"order": {"type": "string"}}, "required": ["order"]}
+PATHS = ("chat/completions", "responses", "messages")
 
 
 class Chats:
@@ -88,13 +95,30 @@ def in_front(start, checker, chat):
     return started
 
 
+def request_to(path, turns=ASKED, **fields):
+    shown = {
+        "chat/completions": {"messages": [{"role": "system", "content": POLICY}, *turns]},
+        "responses": {"instructions": POLICY, "input": turns},
+        "messages": {"system": POLICY, "messages": turns},
+    }
+    return {"model": "main", **shown[path], **fields}
+
+
+def events_of(path, text):
+    if path == "responses":
+        return vendors.response_events(json.loads(vendors.response([vendors.said(text)]).body))
+    if path == "messages":
+        return vendors.message_events(json.loads(vendors.message([{"type": "text", "text": text}]).body))
+    return [chunk({"content": text}), chunk({}, "stop"), chunk({}) | {"choices": [], "usage": USAGE}]
+
+
 def test_the_doubles_replies_are_of_the_sdks_types():
     whole = json.loads(vendors.response([vendors.said("It is."), vendors.function_call("f", "{}")]).body)
-    for event in vendors.response_events(whole):
-        TypeAdapter(openai.types.responses.ResponseStreamEvent).validate_python(event)
+    for each in vendors.response_events(whole):
+        TypeAdapter(openai.types.responses.ResponseStreamEvent).validate_python(each)
     whole = json.loads(vendors.message([{"type": "text", "text": "It is."}]).body)
-    for event in vendors.message_events(whole):
-        TypeAdapter(anthropic.types.RawMessageStreamEvent).validate_python(event)
+    for each in vendors.message_events(whole):
+        TypeAdapter(anthropic.types.RawMessageStreamEvent).validate_python(each)
 
 
 @on_every_protocol
@@ -323,6 +347,39 @@ def test_a_stream_that_is_cut_broken_or_at_odds_with_itself_is_not_accepted(in_f
         body = {"model": "main", "stream": True, "instructions": POLICY, "input": QUESTION, "messages": ASKED}
         last = json.loads(gateway.post(f"/v1/{path}", json=body).text.rpartition("data: ")[2])
         assert last.get("response", last)["demur"]["reason"] == "reply_incomplete"
+
+
+@pytest.mark.parametrize(
+    ("path", "last_read", "server_goes_on"),
+    [
+        ("chat/completions", '"stop"', True),
+        ("chat/completions", '"stop"', False),
+        ("responses", "response.output_text.done", True),
+        ("responses", "response.output_item.done", True),
+        ("messages", "content_block_stop", True),
+    ],
+)
+def test_an_answer_is_recorded_though_its_client_leaves_on_getting_it(
+    in_front, chat, monkeypatch, path, last_read, server_goes_on
+):
+    gateway, has_left, notice = in_front(), threading.Event(), departure.departure
+
+    async def noticed(receive):
+        await notice(receive)
+        has_left.set()
+
+    async def stream():
+        for each in map(event, events_of(path, WRONG)):
+            yield each
+            while last_read in each and not (server_goes_on and has_left.is_set()):  # noqa: ASYNC110 - another thread
+                await asyncio.sleep(0.01)
+
+    monkeypatch.setattr(departure, "departure", noticed)
+    monkeypatch.setattr(exchange, "ENDING_GRACE_S", 600 if server_goes_on else 0.01)
+    chat.faults.append(StreamingResponse(stream(), media_type="text/event-stream"))
+    with gateway.stream("POST", f"/v1/{path}", json=request_to(path, stream=True)) as response:
+        assert any(last_read in line for line in response.iter_lines())
+    assert wait_until(gateway.claim, 30)["answer"] == WRONG
 
 
 def test_an_event_that_is_known_only_by_its_name_is_not_passed_on_unchecked(in_front, chat):

@@ -1,7 +1,7 @@
 """Stops work that nobody waits for any more."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from starlette.requests import ClientDisconnect, Request
@@ -15,12 +15,15 @@ async def departure(receive: Receive) -> None:
 
 
 @asynccontextmanager
-async def while_connected(request: Request) -> AsyncIterator[None]:
-    """Cancel the block if the client goes, and raise `ClientDisconnect` for the edge. Read the body first."""
+async def while_connected(request: Request, grace_s: Callable[[], float] = lambda: 0) -> AsyncIterator[None]:
+    """Cancel the block if the client goes, and raise `ClientDisconnect` for the edge. Read the body first.
+
+    `grace_s` is asked at that moment how much longer the block may run.
+    """
 
     async def watch(cut_off: asyncio.Timeout) -> None:
         await departure(request.receive)
-        cut_off.reschedule(0)
+        cut_off.reschedule(asyncio.get_running_loop().time() + grace_s())
 
     try:
         async with asyncio.timeout(None) as cut_off:

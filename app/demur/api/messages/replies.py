@@ -24,6 +24,11 @@ class MessagesReply(Reply):
         self._blocks: dict[int, Document] = {}
         self._pieces: dict[int, list[str]] = defaultdict(list)
         self._last_delta: Document = {}
+        self._is_after_an_answer = False
+
+    @property
+    def seems_finished(self) -> bool:
+        return self.has_finished or self._is_after_an_answer
 
     def withhold(self, doubted: Collection[int], message: str) -> None:
         if self.whole is not None:
@@ -56,6 +61,9 @@ class MessagesReply(Reply):
                 index not in self._blocks
             ):
                 self._blocks[index] = dict(block)
+                self._is_after_an_answer = False
+            case {"type": "content_block_stop", "index": int(index)} if index in self._blocks:
+                self._is_after_an_answer = self._blocks[index].get("type") in ("text", "tool_use")
             case {"type": "content_block_delta", "index": int(index), "delta": dict(delta)} if index in self._blocks:
                 self._add(index, delta)
             case {"type": "message_delta", "delta": dict(delta)}:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from http import HTTPStatus
 
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
@@ -25,6 +25,8 @@ from demur.scoring.service import Service
 
 # The last tells nginx not to gather the chunks.
 _STREAM_HEADERS = {"content-type": EVENT_STREAM, "cache-control": "no-cache", "x-accel-buffering": "no"}
+# How long the end of a stream is awaited for a client that has left with its answer.
+ENDING_GRACE_S = 5.0
 
 
 @dataclass(frozen=True)
@@ -55,13 +57,22 @@ class Exchange(Response):
         self._is_flowing = False
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async with while_connected(Request(scope, receive)):
-            response = await self._answer(send)
+        try:
+            async with while_connected(Request(scope, receive), self._grace_s):
+                response = await self._answer(send)
+        except ClientDisconnect:
+            if not (self._is_flowing and self._first.reply.has_finished):
+                raise
+            response = None
         if response:
             await response(scope, receive, send)
         else:  # the answer is out, so it is scored and recorded even if the client goes now
             ending = self._first.reply.ending(self._added_to(await self._settle()))
             await send({"type": "http.response.body", "body": ending})
+
+    def _grace_s(self) -> float:
+        """Many clients stop reading once they have the answer, and it must be scored all the same."""
+        return ENDING_GRACE_S if self._is_flowing and self._first.reply.seems_finished else 0
 
     async def _answer(self, send: Send) -> Response | None:
         """None once a stream has been passed on, all but its ending."""

@@ -96,6 +96,11 @@ class Reply(ABC):
         return bool(self.choices) and all(each.finish_reason for each in self.choices.values())
 
     @property
+    def seems_finished(self) -> bool:
+        """To a client that has read the stream so far, and may well stop there."""
+        return self.has_finished
+
+    @property
     def usage(self) -> Usage:
         match self.usage_fields:
             case {"prompt_tokens": int(read), "completion_tokens": int(written)}:

@@ -10,6 +10,12 @@ from demur.api.responses.items import CALLS, SEARCHES, WITHHELD_ID, WITHOUT_FACT
 
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _TEXT_DELTA = "response.output_text.delta"
+_ANSWER_ENDS = (
+    "response.output_text.done",
+    "response.refusal.done",
+    "response.function_call_arguments.done",
+    "response.custom_tool_call_input.done",
+)
 _CALL_DELTAS = ("response.function_call_arguments.delta", "response.custom_tool_call_input.delta")
 
 
@@ -21,6 +27,11 @@ class ResponsesReply(Reply):
         self._begun_items: list[Document] = []
         self._done_items: list[Document] = []
         self._deltas: dict[str, list[str]] = defaultdict(list)
+        self._is_after_an_answer = False
+
+    @property
+    def seems_finished(self) -> bool:
+        return self.has_finished or self._is_after_an_answer
 
     def withhold(self, doubted: Collection[int], message: str) -> None:
         part = {"type": "output_text", "text": message, "annotations": [], "logprobs": []}
@@ -75,10 +86,15 @@ class ResponsesReply(Reply):
                 return []
             case {"type": "response.output_item.added", "item": dict(item)}:
                 self._begun_items.append(item)
+                self._is_after_an_answer = False
             case {"type": "response.output_item.done", "item": dict(item)}:
                 self._done_items.append(item)
+                self._is_after_an_answer = item.get("type") in ("message", *CALLS)
+            case {"type": str(kind)} if kind in _ANSWER_ENDS:
+                self._is_after_an_answer = True
             case {"type": str(kind), "delta": delta} if kind == _TEXT_DELTA or kind in _CALL_DELTAS:
                 self._deltas[kind if kind == _TEXT_DELTA else str(chunk.get("item_id"))].append(str(delta))
+                self._is_after_an_answer = False
         return [event]
 
     def _stream_was_the_reply(self) -> bool:
