@@ -382,6 +382,42 @@ def test_an_answer_is_recorded_though_its_client_leaves_on_getting_it(
     assert wait_until(gateway.claim, 30)["answer"] == WRONG
 
 
+@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize("on_abstain", ["replace", "error"])
+def test_an_error_with_status_200_reaches_the_caller_without_the_answer(in_front, chat, path, on_abstain):
+    gateway = in_front(f'on_abstain = "{on_abstain}"')
+    limited = {"message": "Slow down.", "code": 429}
+    quoting = {"message": f"Failed at: {WRONG}", "type": "server_error", "failed_generation": WRONG}
+    without_it = {"message": "Failed at: [withheld]", "type": "server_error"}
+    answer = {
+        "chat/completions": {"choices": [{"message": {"content": WRONG}}]},
+        "responses": {"status": "failed", "output": [vendors.said(WRONG)]},
+        "messages": {"content": [{"type": "text", "text": WRONG}]},
+    }[path]
+    broken_off = [*events_of(path, WRONG)[:-2], {"type": "error", "error": quoting}]
+    for sent, status, error in [
+        (vendors.JSONResponse({"error": limited}), 429, limited),
+        (vendors.JSONResponse({"object": "error", **limited}), 429, limited),
+        (vendors.JSONResponse({"error": "Slow down."}), 502, {"message": "Slow down."}),
+        (vendors.JSONResponse(answer | {"error": quoting}), 502, without_it),
+        (vendors.Response("".join(map(event, broken_off)), media_type="text/event-stream"), 502, without_it),
+    ]:
+        chat.faults.append(sent)
+        assert gateway.call(f"/v1/{path}", request_to(path), status) == {"type": "error", "error": error}
+    chat.fail(200, {"error": {"message": "Incorrect API key provided: sk-ab***yz", "code": 401}})
+    assert "sk-ab" not in str(gateway.call(f"/v1/{path}", request_to(path), 401))
+
+
+@pytest.mark.parametrize("path", ["responses", "messages"])
+def test_a_replaced_stream_keeps_the_fields_of_its_ending(in_front, chat, path):
+    events, kept = events_of(path, WRONG), {"service_tier": "flex", "novel": "harmless", "echo": WRONG}
+    (events[-1]["response"] if path == "responses" else events[-2]).update(kept)
+    chat.faults.append(vendors.stream_of(events))
+    text = in_front('on_abstain = "replace"').post(f"/v1/{path}", json=request_to(path, stream=True)).text
+    assert '"service_tier":"flex","novel":"harmless"' in text
+    assert "90 days" not in text
+
+
 def test_an_event_that_is_known_only_by_its_name_is_not_passed_on_unchecked(in_front, chat):
     events = vendors.message_events(json.loads(vendors.message([{"type": "text", "text": RIGHT}]).body))
     untyped = {"index": 0, "delta": {"type": "text_delta", "text": WRONG}}

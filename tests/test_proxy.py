@@ -373,6 +373,15 @@ def test_a_replaced_reply_keeps_its_other_fields_and_its_usage(proxy, chat):
     reply = ask(gateway).json()
     assert (reply["moderation"], reply["service_tier"]) == ({"flagged": False}, "flex")
     assert "Canberra" not in str(reply)
+    others |= {"citations": ["https://example.com"], "text": ANSWER}
+    pieces = [
+        chunk({"content": each}, **DOUBTED) | others | {"token": each} for each in ("Canberra is", " the capital.")
+    ]
+    script_stream(chat, *map(event, pieces), event(chunk({}, "stop") | {"token": " the capital."}))
+    response = ask(gateway, stream=True)
+    for name in ("moderation", "service_tier", "citations"):
+        assert chunks_of(response)[0][name] == others[name]
+    assert "capital" not in response.text
     script_stream(chat, event(chunk({"content": ANSWER}, "stop", **DOUBTED) | {"usage": USAGE}))
     assert [each["usage"] for each in chunks_of(ask(gateway, stream=True)) if each.get("usage")] == [USAGE]
 
@@ -387,6 +396,24 @@ def test_the_vendors_request_id_comes_back(proxy, chat, stream):
         headers = gateway.post(PATH, json=ASKED, headers=sent).headers
         assert headers[name] == "req_7"
     assert headers["x-request-id"] == "mine"
+
+
+@pytest.mark.parametrize("path", ["chat/completions", "responses", "messages", "embeddings"])
+def test_the_vendors_request_id_comes_back_with_demurs_own_errors(proxy, chat, path):
+    gateway = proxy()
+    for sent, body, status in [(401, "Incorrect API key", 401), (301, "", 502), (200, "<html>", 502)]:
+        if (path, sent) != ("embeddings", 200):  # that is passed on unread
+            chat.faults.append(Response(body, sent, {"x-request-id": "req_7"}))
+            response = gateway.post(f"/v1/{path}", json=ASKED)
+            assert (response.status_code, response.headers["x-request-id"]) == (status, "req_7")
+
+
+@both_ways
+def test_an_error_inside_the_only_choice_is_not_replaced(proxy, chat, stream):
+    failed = chunk({"content": ANSWER}, "error", error={"code": 503, "message": "Overloaded."})
+    script_stream(chat, event(failed)) if stream else chat.fail(200, failed)
+    response = ask(proxy('on_abstain = "replace"'), stream=stream)
+    assert (response.status_code, response.json()["error"]) == (503, {"code": 503, "message": "Overloaded."})
 
 
 def test_earlier_thoughts_and_custom_calls_leave_a_turn_scorable(proxy):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from pydantic import BaseModel, ValidationError
 
 from demur.api.proxy.events import Document, Event, parse_object
-from demur.api.proxy.replies import CallSoFar, Choice, Reply, objects_in
+from demur.api.proxy.replies import CallSoFar, Choice, Reply, error_in, objects_in
 from demur.models.openai import ReplyMessage
 
 _DONE = b"data: [DONE]\n\n"
@@ -53,6 +53,7 @@ class _Reply(BaseModel):
 
 class ChatReply(Reply):
     can_end_unfinished = True
+    harmless = Reply.harmless | {"created", "system_fingerprint", "prompt_filter_results"}
 
     def __init__(self, *, hides_logprobs: bool) -> None:
         super().__init__()
@@ -76,16 +77,13 @@ class ChatReply(Reply):
             choices.sort(key=lambda each: each["index"])
             self.whole = self._without_answers(self.whole, doubted) | {"choices": choices}
             return
-        # Other fields of a chunk may repeat its piece of the answer, and are too short to be known by it.
+        self.envelope = self._without_answers(self._fields_of_the_stream(), doubted) | self.envelope
         kept = [
             self._chunk(*choices) for event in self.held if (choices := self._trusted_in(event.chunk or {}, doubted))
         ]
-        moderation = {
-            name: value for each in self.held for name, value in (each.chunk or {}).items() if name == "moderation"
-        }
         for index in sorted(doubted):
             kept.append(self._chunk({"index": index, "delta": said, "finish_reason": None}))
-            kept.append(self._chunk({"index": index, "delta": {}, "finish_reason": "stop"}) | moderation)
+            kept.append(self._chunk({"index": index, "delta": {}, "finish_reason": "stop"}))
         self.held = list(map(Event.of, kept))
         if self._last and self._last.chunk:
             self._last = Event.of(self._without_answers(self._last.chunk, doubted) | {"choices": []})
@@ -129,7 +127,8 @@ class ChatReply(Reply):
 
     def _add_to_a_choice(self, index: int, part: _Choice) -> None:
         choice = self.choices.setdefault(index, Choice())
-        choice.finish_reason = "error" if part.error else part.finish_reason or choice.finish_reason
+        choice.error = choice.error or error_in({"error": part.error})
+        choice.finish_reason = "error" if choice.error else part.finish_reason or choice.finish_reason
         match part.logprobs:
             case {"content": [*tokens]}:
                 choice.log_probabilities += (each.get("logprob") if isinstance(each, dict) else None for each in tokens)
@@ -158,6 +157,18 @@ class ChatReply(Reply):
         call.id, call.name = call.id or call_id, call.name or function.name or ""
         call.is_custom |= function.input is not None
         call.pieces.append(function.arguments or function.input or "")
+
+    def _fields_of_the_stream(self) -> Document:
+        """One that changes from chunk to chunk may repeat each piece of the answer, too short to be known by it."""
+        chunks = [each.chunk for each in self.held if each.chunk]
+        speaking = list(filter(_says_something, chunks))
+        latest = {name: value for chunk in chunks for name, value in chunk.items() if value is not None}
+        return {
+            name: value
+            for name, value in latest.items()
+            if name not in ("choices", "usage")
+            and (name in self.harmless or all(each.get(name) == value for each in speaking))
+        }
 
     def _trusted_in(self, document: Document, doubted: Collection[int]) -> list[Document]:
         numbered = ({"index": place} | each for place, each in enumerate(objects_in(document.get("choices"))))

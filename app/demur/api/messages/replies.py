@@ -18,6 +18,8 @@ _ENDED = {"stop_reason": "end_turn", "stop_sequence": None, "stop_details": None
 
 
 class MessagesReply(Reply):
+    harmless = Reply.harmless | {"type", "role", "container", "context_management"}
+
     def __init__(self) -> None:
         super().__init__()
         self._message: Document = {}
@@ -43,7 +45,8 @@ class MessagesReply(Reply):
             {"type": "content_block_stop", "index": 0},
         ]
         self.held = list(map(Event.named, chunks))
-        self._last_delta = {"type": "message_delta", "delta": _ENDED}
+        delta = self._without_answers(self._last_delta.get("delta", {}), doubted) | _ENDED
+        self._last_delta = self._without_answers(self._last_delta, doubted) | {"type": "message_delta", "delta": delta}
 
     def ending(self, added: Document) -> bytes:
         if self.fault:
@@ -80,6 +83,9 @@ class MessagesReply(Reply):
             case {"type": "content_block_start" | "content_block_delta"} | {"content_block": _} | {"delta": _}:
                 self.is_readable = False
         return [event]
+
+    def _texts_so_far(self) -> list[str]:
+        return [*super()._texts_so_far(), *map("".join, self._pieces.values())]
 
     def _add(self, index: int, delta: Document) -> None:
         match delta:

@@ -6,14 +6,12 @@ from typing import Generic, TypeVar
 from demur.api import chats
 from demur.api.chats import Chat, Drafted, Observations, Result, result_of
 from demur.api.proxy.events import Document
-from demur.api.proxy.replies import Reply
+from demur.api.proxy.replies import WITHHELD, Reply
 from demur.core.callers import Caller
 from demur.core.case import Answer
 from demur.core.decision import Decision
 from demur.runtime import tracing
 from demur.scoring.service import Service
-
-WITHHELD = "[withheld]"
 
 Outcome = TypeVar("Outcome", Drafted, Result)
 

@@ -30,8 +30,6 @@ DEFAULT_PATIENCE_S = 600.0
 class ModelCall:
     """`writer` names the model that is asked. `reply` gathers what is read, and `refusal` is the body of an error."""
 
-    relayed: Relayed
-
     def __init__(
         self,
         service: Service,
@@ -48,12 +46,19 @@ class ModelCall:
         self.writer = writer
         self.reply = protocol.new_reply(hides_logprobs=self._with_logprobs is not None)
         self.refusal: bytes | None = None
+        self.relayed_if_any: Relayed | None = None
         self._upstream = catalogue.route(writer).setup.require_main().upstream
         self._config = config
         self._chat = chat
         self._path, self._body, self._headers = protocol.path, body, headers
         self._telemetry = service.scorer.telemetry
         self._patience_s = service.config.timeout_s or DEFAULT_PATIENCE_S
+
+    @property
+    def relayed(self) -> Relayed:
+        """The server's reply, once the call has been opened."""
+        assert self.relayed_if_any is not None
+        return self.relayed_if_any
 
     @property
     def is_stream(self) -> bool:
@@ -120,7 +125,7 @@ class ModelCall:
                 self._telemetry.upstream_failed(self._upstream.guard.upstream, cause)
 
     async def _send(self, exits: AsyncExitStack, body: Document) -> None:
-        self.relayed = await self._in_time(self._upstream.adapter.relay(Relay(self._path, body, self._headers)))
+        self.relayed_if_any = await self._in_time(self._upstream.adapter.relay(Relay(self._path, body, self._headers)))
         exits.push_async_callback(self.relayed.aclose)
         self.refusal = await self._in_time(self.relayed.read()) if self.relayed.status >= 300 else None
 

@@ -11,7 +11,7 @@ from demur.api.proxy.calling import DEFAULT_PATIENCE_S, in_time
 from demur.api.proxy.requests import Asked
 from demur.config import Config
 from demur.core.errors import InputError, UpstreamError
-from demur.models.relay import EMBEDDINGS_PATH, Relay, serves
+from demur.models.relay import EMBEDDINGS_PATH, Relay, Relayed, serves
 from demur.scoring.service import Service
 
 
@@ -20,13 +20,14 @@ async def pass_on_embeddings(service: Service, request: Request, asked: Asked) -
     adapter = service.scorer.catalogue.route(name).setup.require_main().upstream.adapter
     relay = Relay(EMBEDDINGS_PATH, asked.body, asked.headers, keeps_its_model=not is_its_own)
     patience_s = service.config.timeout_s or DEFAULT_PATIENCE_S
+    relayed: Relayed | None = None
     try:
         async with while_connected(request), aclosing(await in_time(adapter.relay(relay), patience_s)) as relayed:
             body = await in_time(relayed.read(), patience_s)
         if relayed.status >= 300:
             return errors.pass_on_refusal(relayed, body)
     except UpstreamError as error:
-        return errors.respond_for_upstream(error)
+        return errors.respond_for_upstream(error, relayed)
     return Response(body, relayed.status, errors.passed_back(relayed), relayed.headers.get("content-type"))
 
 

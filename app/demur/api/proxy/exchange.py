@@ -87,12 +87,15 @@ class Exchange(Response):
                     await call.read_to_the_end()
         except UpstreamError as error:
             if not self._is_flowing:
-                return errors.respond_for_upstream(error)
+                return errors.respond_for_upstream(error, call.relayed_if_any)
             call.reply.break_off(errors.of_upstream(error))
         if self._is_flowing:
             return None
-        if call.reply.fault:  # a held stream can still be given the status that the error deserves
-            return errors.pass_on_fault(call.relayed, call.reply.fault)
+        # Nothing has gone out, so an error can still be given the status that it deserves.
+        if call.reply.error and self._withholds:
+            return errors.pass_on_fault(call.relayed, call.reply.error_without_answers())
+        if call.reply.error and call.reply.fault:
+            return errors.pass_on_fault(call.relayed, call.reply.error)
         return self._present(await self._settle())
 
     async def _pass_on(self, send: Send) -> None:

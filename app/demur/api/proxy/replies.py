@@ -1,11 +1,12 @@
 """A model's reply in any protocol: the answers in it, and how it goes back to the caller."""
 
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import Any
+from typing import Any, ClassVar
 
 from demur.api.chats import Observations, answers_in
 from demur.api.proxy.events import Document, Event
@@ -14,13 +15,10 @@ from demur.models.base import Usage
 from demur.models.openai import BROKEN_OFF, CUT_OFF, FILTERED
 from demur.signals.logprobs import LOGPROBS, TokenProbabilities
 
-# Fields of the protocols that can't hold the answer.
-_HARMLESS = frozenset(
-    """id object type role model created created_at completed_at status stop_reason usage service_tier
-    system_fingerprint moderation instructions text tools tool_choice parallel_tool_calls metadata reasoning
-    temperature top_p store truncation max_output_tokens previous_response_id""".split()  # noqa: SIM905
-)
+WITHHELD = "[withheld]"
+
 _CHARS_COMPARED = 40
+_ERROR_FIELDS = ("message", "type", "param", "code")
 
 
 @dataclass(slots=True)
@@ -41,6 +39,7 @@ class Choice:
     log_probabilities: list[object] = field(default_factory=list)
     finish_reason: str = ""
     has_unseen_content: bool = False
+    error: Document | None = None
 
     @property
     def broke_off(self) -> bool:
@@ -78,6 +77,8 @@ class Reply(ABC):
 
     # Whether a stream that says that it is done needs no reason for ending.
     can_end_unfinished = False
+    # The top-level fields that can't hold the answer.
+    harmless: ClassVar[frozenset[str]] = frozenset({"id", "object", "model", "usage", "service_tier", "moderation"})
 
     def __init__(self) -> None:
         self.whole: Document | None = None
@@ -101,6 +102,14 @@ class Reply(ABC):
         return self.has_finished
 
     @property
+    def error(self) -> Document | None:
+        """What the server reported in place of a reply, though its status was 200."""
+        if error := error_in(self.fault or self.whole or {}):
+            return error
+        of_choices = [each.error for each in self.choices.values()]
+        return of_choices[0] if of_choices and all(of_choices) else None
+
+    @property
     def usage(self) -> Usage:
         match self.usage_fields:
             case {"prompt_tokens": int(read), "completion_tokens": int(written)}:
@@ -121,7 +130,7 @@ class Reply(ABC):
         if (chunk := event.chunk) is None:
             self.is_readable &= not event.data  # a comment, which keeps the connection alive, has none
             return [event]
-        if chunk.get("error") or chunk.get("type") == "error":
+        if error_in(chunk):
             self.break_off(chunk)
             return []
         return self._follow(event, chunk)
@@ -134,6 +143,16 @@ class Reply(ABC):
         self.usage_fields = reduce(_sum, (each.usage_fields for each in others), self.usage_fields)
         if self.whole is not None and self.usage_fields:
             self.whole["usage"] = self.usage_fields
+
+    def error_without_answers(self) -> Document:
+        """Some servers put what the model wrote into a further field of the error, or quote it in the message."""
+        error = self.error or {}
+        kept = {name: error[name] for name in _ERROR_FIELDS if isinstance(error.get(name), str | int)}
+        message = str(kept.get("message", "The model's server reported an error."))
+        for opening in _openings(self._texts_so_far()):
+            for quoted in (opening, json.dumps(opening)[1:-1]):
+                message = re.sub(rf"(?<!\w){re.escape(quoted)}.*", WITHHELD, message, flags=re.DOTALL)
+        return kept | {"message": message}
 
     @abstractmethod
     def withhold(self, doubted: Collection[int], message: str) -> None:
@@ -150,21 +169,40 @@ class Reply(ABC):
     @abstractmethod
     def _follow(self, event: Event, chunk: Document) -> list[Event]: ...
 
+    def _texts_so_far(self) -> list[str]:
+        """Even of a stream that has broken off."""
+        return [text for choice in self.choices.values() for text in choice.texts]
+
     def _without_answers(self, document: Document, doubted: Collection[int]) -> Document:
         """A server may repeat an answer in a field of its own. Where none was found, any such field may hold one."""
         choices = [self.choices[each] for each in doubted if each in self.choices]
-        said = [text.strip() for choice in choices for text in choice.texts]
-        openings = [json.dumps(each[:_CHARS_COMPARED])[1:-1] for each in said if each]
+        openings = [json.dumps(each)[1:-1] for each in _openings(text for each in choices for text in each.texts)]
         return {
             name: value
             for name, value in document.items()
-            if name in _HARMLESS
+            if name in self.harmless
             or (self.is_readable and openings and not any(each in json.dumps(value) for each in openings))
         }
 
 
+def error_in(document: Document) -> Document | None:
+    match document:
+        case {"error": dict(error)} if error:
+            return error
+        case {"error": error} if error:
+            return {"message": error}
+        case {"type": "error"} | {"object": "error"}:
+            return {name: document.get(name) for name in ("code", "message", "param")}
+        case _:
+            return None
+
+
 def objects_in(listed: object) -> list[Document]:
     return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+
+
+def _openings(texts: Iterable[str]) -> list[str]:
+    return [each.strip()[:_CHARS_COMPARED] for each in texts if each.strip()]
 
 
 def _sum(one: Any, other: Any) -> Any:

@@ -20,6 +20,12 @@ _CALL_DELTAS = ("response.function_call_arguments.delta", "response.custom_tool_
 
 
 class ResponsesReply(Reply):
+    # Most of these repeat the request.
+    harmless = Reply.harmless | frozenset(
+        """created_at completed_at status instructions text tools tool_choice parallel_tool_calls metadata reasoning
+        temperature top_p store truncation max_output_tokens previous_response_id""".split()  # noqa: SIM905
+    )
+
     def __init__(self) -> None:
         super().__init__()
         self._last: Document = {}
@@ -96,6 +102,9 @@ class ResponsesReply(Reply):
                 self._deltas[kind if kind == _TEXT_DELTA else str(chunk.get("item_id"))].append(str(delta))
                 self._is_after_an_answer = False
         return [event]
+
+    def _texts_so_far(self) -> list[str]:
+        return [*super()._texts_so_far(), *map("".join, self._deltas.values())]
 
     def _stream_was_the_reply(self) -> bool:
         """The caller has read the deltas and the items, and Demur scores the whole."""
