@@ -1,6 +1,7 @@
 """LiteLLM's generic guardrail: its two calls by hand, and then a real LiteLLM proxy configured as the docs say."""
 
 import itertools
+import json
 import re
 import subprocess
 from pathlib import Path
@@ -84,6 +85,18 @@ def test_an_image_that_no_signal_saw_is_blocked_and_a_wrong_setting_is_named(sta
         "did you mean 'main'"
         in before(gateway, expect=422, additional_provider_specific_params={"model": "mian"})["detail"]
     )
+
+
+def test_characters_that_can_not_be_stored_block_nothing(start):
+    gateway, odd = start(JUDGED), "\x00\ud83d"
+    asked = {
+        "input_type": "request",
+        "texts": [odd],
+        "structured_messages": [{"role": "user", "content": odd}, *MESSAGES],
+    }
+    for body in (asked, {"input_type": "response", "texts": [RIGHT + odd]}):
+        sent = json.dumps(body | {"litellm_call_id": "1", "model": "main"})
+        assert gateway.post(PATH, content=sent).json()["action"] == "NONE"
 
 
 def documented_guardrail(name, url):

@@ -448,3 +448,38 @@ def test_embeddings_go_unchanged_to_the_models_server(start, chat):
     reply = sdk.embeddings.create(model="text-embedding-3-small", input=["a", "b"], encoding_format="float")
     assert [each.embedding for each in reply.data] == [[1.0, 0.5]] * 2
     assert chat.requests[0][1] == {"model": "text-embedding-3-small", "input": ["a", "b"], "encoding_format": "float"}
+
+
+def test_a_batch_of_embeddings_has_a_limit_of_its_own(gateway, chat):
+    batch = {"model": "text-embedding-3-small", "input": [[100_000] * 1000] * 1000}
+    assert len(gateway.call("/v1/embeddings", batch)["data"]) == 1000
+    refusal = gateway.call("/v1/embeddings", batch | {"input": ["word " * 1000] * 2000}, 413)
+    assert "over 8 MiB" in refusal["error"]["message"]
+    assert len(chat.requests) == 1
+
+
+@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize("odd", ["\x00", "\ud83d"], ids=["NUL", "half a pair"])
+def test_a_character_that_can_not_be_stored_leaves_a_turn_scorable(in_front, chat, path, odd):
+    gateway, page = in_front(), f"Page{odd}1.\n{POLICY}"
+    results = {
+        "chat/completions": lambda text: {"role": "tool", "content": text},
+        "responses": lambda text: {"type": "function_call_output", "output": text},
+        "messages": lambda text: {"role": "user", "content": [{"type": "tool_result", "content": text}]},
+    }
+    turns = [{"role": "user", "content": f"Hi{odd}"}, *ASKED, results[path](page), results[path](json.dumps([odd]))]
+    body = {"model": "main", "input" if path == "responses" else "messages": turns}
+    decision = gateway.post(f"/v1/{path}", content=json.dumps(body)).json()["demur"]
+    assert decision["findings"][0]["kind"] == "contradicted"
+    evidence = decision["parts"][0]["evidence"][0]
+    assert (evidence["start"], evidence["end"]) == (page.index(RIGHT), page.index(RIGHT) + len(RIGHT))
+    assert chat.requests[0][1] == body | {"model": "some-model"}
+    assert gateway.claim()["id"] == decision["id"]
+
+
+@pytest.mark.parametrize("path", PATHS)
+def test_so_does_one_in_the_answer(in_front, chat, path):
+    gateway, events = in_front(), json.dumps(events_of(path, f"{WRONG} ODD")).replace("ODD", r"\u0000\ud83d")
+    chat.faults.append(vendors.Response("".join(map(event, json.loads(events))), media_type="text/event-stream"))
+    assert r"\u0000\ud83d" in gateway.post(f"/v1/{path}", json=request_to(path, stream=True)).text
+    assert gateway.claim()["answer"] == f"{WRONG} \x1a\ufffd"

@@ -36,7 +36,7 @@ UNSEEN_PART = {"type": "file"}
 _BASE64 = re.compile(rb'(?:;base64,|"data": ?")[A-Za-z0-9+/=\\]*')
 _MAX_ALONGSIDE_CHARS = 4000
 _MEDIA = ("image_url", "input_audio", "file")
-_TOO_MUCH_TEXT = "body: apart from images, audio and files, it is over 1 MiB: send less"
+_NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
 
 
 class Unscored(BaseModel):
@@ -113,14 +113,14 @@ class Chat:
 
 def require_within_limit(chat: Chat) -> None:
     if chat.is_too_long:
-        raise HTTPException(413, _TOO_MUCH_TEXT)
+        raise _too_much_text(MAX_BODY_BYTES)
 
 
-async def read_json_with_media(request: Request) -> object:
+async def read_json_with_media(request: Request, max_text_bytes: int = MAX_BODY_BYTES) -> object:
     """Base64 is cheap to parse. So much JSON of any other kind would hold up every caller."""
     content = await read_body(request, MAX_BYTES_WITH_MEDIA)
-    if len(content) > MAX_BODY_BYTES and sum(map(len, _BASE64.split(content, maxsplit=1000))) > MAX_BODY_BYTES:
-        raise HTTPException(413, _TOO_MUCH_TEXT)
+    if len(content) > max_text_bytes and sum(map(len, _BASE64.split(content, maxsplit=1000))) > max_text_bytes:
+        raise _too_much_text(max_text_bytes)
     return parse_json(content)
 
 
@@ -223,6 +223,10 @@ def least_trusted(results: Sequence[Result]) -> Result:
     return min(results, key=lambda each: (not each.abstain, each is NOTHING_TO_SCORE, each.confidence or 0.0))
 
 
+def _too_much_text(limit: int) -> HTTPException:
+    return HTTPException(413, f"body: apart from images, audio and files, it is over {limit // 2**20} MiB: send less")
+
+
 def _request(chat: Chat, answer: Answer, observations: Observations) -> Item:
     fields = {
         "model": chat.model,
@@ -230,12 +234,28 @@ def _request(chat: Chat, answer: Answer, observations: Observations) -> Item:
         "answer": as_message(answer) if answer.calls else answer.text,
         "is_cut": answer.is_cut,
         "alongside": answer.alongside,
-        "observations": observations,
     }
     try:
-        return validate(ObservedRequest, fields | dict(chat.fields))
+        return validate(ObservedRequest, _storable(fields | dict(chat.fields)) | {"observations": observations})
     except InputError as error:
         return error
+    except RecursionError:
+        return InputError("body", "it is nested too deeply: flatten it")
+
+
+def _storable(value: Any) -> Any:
+    """`POST /score` refuses NUL and halves of surrogate pairs, but a chat can't take back its earlier turns.
+
+    Each gets one character in its place, so that offsets hold. That for NUL is a control character too, so that JSON
+    which it broke stays broken.
+    """
+    if isinstance(value, str):
+        return _NOT_TEXT.sub(lambda found: "\N{SUBSTITUTE}" if found[0] == "\0" else "\N{REPLACEMENT CHARACTER}", value)
+    if isinstance(value, list):
+        return list(map(_storable, value))
+    if isinstance(value, dict):
+        return {_storable(name): _storable(each) for name, each in value.items()}
+    return value
 
 
 def _in_current_form(message: Any) -> Any:
@@ -260,6 +280,6 @@ def _failed(answer: Answer, error: Exception) -> Unscored:
     return Unscored(
         reason="signal_unavailable",
         explanation=f"The answer could not be scored. {cause}",
-        answer=str(answer).encode(errors="replace").decode(),
+        answer=_storable(str(answer)),
         degraded=list(error.failures) if isinstance(error, UnavailableError) else [],
     )

@@ -54,7 +54,7 @@ def router(service: Service, access: Access) -> APIRouter:
     @routes.post(EMBEDDINGS_PATH)
     async def embed(request: Request) -> Response:
         await access.admit(request, "score")
-        return await pass_on_embeddings(service, request, await read_request(request, None))
+        return await pass_on_embeddings(service, request)
 
     @routes.get("/models")
     async def list_models(request: Request) -> Response:

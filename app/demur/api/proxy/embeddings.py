@@ -8,14 +8,18 @@ from starlette.responses import Response
 from demur.api.departure import while_connected
 from demur.api.proxy import errors
 from demur.api.proxy.calling import DEFAULT_PATIENCE_S, in_time
-from demur.api.proxy.requests import Asked
+from demur.api.proxy.requests import read_request
 from demur.config import Config
 from demur.core.errors import InputError, UpstreamError
 from demur.models.relay import EMBEDDINGS_PATH, Relay, Relayed, serves
 from demur.scoring.service import Service
 
+# A million tokens, as ids or as English text.
+MAX_BATCH_BYTES = 8 * 2**20
 
-async def pass_on_embeddings(service: Service, request: Request, asked: Asked) -> Response:
+
+async def pass_on_embeddings(service: Service, request: Request) -> Response:
+    asked = await read_request(request, None, MAX_BATCH_BYTES)
     name, is_its_own = _server_for(service.config, asked.model)
     adapter = service.scorer.catalogue.route(name).setup.require_main().upstream.adapter
     relay = Relay(EMBEDDINGS_PATH, asked.body, asked.headers, keeps_its_model=not is_its_own)

@@ -9,6 +9,7 @@ from demur.api.chats import Chat, read_json_with_media, read_options
 from demur.api.proxy.events import Document
 from demur.api.proxy.replies import Reply
 from demur.core.errors import InputError
+from demur.core.requests import MAX_BODY_BYTES
 
 _MAX_MODEL_CHARS = 200
 # A router such as LiteLLM would take these for the address and the key of the next server.
@@ -60,8 +61,8 @@ class Asked:
         return replace(chat, model=self.model, fields=fields)
 
 
-async def read_request(request: Request, default_model: str | None) -> Asked:
-    if not isinstance(body := await read_json_with_media(request), dict):
+async def read_request(request: Request, default_model: str | None, max_text_bytes: int = MAX_BODY_BYTES) -> Asked:
+    if not isinstance(body := await read_json_with_media(request, max_text_bytes), dict):
         raise InputError("body", "it should be an object with named fields")
     model = body.get("model") or default_model
     if not isinstance(model, str) or len(model) > _MAX_MODEL_CHARS or not model.isprintable():
