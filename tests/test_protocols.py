@@ -187,6 +187,44 @@ def test_another_model_may_write_the_retry_and_its_failure_costs_only_the_retry(
     chat.intercept = lambda body: vendors.Response(status_code=500) if body["model"] == "strong" else None
     text, decision, _ = client.ask(stream=True)
     assert (text, decision["abstain"], decision["attempts"]) == (WRONG, True, 2)
+    assert decision["other_attempts"][0]["failure"] == "its server answered with HTTP 500"
+
+
+def test_a_writer_without_the_requests_protocol_is_not_asked_and_that_is_said(in_front, chat, caplog):
+    claude = f'[models.claude]\nprovider = "anthropic"\nbase_url = "{chat.url}"'
+    gateway = in_front(f'retries = 1\nretry_with = "claude"\non_abstain = "replace"\n{claude}')
+    assert "models.main.retry_with: the server of claude has no /v1/responses" in caplog.text
+    decision = Responses(gateway).ask(stream=False)[1]
+    for shown in (decision, gateway.claim()):
+        (failed,) = shown["other_attempts"]
+        assert (failed["model"], failed["answer"], failed["failure"]) == (
+            "claude",
+            "",
+            "its server has no /v1/responses",
+        )
+    assert "The retry by claude failed: its server has no /v1/responses." in caplog.text
+    assert "claude" not in [body["model"] for _, body in chat.requests]
+    assert Chats(gateway).ask(stream=False)[0] == RIGHT
+
+
+@pytest.mark.parametrize("path", PATHS)
+def test_a_retry_goes_on_from_the_same_prefill(in_front, chat, path):
+    gateway, prefill = in_front("retries = 1"), {"role": "assistant", "content": "Returns: "}
+    assert gateway.call(f"/v1/{path}", request_to(path, [*ASKED, prefill]))["demur"]["attempts"] == 2
+    (retry,) = (body for _, body in chat.requests if "did not pass" in str(body))
+    *_, asked, feedback, last = retry.get("input") or retry["messages"]
+    assert ([asked], feedback["role"], last) == (ASKED, "user", prefill)
+
+
+def test_each_doubted_answer_of_the_served_reply_makes_one_review_however_many_attempts_there_were(in_front, chat):
+    gateway = in_front("retries = 2")
+    items = [vendors.said(WRONG), vendors.function_call("refund", "{"), vendors.function_call("cancel", "{")]
+    chat.intercept = lambda body: None if asks_a_judge(body) else vendors.response(items)
+    decision = Responses(gateway).ask(stream=False)[1]
+    assert (decision["attempts"], len(decision["answers"])) == (3, 3)
+    assert sorted(each["id"] for each in iter(gateway.claim, None)) == sorted(
+        each["id"] for each in decision["answers"]
+    )
 
 
 def test_an_outage_is_not_retried_and_attempts_keep_no_text_where_none_is_stored(in_front, chat, tmp_path):

@@ -1,5 +1,6 @@
 """The routes that the vendors' clients call. The vendors document them, so Demur's own OpenAPI document does not."""
 
+import logging
 import time
 from dataclasses import replace
 
@@ -21,6 +22,8 @@ from demur.core.errors import InputError
 from demur.core.validation import suggest
 from demur.models.relay import EMBEDDINGS_PATH, serves
 from demur.scoring.service import Service
+
+logger = logging.getLogger(__name__)
 
 PROTOCOLS = (ChatCompletions(), Responses(), Messages())
 
@@ -50,6 +53,7 @@ def router(service: Service, access: Access) -> APIRouter:
 
     for protocol in PROTOCOLS:
         serve(protocol)
+        _warn_of_retries_that_would_fail(config, protocol)
 
     @routes.post(EMBEDDINGS_PATH)
     async def embed(request: Request) -> Response:
@@ -75,6 +79,15 @@ def _in_full(config: Config, name: str, protocol: WireProtocol) -> str:
     if config.model_named(name) or not config.takes_any_hosted_model:
         return name
     return f"{'anthropic' if name.startswith('claude') else protocol.vendor}/{name}"
+
+
+def _warn_of_retries_that_would_fail(config: Config, protocol: WireProtocol) -> None:
+    """It is no mistake yet: every model has Chat Completions, and that may be all that the application uses."""
+    for name, model in config.models.items():
+        writer = config.model_named(model.retry_with) if model.retry_with else None
+        if writer and serves(model, protocol.path) and not serves(writer, protocol.path):
+            message = "models.%s.retry_with: the server of %s has no /v1%s, so no answer on that route is mended."
+            logger.warning(message, name, model.retry_with, protocol.path)
 
 
 def _require_served(model: ModelConfig, protocol: WireProtocol) -> None:

@@ -93,6 +93,9 @@ class OtherAttempt(BaseModel):
     answer: str = Field(description="Its text and its tool calls.")
     confidence: float | None = Field(description="That of its least trusted answer, or null if it had none.")
     findings: list[str] = Field(description="What was held against that answer.")
+    failure: str | None = Field(
+        default=None, exclude_if=lambda why: why is None, description="Why no reply came, if none did."
+    )
 
 
 class Decision(BaseModel):

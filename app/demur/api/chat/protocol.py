@@ -4,7 +4,7 @@ from demur.api.chat.replies import ChatReply
 from demur.api.chats import Chat
 from demur.api.proxy.events import Document
 from demur.api.proxy.replies import Reply, objects_in
-from demur.api.proxy.requests import WireProtocol, messages_of
+from demur.api.proxy.requests import WireProtocol, messages_of, with_turn_of_the_user
 from demur.core.errors import InputError
 from demur.core.requests import MAX_BATCH_ITEMS
 from demur.models.relay import CHAT_PATH
@@ -21,8 +21,8 @@ class ChatCompletions(WireProtocol):
         fields = {"tools": body.get("tools") or older_tools, "response_format": body.get("response_format")}
         return Chat(None, messages_of(body), fields)
 
-    def followed_by(self, body: Document, said: str) -> Document:
-        return body | {"messages": [*body["messages"], {"role": "user", "content": said}]}
+    def with_feedback(self, body: Document, feedback: str) -> Document:
+        return body | {"messages": with_turn_of_the_user(messages_of(body), feedback)}
 
     def new_reply(self, *, hides_logprobs: bool) -> Reply:
         return ChatReply(hides_logprobs=hides_logprobs)

@@ -5,7 +5,7 @@ from demur.api.messages.blocks import as_messages, as_passage
 from demur.api.messages.replies import MessagesReply
 from demur.api.proxy.events import Document
 from demur.api.proxy.replies import Reply, objects_in
-from demur.api.proxy.requests import WireProtocol, messages_of
+from demur.api.proxy.requests import WireProtocol, messages_of, with_turn_of_the_user
 from demur.models.relay import MESSAGES_PATH
 
 
@@ -28,8 +28,8 @@ class Messages(WireProtocol):
             None, [each for turn in turns for each in as_messages(turn.get("role"), turn.get("content"))], fields
         )
 
-    def followed_by(self, body: Document, said: str) -> Document:
-        return body | {"messages": [*body["messages"], {"role": "user", "content": said}]}
+    def with_feedback(self, body: Document, feedback: str) -> Document:
+        return body | {"messages": with_turn_of_the_user(messages_of(body), feedback)}
 
     def new_reply(self, *, hides_logprobs: bool) -> Reply:
         return MessagesReply()

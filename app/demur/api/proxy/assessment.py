@@ -94,7 +94,7 @@ def _written(result: Result, *, withholds: bool, is_withheld: bool) -> Document:
     """A withheld answer is left out of its result too, since applications pass replies and errors on to their users."""
     document = result.model_dump(mode="json")
     for attempt in document.get("other_attempts", ()) if withholds else ():
-        attempt |= {"answer": WITHHELD, "findings": []}
+        attempt |= {"answer": attempt["answer"] and WITHHELD, "findings": []}
     if not is_withheld:
         return document
     for failure in document["degraded"]:

@@ -16,7 +16,7 @@ from demur.api.proxy.spans import describe_call
 from demur.core.errors import UpstreamError
 from demur.core.failures import Cause
 from demur.models import faults
-from demur.models.relay import EVENT_STREAM, Relay, Relayed
+from demur.models.relay import EVENT_STREAM, Relay, Relayed, serves
 from demur.runtime import tracing
 from demur.scoring.service import Service
 from demur.signals.logprobs import LOGPROBS
@@ -44,13 +44,15 @@ class ModelCall:
         needs_logprobs = LOGPROBS.named() in catalogue.route(chat.model).usual_signals
         self._with_logprobs = protocol.with_logprobs(body) if needs_logprobs else None
         self.writer = writer
+        self.path = protocol.path
+        self.is_served = serves(config, protocol.path)
         self.reply = protocol.new_reply(hides_logprobs=self._with_logprobs is not None)
         self.refusal: bytes | None = None
         self.relayed_if_any: Relayed | None = None
         self._upstream = catalogue.route(writer).setup.require_main().upstream
         self._config = config
         self._chat = chat
-        self._path, self._body, self._headers = protocol.path, body, headers
+        self._body, self._headers = body, headers
         self._telemetry = service.scorer.telemetry
         self._patience_s = service.config.timeout_s or DEFAULT_PATIENCE_S
 
@@ -125,7 +127,7 @@ class ModelCall:
                 self._telemetry.upstream_failed(self._upstream.guard.upstream, cause)
 
     async def _send(self, exits: AsyncExitStack, body: Document) -> None:
-        self.relayed_if_any = await self._in_time(self._upstream.adapter.relay(Relay(self._path, body, self._headers)))
+        self.relayed_if_any = await self._in_time(self._upstream.adapter.relay(Relay(self.path, body, self._headers)))
         exits.push_async_callback(self.relayed.aclose)
         self.refusal = await self._in_time(self.relayed.read()) if self.relayed.status >= 300 else None
 

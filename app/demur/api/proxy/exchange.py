@@ -14,7 +14,7 @@ from demur.api.proxy import errors
 from demur.api.proxy.assessment import ReplyAssessment, Scored
 from demur.api.proxy.calling import ModelCall
 from demur.api.proxy.events import Document, Event
-from demur.api.proxy.mending import make_attempts, other_attempts
+from demur.api.proxy.mending import Attempt, make_attempts, other_attempts
 from demur.api.proxy.requests import Asked, WireProtocol
 from demur.api.proxy.turns import keep_turns
 from demur.config import ModelConfig
@@ -111,10 +111,11 @@ class Exchange(Response):
         if not self._config.scored:
             return _Served(self._first, None)
         service, caller, deadline = self._service, self._caller, self._service.scorer.deadline()
-        attempts, calls = await make_attempts(
+        attempts = await make_attempts(
             service, caller, self._chat, self._first, self._config.retries, self._retry, deadline
         )
-        served = max(attempts, key=lambda each: each.trust)
+        calls = [each.call for each in attempts]
+        served = max((each for each in attempts if isinstance(each, Attempt)), key=lambda each: each.trust)
         drafted = served.assessment.answers
         results = await chats.settle_answers(
             service, caller, [each.result for each in drafted], deadline, len(calls), other_attempts(attempts, served)
@@ -133,7 +134,7 @@ class Exchange(Response):
         return _Served(served.call, assessment)
 
     def _retry(self, feedback: str) -> ModelCall:
-        writer, body = self._config.retry_with or self._asked.model, self._protocol.followed_by(self._body, feedback)
+        writer, body = self._config.retry_with or self._asked.model, self._protocol.with_feedback(self._body, feedback)
         return ModelCall(self._service, self._protocol, self._chat, writer, body, self._asked.headers)
 
     def _present(self, served: _Served) -> Response:

@@ -1,6 +1,7 @@
 """Ask again for a reply that is doubted, and choose the attempt to serve."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,8 @@ from demur.core.decision import Decision, OtherAttempt
 from demur.core.errors import UpstreamError
 from demur.scoring.feedback import feedback
 from demur.scoring.service import Draft, Service
+
+logger = logging.getLogger(__name__)
 
 # An outage is no fault of the answer's.
 _MENDABLE = ("low_confidence", "answer_disputed", "reply_incomplete")
@@ -38,6 +41,14 @@ class Attempt:
         return drafts if len(drafts) == len(doubted) else []
 
 
+@dataclass(frozen=True)
+class FailedRetry:
+    """`why` is in Demur's own words, as a server's may quote the request."""
+
+    call: ModelCall
+    why: str
+
+
 async def make_attempts(
     service: Service,
     caller: Caller,
@@ -46,34 +57,50 @@ async def make_attempts(
     retries: int,
     retry: Callable[[str], ModelCall],
     deadline: float,
-) -> tuple[list[Attempt], list[ModelCall]]:
-    """The attempts that came whole, and every call that was made. `retry` makes one from the feedback."""
-    calls, attempts = [first], [Attempt(first, await draft_reply(service, caller, chat, first.reply, deadline))]
-    while len(calls) <= retries and (doubted := attempts[-1].doubted):
-        calls.append(call := retry(feedback((each.submission.case, each.decision) for each in doubted)))
-        try:
-            async with asyncio.timeout_at(service.for_upstreams(deadline)), call.opened():
-                if call.refusal is not None:
-                    break
-                await call.read_to_the_end()
-        except (TimeoutError, UpstreamError):
-            break
+) -> Sequence[Attempt | FailedRetry]:
+    """`retry` makes a call from the feedback. One that fails is the last."""
+    attempts = [Attempt(first, await draft_reply(service, caller, chat, first.reply, deadline))]
+    while len(attempts) <= retries and (doubted := attempts[-1].doubted):
+        call = retry(feedback((each.submission.case, each.decision) for each in doubted))
+        if why := await _failure_of(call, service.for_upstreams(deadline)):
+            logger.warning("The retry by %s failed: %s.", call.writer, why)
+            return [*attempts, FailedRetry(call, why)]
         attempts.append(Attempt(call, await draft_reply(service, caller, chat, call.reply, deadline)))
-    return attempts, calls
+    return attempts
 
 
-def other_attempts(attempts: Sequence[Attempt], served: Attempt) -> list[OtherAttempt]:
-    return [
-        OtherAttempt(
-            number=number,
-            model=each.call.writer,
-            answer=each.assessment.said,
-            confidence=each.assessment.overall.confidence,
-            findings=[finding.message for finding in each.assessment.overall.findings],
-        )
-        for number, each in enumerate(attempts, 1)
-        if each is not served
-    ]
+def other_attempts(attempts: Sequence[Attempt | FailedRetry], served: Attempt) -> list[OtherAttempt]:
+    return [_as_other(number, each) for number, each in enumerate(attempts, 1) if each is not served]
+
+
+async def _failure_of(call: ModelCall, deadline: float) -> str | None:
+    """Make the call. None if its reply came."""
+    if not call.is_served:
+        return f"its server has no /v1{call.path}"
+    try:
+        async with asyncio.timeout_at(deadline), call.opened():
+            if call.refusal is not None:
+                return f"its server answered with HTTP {call.relayed.status}"
+            await call.read_to_the_end()
+    except TimeoutError:
+        return "the deadline passed"
+    except UpstreamError as error:
+        return str(error)
+    return "its server reported an error" if call.reply.error else None
+
+
+def _as_other(number: int, attempt: Attempt | FailedRetry) -> OtherAttempt:
+    writer = attempt.call.writer
+    if isinstance(attempt, FailedRetry):
+        return OtherAttempt(number=number, model=writer, answer="", confidence=None, findings=[], failure=attempt.why)
+    overall = attempt.assessment.overall
+    return OtherAttempt(
+        number=number,
+        model=writer,
+        answer=attempt.assessment.said,
+        confidence=overall.confidence,
+        findings=[each.message for each in overall.findings],
+    )
 
 
 def _is_mendable(decision: Decision) -> bool:

@@ -29,8 +29,8 @@ class WireProtocol(ABC):
         """What the model is shown. Raises InputError for a request that is none of this protocol's."""
 
     @abstractmethod
-    def followed_by(self, body: Document, said: str) -> Document:
-        """The same request, with one more turn of the user's."""
+    def with_feedback(self, body: Document, feedback: str) -> Document:
+        """The same request, with the feedback as one more turn of the user's."""
 
     @abstractmethod
     def new_reply(self, *, hides_logprobs: bool) -> Reply: ...
@@ -73,6 +73,19 @@ async def read_request(request: Request, default_model: str | None, max_text_byt
         {name: request.headers[name] for name in _HEADERS_PASSED_ON if name in request.headers},
         read_options(body.get("demur"), "demur"),
     )
+
+
+def with_turn_of_the_user(turns: list[object], said: str) -> list[object]:
+    """A request that ends with the model's own words may be asking it to go on from them, so they stay at the end."""
+    place = len(turns)
+    while place and _is_the_models(turns[place - 1]):
+        place -= 1
+    return [*turns[:place], {"role": "user", "content": said}, *turns[place:]]
+
+
+def _is_the_models(turn: object) -> bool:
+    """In Responses, a thought must stay next to its message."""
+    return isinstance(turn, dict) and (turn.get("role") == "assistant" or turn.get("type") == "reasoning")
 
 
 def messages_of(body: Document) -> list[object]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from demur.api.chats import UNSEEN_TURNS, Chat
 from demur.api.proxy.events import Document
 from demur.api.proxy.replies import Reply, objects_in
-from demur.api.proxy.requests import WireProtocol
+from demur.api.proxy.requests import WireProtocol, with_turn_of_the_user
 from demur.api.responses.items import WITHHELD_ID, as_messages
 from demur.api.responses.replies import ResponsesReply
 from demur.core.errors import InputError
@@ -41,8 +41,8 @@ class Responses(WireProtocol):
             preamble=len(instructions),
         )
 
-    def followed_by(self, body: Document, said: str) -> Document:
-        return body | {"input": [*_input_of(body), {"role": "user", "content": said}]}
+    def with_feedback(self, body: Document, feedback: str) -> Document:
+        return body | {"input": with_turn_of_the_user(_input_of(body), feedback)}
 
     def new_reply(self, *, hides_logprobs: bool) -> Reply:
         return ResponsesReply()

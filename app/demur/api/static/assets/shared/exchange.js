@@ -98,9 +98,9 @@ export class Exchange {
   #attempts() {
     const others = this.#decision.other_attempts ?? [];
     if (!this.#options.showDoubts || !others.length) return null;
-    const item = ({ number, model, answer, findings }) => [
+    const item = ({ number, model, answer, findings, failure }) => [
       element("h3", {}, `Attempt ${number}, by ${model}`),
-      plainText(answer),
+      failure ? quiet(`No reply came: ${failure}.`) : plainText(answer),
       findings.map((message) => quiet(message)),
     ];
     return folded("Attempts that were not served", others.map(item));
