@@ -12,6 +12,7 @@ from starlette.responses import StreamingResponse
 
 from demur.api import departure
 from demur.api.proxy import exchange
+from demur.scoring import turns as kept_turns
 from tests.doubles import vendors
 from tests.doubles.chat import USAGE, asks_a_judge, chunk, event, verdict
 from tests.servers import wait_until
@@ -163,7 +164,7 @@ def test_a_withheld_response_hides_its_accepted_text_too_and_the_conversation_go
     chat.faults.append(vendors.response([vendors.said(RIGHT), vendors.function_call("refund", "{")]))
     reply = client.create(False, instructions=POLICY, input=QUESTION)
     assert "30 days" not in str([reply.output, reply.demur])
-    client.create(False, input=[*ASKED, {"type": "item_reference", "id": reply.output[0].id}, *ASKED])
+    assert client.create(False, input=[*ASKED, reference(reply.output[0].id), *ASKED]).demur["id"]
     assert chat.bodies("/responses")[-1]["input"] == ASKED * 2
 
 
@@ -332,11 +333,8 @@ def test_a_reply_that_has_acted_is_not_asked_for_again(in_front, chat):
 
 
 @pytest.mark.parametrize("store_text", ["true", "false"])
-def test_earlier_turns_are_known_by_a_responses_id_to_their_own_key_alone(in_front, monkeypatch, store_text):
-    monkeypatch.setenv("KEY_A", "a")
-    monkeypatch.setenv("KEY_B", "b")
-    keys = "\n".join(f'keys.{name} = {{key_env = "KEY_{name.upper()}", roles = ["score"]}}' for name in "ab")
-    client = Responses(in_front(top=f"{keys}\nledger.store_text = {store_text}"))
+def test_earlier_turns_are_known_by_a_responses_id_to_their_own_key_alone(in_front, two_keys, store_text):
+    client = Responses(in_front(top=f"{two_keys}\nledger.store_text = {store_text}"))
     first = client.create(True, input=[{"role": "developer", "content": POLICY}, *ASKED], instructions="Be brief.")
     second = client.create(False, input=QUESTION, previous_response_id=first.id)
     assert second.demur["findings"][0]["kind"] == "contradicted"
@@ -348,9 +346,97 @@ def test_earlier_turns_are_known_by_a_responses_id_to_their_own_key_alone(in_fro
     assert client.create(True, input="Repeat that.", previous_response_id=first.id).output_text == "Ask a person."
 
 
+@pytest.fixture
+def two_keys(monkeypatch):
+    monkeypatch.setenv("KEY_A", "a")
+    monkeypatch.setenv("KEY_B", "b")
+    return "\n".join(f'keys.{name} = {{key_env = "KEY_{name.upper()}", roles = ["score"]}}' for name in "ab")
+
+
+def reference(name):
+    return {"type": "item_reference", "id": name}
+
+
+@both_ways
+@pytest.mark.parametrize("store_text", ["true", "false"])
+def test_an_item_is_known_by_its_id_to_its_own_key_alone(in_front, chat, two_keys, store_text, stream):
+    client = Responses(in_front(top=f"{two_keys}\nledger.store_text = {store_text}"))
+    search = {"id": "fs_1", "type": "file_search_call", "queries": [], "results": [{"text": POLICY}]}
+    thought = {"id": "rs_1", "type": "reasoning", "summary": []}
+    chat.faults.append(vendors.response([thought, search, vendors.said(RIGHT)], stream=stream))
+    client.create(stream, input=[{"id": "msg_policy", "role": "developer", "content": POLICY}, *ASKED])
+    for source in (reference("msg_policy"), {"id": "msg_policy"}, reference("fs_1")):
+        turns = [*ASKED, reference("rs_1"), reference("msg_1"), source, *ASKED]
+        decision = client.create(False, instructions="Be brief.", input=turns).demur
+        assert decision["findings"][0]["kind"] == "contradicted"
+        assert decision["parts"][0]["evidence"][0]["message"] == 3
+    for name in ("msg_unseen", "fc_unseen", "rs_unseen", "fs_unseen"):
+        reply = client.create(False, input=[reference(name), *ASKED])
+        assert (reply.output_text, reply.demur["reason"]) == (WRONG, "unseen_turns")
+    client.sdk.api_key = "b"
+    assert client.create(False, input=[reference("msg_policy"), *ASKED]).demur["reason"] == "unseen_turns"
+    client.create(False, input=[{"id": "fs_1", "role": "user", "content": "An id does not change hands."}])
+    assert (
+        client.create(False, input=[reference("msg_unseen"), reference("fs_1"), *ASKED]).output_text == "Ask a person."
+    )
+
+
+@pytest.mark.parametrize(
+    "settings", [{"top": "ledger.store_text = false"}, {"more": "scored = false"}], ids=["no text", "not scored"]
+)
+def test_the_models_own_items_are_known_to_every_gateway_without_their_text(database, in_front, chat, settings):
+    search = {"id": "fs_1", "type": "file_search_call", "queries": [], "results": [{"text": POLICY}]}
+    chat.faults.append(vendors.response([search, vendors.said(RIGHT)]))
+    Responses(in_front(**settings)).create(False, input=QUESTION)
+    other = Responses(in_front())
+    assert other.create(False, input=[*ASKED, reference("msg_1"), *ASKED]).demur["id"]
+    assert other.create(False, input=[*ASKED, reference("fs_1"), *ASKED]).demur["reason"] == "unseen_turns"
+
+
+REFUSAL = vendors.said("") | {"content": [{"type": "refusal", "refusal": "I can't help with that."}]}
+
+
+@pytest.mark.parametrize(
+    ("items", "fields"),
+    [
+        ([REFUSAL], {}),
+        ([], {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}),
+        ([vendors.said("It is")], {"status": "incomplete", "incomplete_details": {"reason": "content_filter"}}),
+        ([vendors.said("word " * 7000)], {}),
+    ],
+    ids=["refusal", "empty", "filtered", "too long"],
+)
+def test_a_turn_without_a_decision_does_not_break_its_chain(in_front, chat, items, fields):
+    chat.faults.append(vendors.response(items, **fields))
+    reply = Responses(in_front()).create(False, input=[{"role": "developer", "content": POLICY}, *ASKED])
+    assert reply.demur["id"] is None
+    other = Responses(in_front())
+    for _ in range(2):
+        reply = other.create(False, input=QUESTION, previous_response_id=reply.id)
+        assert reply.demur["findings"][0]["kind"] == "contradicted"
+
+
+def test_a_turn_that_no_decision_can_erase_soon_stays_only_in_memory(in_front, chat, monkeypatch):
+    monkeypatch.setattr(kept_turns, "KEPT_S", -1)
+    one, other = Responses(in_front()), Responses(in_front())
+    chat.faults.append(vendors.response([REFUSAL]))
+    asked = {"input": QUESTION, "previous_response_id": one.create(False, input=QUESTION).id}
+    assert other.create(False, **asked).demur["reason"] == "unseen_turns"
+    assert one.create(False, **asked).demur["id"]
+
+
+def test_a_chain_with_a_turn_that_demur_missed_stays_unscored(in_front, chat):
+    client = Responses(in_front())
+    after_unseen = client.create(False, input=QUESTION, previous_response_id="resp_unseen")
+    chat.faults.append(vendors.response([{"id": "fs_1", "type": "file_search_call"}, vendors.said(RIGHT)]))
+    for reply in (after_unseen, client.create(False, input=QUESTION)):
+        assert client.create(False, input=QUESTION, previous_response_id=reply.id).demur["reason"] == "unseen_turns"
+
+
 def test_turns_reach_another_gateway_and_are_erased_with_their_decision(in_front, tmp_path):
     one, other = in_front(), in_front()
-    first = Responses(one).create(False, input=f"I am Zebediah. {QUESTION}")
+    named = {"id": "msg_0", "role": "user", "content": f"I am Zebediah. {QUESTION}"}
+    first = Responses(one).create(False, input=[named])
     second = Responses(other).create(False, input=QUESTION, previous_response_id=first.id)
     assert second.demur["id"]
     for each in (first, second):

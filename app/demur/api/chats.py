@@ -4,7 +4,7 @@ import json
 import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from fastapi import HTTPException, Request
@@ -77,7 +77,8 @@ class Chat:
     """What the model was asked, as Chat Completions has it. `fields` are the rest of a `ScoreRequest`.
 
     One that `is_kept` by its vendor can be continued from its reply's id, with all of its messages but the first
-    `preamble`. This one `continues` from such an id, and `is_anothers` if another key was given that.
+    `preamble`, and its `items` can be referred to by their own ids. This one `continues` from a reply's id, and has
+    `references` to items, each with its place among the messages. It `is_anothers` if another key was given such an id.
     `unscorable` says why no answer to it can be scored.
     """
 
@@ -86,6 +87,8 @@ class Chat:
     fields: Mapping[str, Any]
     unscorable: Unscored | None = None
     continues: str | None = None
+    references: Mapping[str, int] = field(default_factory=dict)
+    items: Mapping[str, list[Any]] = field(default_factory=dict)
     is_anothers: bool = False
     is_kept: bool = False
     preamble: int = 0

@@ -40,7 +40,7 @@ class OpenQuestions:
     async def note_decisions(self, caller: Caller, call_id: str, decisions: Sequence[str]) -> None:
         """Erasing one of them erases the question too."""
         if self._ledger and decisions:
-            await self._ledger.write(questions.link, decisions, key_of(caller, call_id), time.time() + KEPT_S)
+            await self._ledger.write(questions.link, decisions, [key_of(caller, call_id)], time.time() + KEPT_S)
 
 
 def size_of(text: str) -> int:

@@ -83,7 +83,7 @@ async def draft_reply(
         else:
             observations = choice.observations()
             due += ((index, call_id, (answer, observations)) for call_id, answer in choice.answers())
-    tracing.response_id.set(str(reply.envelope.get("id") or "") or None)
+    tracing.response_id.set(reply.id)
     chat = replace(chat, messages=[*chat.messages, *reply.tool_results])
     drafts = await chats.draft_answers(service, caller, chat, [answer for _, _, answer in due], deadline)
     scored += (Scored[Drafted](index, call_id, draft) for (index, call_id, _), draft in zip(due, drafts, strict=True))

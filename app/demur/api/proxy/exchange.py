@@ -16,7 +16,7 @@ from demur.api.proxy.calling import ModelCall
 from demur.api.proxy.events import Document, Event
 from demur.api.proxy.mending import Attempt, make_attempts, other_attempts
 from demur.api.proxy.requests import Asked, WireProtocol
-from demur.api.proxy.turns import keep_turns
+from demur.api.proxy.turns import keep_turns, note_origins
 from demur.config import ModelConfig
 from demur.core.callers import Caller
 from demur.core.errors import UpstreamError
@@ -109,6 +109,7 @@ class Exchange(Response):
     async def _settle(self) -> _Served:
         """Only the attempt that is served is recorded: the first that is accepted, or else the most trusted."""
         if not self._config.scored:
+            await note_origins(self._service, self._caller, self._chat, self._first.reply)
             return _Served(self._first, None)
         service, caller, deadline = self._service, self._caller, self._service.scorer.deadline()
         attempts = await make_attempts(
@@ -130,6 +131,7 @@ class Exchange(Response):
             )
             service.scorer.telemetry.retried(label, *spent, is_mended=not assessment.overall.abstain)
             served.call.reply.charge_for(each.reply for each in calls if each is not served.call)
+        await note_origins(service, caller, self._chat, served.call.reply)
         await keep_turns(service, caller, self._chat, served.call.reply, results)
         return _Served(served.call, assessment)
 

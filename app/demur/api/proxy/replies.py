@@ -72,7 +72,7 @@ class Reply(ABC):
 
     `is_readable` turns false when some of it is not of the protocol's shape, and so might hide an answer.
     `tool_results` are those of the vendor's own tools, as messages of Chat Completions. It `has_acted` if one of those
-    may have changed something.
+    may have changed something. `items` has the messages of each part that a later request can refer to, by its id.
     """
 
     # Whether a stream that says that it is done needs no reason for ending.
@@ -88,9 +88,18 @@ class Reply(ABC):
         self.is_readable = True
         self.choices: dict[int, Choice] = {}
         self.tool_results: list[Document] = []
+        self.items: dict[str, list[Document]] = {}
         self.has_acted = False
         self.envelope: Document = {}
         self.usage_fields: Document = {}
+
+    @property
+    def id(self) -> str | None:
+        return str(self.envelope.get("id") or "") or None
+
+    @property
+    def was_all_seen(self) -> bool:
+        return self.is_readable and not any(each.has_unseen_content for each in self.choices.values())
 
     @property
     def has_finished(self) -> bool:

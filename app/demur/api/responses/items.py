@@ -24,8 +24,17 @@ WITHOUT_FACTS = (
 WITHHELD_ID = "msg_demur_"
 
 _UNSEEN = {"role": "user", "content": [UNSEEN_PART]}
-# A reference to the model's own message, thought or call hides no source.
-_OWN_ITEMS = ("msg_", "rs_", "fc_")
+
+
+def id_of(item: Document) -> str | None:
+    """That by which the vendor knows it."""
+    name = item.get("id")
+    return name if isinstance(name, str) and name and not name.startswith(WITHHELD_ID) else None
+
+
+def is_reference(item: Document) -> bool:
+    kind = item.get("type")
+    return isinstance(item.get("id"), str) and (kind == "item_reference" or (kind is None and "content" not in item))
 
 
 def as_messages(item: Document) -> Iterator[Document]:
@@ -46,8 +55,6 @@ def as_messages(item: Document) -> Iterator[Document]:
             }
         case {"type": "function_call_output" | "custom_tool_call_output", "output": output}:
             yield {"role": "tool", "content": _content(output)}
-        case {"id": str(name)} if item.get("type") in ("item_reference", None) and name.startswith(_OWN_ITEMS):
-            pass
         case _:
             yield from built_in_results(item) or [_UNSEEN]
 

@@ -6,7 +6,7 @@ from demur.api.chats import UNSEEN_TURNS, Chat
 from demur.api.proxy.events import Document
 from demur.api.proxy.replies import Reply, objects_in
 from demur.api.proxy.requests import WireProtocol, with_turn_of_the_user
-from demur.api.responses.items import WITHHELD_ID, as_messages
+from demur.api.responses.items import WITHHELD_ID, as_messages, id_of, is_reference
 from demur.api.responses.replies import ResponsesReply
 from demur.core.errors import InputError
 from demur.models.relay import RESPONSES_PATH
@@ -28,15 +28,26 @@ class Responses(WireProtocol):
             raise InputError("background", "Demur can't check a reply that is fetched later: remove it")
         instructions = [{"role": "system", "content": body["instructions"]}] if body.get("instructions") else []
         items = objects_in(_input_of(body))
-        messages = [message for item in items for message in as_messages(item)]
+        messages: list[Document] = list(instructions)
+        references: dict[str, int] = {}
+        named: dict[str, list[Document]] = {}
+        for item in items:
+            if not is_reference(item):
+                messages += (its_messages := list(as_messages(item)))
+                if name := id_of(item):
+                    named[name] = its_messages
+            elif name := id_of(item):
+                references.setdefault(name, len(messages))
         # Some items declare further tools.
         tools = [tool for holder in (body, *items) for tool in _tools(holder.get("tools"))]
         return Chat(
             None,
-            [*instructions, *messages],
+            messages,
             {"tools": tools, "response_format": _response_format(body)},
             unscorable=UNSEEN_TURNS if body.get("conversation") or body.get("prompt") else None,
             continues=str(body.get("previous_response_id") or "") or None,
+            references=references,
+            items=named,
             is_kept=body.get("store") is not False,
             preamble=len(instructions),
         )

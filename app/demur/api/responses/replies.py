@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from demur.api.proxy.events import Document, Event
 from demur.api.proxy.replies import CallSoFar, Choice, Reply, objects_in
-from demur.api.responses.items import CALLS, SEARCHES, WITHHELD_ID, WITHOUT_FACTS, built_in_results
+from demur.api.responses.items import CALLS, SEARCHES, WITHHELD_ID, WITHOUT_FACTS, as_messages, built_in_results, id_of
 
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _TEXT_DELTA = "response.output_text.delta"
@@ -136,6 +136,8 @@ class ResponsesReply(Reply):
         output = document.get("output")
         self.is_readable &= objects_in(output) == output
         for item in objects_in(output):
+            if name := id_of(item):
+                self.items[name] = list(as_messages(item))
             if (kind := item.get("type")) == "message":
                 self._read_message(choice, item.get("content"))
             elif kind in CALLS:
