@@ -215,6 +215,11 @@ def test_a_retry_goes_on_from_the_same_prefill(in_front, chat, path):
     (retry,) = (body for _, body in chat.requests if "did not pass" in str(body))
     *_, asked, feedback, last = retry.get("input") or retry["messages"]
     assert ([asked], feedback["role"], last) == (ASKED, "user", prefill)
+    chat.reply = lambda body: (
+        verdict(0.9) if asks_a_judge(body) else f"Returns: {RIGHT}" if "did not pass" in str(body) else WRONG
+    )
+    decision = gateway.call(f"/v1/{path}", request_to(path, [*ASKED, prefill]))["demur"]
+    assert (decision["answer"], decision["other_attempts"][0]["failure"]) == (WRONG, "it wrote the prefill again")
 
 
 def test_each_doubted_answer_of_the_served_reply_makes_one_review_however_many_attempts_there_were(in_front, chat):

@@ -99,6 +99,17 @@ class Chat:
         return has_audio or any(part.get("type") not in READABLE_PARTS for part in self._parts())
 
     @property
+    def prefill(self) -> str:
+        """Words of the model's own at the very end, which its reply may have to go on from."""
+        match self.messages:
+            case [*_, {"role": "assistant", "content": str(text)}]:
+                return text
+            case [*_, {"role": "assistant", "content": list(parts)}]:
+                return "".join(str(each.get("text") or "") for each in parts if isinstance(each, dict))
+            case _:
+                return ""
+
+    @property
     def has_images(self) -> bool:
         return any("image_url" in part for part in self._parts())
 

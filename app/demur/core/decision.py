@@ -94,7 +94,7 @@ class OtherAttempt(BaseModel):
     confidence: float | None = Field(description="That of its least trusted answer, or null if it had none.")
     findings: list[str] = Field(description="What was held against that answer.")
     failure: str | None = Field(
-        default=None, exclude_if=lambda why: why is None, description="Why no reply came, if none did."
+        default=None, exclude_if=lambda why: why is None, description="Why it gave no reply to score."
     )
 
 

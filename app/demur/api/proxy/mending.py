@@ -62,7 +62,7 @@ async def make_attempts(
     attempts = [Attempt(first, await draft_reply(service, caller, chat, first.reply, deadline))]
     while len(attempts) <= retries and (doubted := attempts[-1].doubted):
         call = retry(feedback((each.submission.case, each.decision) for each in doubted))
-        if why := await _failure_of(call, service.for_upstreams(deadline)):
+        if why := await _failure_of(call, service.for_upstreams(deadline)) or _restart_in(call, first, chat.prefill):
             logger.warning("The retry by %s failed: %s.", call.writer, why)
             return [*attempts, FailedRetry(call, why)]
         attempts.append(Attempt(call, await draft_reply(service, caller, chat, call.reply, deadline)))
@@ -87,6 +87,16 @@ async def _failure_of(call: ModelCall, deadline: float) -> str | None:
     except UpstreamError as error:
         return str(error)
     return "its server reported an error" if call.reply.error else None
+
+
+def _restart_in(retry: ModelCall, first: ModelCall, prefill: str) -> str | None:
+    """The client puts its prefill before the reply, so would have it twice."""
+
+    def begins_with_it(call: ModelCall) -> bool:
+        return any(each.texts[0].lstrip().startswith(prefill.strip()) for each in call.reply.choices.values())
+
+    is_restart = prefill.strip() and begins_with_it(retry) and not begins_with_it(first)
+    return "it wrote the prefill again" if is_restart else None
 
 
 def _as_other(number: int, attempt: Attempt | FailedRetry) -> OtherAttempt:

@@ -100,7 +100,7 @@ export class Exchange {
     if (!this.#options.showDoubts || !others.length) return null;
     const item = ({ number, model, answer, findings, failure }) => [
       element("h3", {}, `Attempt ${number}, by ${model}`),
-      failure ? quiet(`No reply came: ${failure}.`) : plainText(answer),
+      failure ? quiet(`It failed: ${failure}.`) : plainText(answer),
       findings.map((message) => quiet(message)),
     ];
     return folded("Attempts that were not served", others.map(item));
