@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from demur.core.case import Source
+from demur.signals.grounding.evidence import Library
 from demur.signals.grounding.passages import read_units
+from tests.test_sources import case_of
 
 LAYOUTS = {
     "Markdown": lambda rows: "\n".join(
@@ -90,3 +92,11 @@ def test_a_fact_keeps_what_it_stands_under(text, fact):
 def test_evidence_lies_inside_its_source(text):
     for unit in read_units([Source(text)], ["en"]):
         assert 0 <= unit.span[1] <= unit.span[2] <= len(text)
+
+
+def test_a_sum_is_read_with_its_records_currency():
+    case = case_of(
+        question="Total?", context='{"order": "A-17", "total": 64.5, "currency": "EUR"}', answer="The total is €64.50."
+    )
+    ((exhibit,),) = Library(case).exhibits(case.parts)
+    assert "currency: EUR" in exhibit.excerpt.premise

@@ -20,6 +20,7 @@ _WEIGHTS = {
     "chats": (1.5, 0.0),
     "forms": (2.0, 0.0),
     "current": (1.0, 0.0),
+    "more current": (0.5, 0.0),
     "planted": (0.0, 0.2),
     "sentences": (0.0, 0.0),
 }

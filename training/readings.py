@@ -1,4 +1,4 @@
-"""Keep an encoder's readings on disk, since a pass over all the answers takes over an hour on two cores."""
+"""Keep an encoder's readings on disk, since a pass over all the answers takes about an hour on two cores."""
 
 import json
 import sqlite3

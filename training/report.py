@@ -17,7 +17,7 @@ from training.sets import RAGTRUTH, place_of
 _FOLDS = 5
 # Leaving a set out leaves out its sources too, which the planted faults and today's models' answers share.
 _LEFT_OUT = (*RAGTRUTH, "chats", "edits", "current", "written")
-_NOT_REPORTED = ("sentences",)
+_NOT_REPORTED = ("more current", "sentences")
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def each_set_left_out(answers: Sequence[ReadAnswer], name: str) -> list[Scored]:
         sources = {each.example.source for each in unseen}
         results += scored(unseen, train([each for each in answers if each.example.source not in sources], name))
     # Today's models answered from RAGTruth's sources, so here only the other models' answers to other sources are left.
-    older = [each for each in answers if each.example.dataset not in ("current", "sentences")]
+    older = [each for each in answers if each.example.dataset not in ("current", *_NOT_REPORTED)]
     for half in (False, True):
         unseen = [each for each in answers if each.example.dataset == "current" and _half_of(each) == half]
         sources = {each.example.source for each in unseen}

@@ -7,6 +7,7 @@ however long the passages are.
 
 import heapq
 import math
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -41,6 +42,7 @@ _MAX_SHOWN = 3
 _CELLS_AROUND = 6
 # Words that only begin alike count for this much. The stemmer knows no other language's endings.
 _BEGINNING_WEIGHT = 0.3
+_NAMES_A_MEASURE = re.compile(r"(?:\w+ )?(?:currency|units?)(?: code)?: \D", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -167,8 +169,18 @@ class Index:
         return self._tokens[place] + sum(count_tokens(each) for each in self.units[place].headings if each not in shown)
 
     def _rest_of_its_row(self, place: int) -> list[int]:
-        nearby = range(max(place - _CELLS_AROUND, 0), min(place + _CELLS_AROUND + 1, len(self.units)))
-        return [other for other in nearby if self.units[other].span == self.units[place].span]
+        return [other for other in self._around(place) if self.units[other].span == self.units[place].span]
+
+    def _its_measure(self, place: int) -> list[int]:
+        """A record gives its currency or its unit once, in a field of its own."""
+        unit = self.units[place]
+        of_its_record = (other for other in self._around(place) if self.units[other].headings == unit.headings)
+        measures = [other for other in of_its_record if _NAMES_A_MEASURE.match(self.units[other].text)]
+        # Of several, there is no telling which is its own.
+        return measures if unit.is_data and len(measures) == 1 else []
+
+    def _around(self, place: int) -> range:
+        return range(max(place - _CELLS_AROUND, 0), min(place + _CELLS_AROUND + 1, len(self.units)))
 
     def _with_neighbours(self, picked: list[int], room: int) -> list[int]:
         """Spend the room that is left on what stands beside the evidence, as it may say who "she" is.
@@ -178,7 +190,7 @@ class Index:
         """
         in_prose = [place for place in picked[:2] if not self.units[place].is_data]
         wanted = [place + step for place in in_prose for step in (-1, 1)] if picked else list(range(_CANDIDATES))
-        wanted += [other for place in picked[:2] for other in self._rest_of_its_row(place)]
+        wanted += [other for place in picked[:2] for other in (*self._its_measure(place), *self._rest_of_its_row(place))]
         if self._total_tokens <= room and not self.is_data:
             wanted += range(len(self.units))
         places = list(picked)

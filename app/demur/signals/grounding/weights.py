@@ -14,7 +14,7 @@ WEIGHTS_FILE = Path(__file__).with_suffix(".json")
 NO_HEAD = "none"
 
 # Raise this when the parts, the search or the features change.
-_METHOD = 3
+_METHOD = 4
 # Errors come in company, so a long answer is right more often than the product of its parts' chances would say.
 PER_CLAIM = 0.3
 
