@@ -15,11 +15,12 @@ from demur.fitting.metrics import measure
 
 @dataclass(frozen=True)
 class Decided:
-    """`decision` is None where no signal was left. `calls` are those to the judge."""
+    """`decision` is None where no signal was left. `calls` are those to the judge, who may have objected."""
 
     example: Example
     decision: Decision | None
     calls: int
+    is_objected_to: bool = False
 
     @property
     def confidence(self) -> float:

@@ -51,19 +51,21 @@ class Bench:
         before = self._recordings.calls
         submission = await self._scorer.understand(ScoreRequest.model_validate(example.request | fields))
         try:
-            decision = (await self._scorer.assess(submission)).decision
+            assessed = await self._scorer.assess(submission)
         except UnavailableError:
-            decision = None
-        return Decided(example, decision, self._recordings.calls - before)
+            return Decided(example, None, self._recordings.calls - before)
+        is_objected_to = any(each.findings for each in assessed.evidence.observations.values())
+        return Decided(example, assessed.decision, self._recordings.calls - before, is_objected_to)
 
 
 async def fit(bench: Bench, data: Path) -> list[str]:
     tuning = [each for each in judge_data.judged_examples(data) if not each.is_held_out and each.dataset in _FITTED_ON]
-    decided = await bench.decide(tuning)
+    # A judge's finding stops an answer anyway, so the weights are for the others.
+    decided = [each for each in await bench.decide(tuning) if not each.is_objected_to]
     values = np.array([[logit(each.signal(name)) for name in ("grounding", "linguistic")] for each in decided])
     priors = dict.fromkeys(("checker", "judge"), Prior(1.0, 1.0))
-    intercept, weights = fit_logistic(values, np.array([each.correct for each in tuning]), priors)
-    lines = [f"Intercept {intercept:.2f}, checker {weights[0]:.2f}, judge {weights[1]:.2f}, on {len(tuning)} answers"]
+    intercept, weights = fit_logistic(values, np.array([each.example.correct for each in decided]), priors)
+    lines = [f"Intercept {intercept:.2f}, checker {weights[0]:.2f}, judge {weights[1]:.2f}, on {len(decided)} answers"]
 
     searches = [each for each in judge_data.searches(data) if not each.is_held_out]
     checked = await bench.decide(searches, stated_confidence=1.0)

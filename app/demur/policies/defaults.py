@@ -32,7 +32,7 @@ SURROGATE_JUDGEMENT_THRESHOLD = 0.7
 OPINION_WEIGHT = 0.5
 CONSISTENCY_WEIGHT = 0.5
 # Under `judge_when = "in_doubt"`, the checker's confidences between which the judge is asked.
-IN_DOUBT = (0.3, 0.9)
+IN_DOUBT = (0.15, 0.8)
 # About 3,000 tokens. A surrogate with a small context would refuse more.
 MAX_CHARS_FOR_A_SURROGATE = 12_000
 _CHARS_OF_A_LABEL = 20

@@ -21,7 +21,7 @@ THRESHOLD = 0.6
 
 # The log-odds of being right, from the checker's and from those of a judge that gave evidence. `bench.judges fit` gives
 # these, and the share of the checker's confidence that a bare "no" leaves.
-_INTERCEPT, _CHECKER_WEIGHT, _JUDGE_WEIGHT = -0.33, 0.15, 0.62
+_INTERCEPT, _CHECKER_WEIGHT, _JUDGE_WEIGHT = -0.41, 0.40, 0.99
 _LEFT_BY_A_BARE_NO = 0.4
 _LEFT_BY_A_BARE_HALF = 0.75
 # A stop keeps answers in their order, and puts them all under the threshold.
