@@ -68,7 +68,7 @@ def _pieces(message: Message, place: int, *, has_own_words: bool) -> Iterator[So
         start, end = find_own_words(message.text)
         yield replace(_within(whole, start, end), kind="user")
         around = [_within(whole, 0, start), _within(whole, end, len(whole.text))]
-    for section in (section for each in around for section in _between_dividers(each)):
+    for section in (section for each in around if each.text for section in _between_dividers(each)):
         for passage in _under_heads(section):
             for piece in _with_data_apart(passage):
                 yield from _with_instructions_apart(piece)
