@@ -13,7 +13,7 @@ from demur.core.case import Source
 from demur.guarantee import roster
 from demur.guarantee.keeper import Keeper
 from demur.ledger.database import Database
-from demur.signals.judge.figures import Values, figures_in, work_out
+from demur.signals.judge.figures import Values, figures_in, operands_in, work_out
 from demur.signals.judge.quotes import Quotable
 from tests.doubles.judge import after, sure_of_everything, verdict
 from tests.doubles.vllm import tokenizer
@@ -269,6 +269,15 @@ def test_a_judge_that_fails_the_screen_loses_its_weight(judged, monkeypatch, tmp
 )
 def test_figures_are_compared_by_value(said, stated, holds):
     assert Values(stated).hold(next(figures_in(said))) == holds
+
+
+@pytest.mark.parametrize(
+    ("calculation", "result"),
+    [("240 * 1.15", 276), ("240 * (1 - 0.15)", 204), ("240 * 0.85", 204), ("3 * 240", 720), ("240 * 1.3", None)],
+)
+def test_a_calculation_may_use_only_the_sources_figures_and_what_follows_from_them(calculation, result):
+    results = work_out(calculation, operands_in("The desk costs $240. Members get 15% off."))
+    assert results[-1:] == ([] if result is None else [pytest.approx(result)])
 
 
 @given(st.integers(1, 10**6), st.integers(1, 999), st.sampled_from("+-*/"))

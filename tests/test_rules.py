@@ -116,6 +116,10 @@ def test_a_call_fits_a_declared_tool(name, arguments, expected):
     assert kinds(question="Refund order A-1042.", tools=[REFUND], answer=call(name, arguments)) == expected
 
 
+def test_a_colour_is_no_identifier():
+    assert kinds(question="Make it orange.", answer=call("paint", '{"colour": "#FFA500"}')) == []
+
+
 def reply_to(schema, answer):
     wanted = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
     return broken_rules(case_of(question="Which?", response_format=wanted, answer=answer))
@@ -185,6 +189,7 @@ def test_other_numbers_in_a_prompt_name_no_source(prompt):
     [
         "The allowances are [25, 30] days.",
         "It is in days[0].",
+        "Most take 25 [22-30] days.",
         "Click [Request Leave] to begin.",
         "Best regards, [Your Name]",
         f"{LEAVE} [Leave policy, Allowance]",
@@ -214,10 +219,13 @@ def test_passages_with_large_ids_are_cited_by_their_order_too():
         ("邮箱是help@acme.cn。", "请写信给help@acme.cn。", "请写信给hilfe@acme.cn。"),
         (json.dumps("https://acme.de/München"), "See https://acme.de/M%C3%BCnchen.", "See https://acme.de/Münster."),
         ("Call 415-555-0132.", "Call (415) 555-0132, any time.", "Call 212-555-0132, any time."),
+        ("Phone: 3312 3456", "Call +45 3312 3456.", "Call +45 3312 3465."),
+        ("Order #AB9999, on ASP.NET", "Order #AB9999 is on ASP.NET/Core.", "It is order #AB1234."),
+        ("https://a.com/p?id=1", "See https://a.com/p?id=1&utm_source=x.", "See https://a.com/p?utm_source=x&id=9."),
         ("See https://acme.com/start.", "Go to acme.com/start.", "Go to acme-returns.com/start."),
         (
             "It is 9F1C2B7E-AAAA-4BBB-8CCC-0123456789AB.",
-            "Use 9f1c2b7e-aaaa-4bbb-8ccc-0123456789ab, in #FFA500.",
+            "Use 9f1c2b7e-aaaa-4bbb-8ccc-0123456789ab.",
             "Use 3fa85f64-5717-4562-b3fc-2c963f66afa6.",
         ),
     ],

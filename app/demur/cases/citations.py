@@ -19,7 +19,7 @@ _CODE = re.compile(r"`[^`]*`")
 _POINTER = re.compile(r"(?:sources?|refs?|references?|citations?):\s*", re.IGNORECASE)
 _NUMBERS = re.compile(r"(?P<word>[^\W\d]{1,20} ?)?\^?\d{1,3}(?:(?:[,;] ?| (?:and|&) )(?:[^\W\d]{1,20} )?\d{1,3})*")
 _WORD_FOR_A_SOURCE = re.compile(rf"(?:doc|{WORD_FOR_SOURCES})[^\W\d]{{0,4}} ?", re.IGNORECASE)
-_RANGE = re.compile(r"\b(\d\d?) ?[-–] ?(\d\d?)\b")
+_RANGE = re.compile(r"\b(1?\d) ?[-–] ?(1?\d)\b")  # larger numbers are mostly figures
 _BEFORE_A_VALUE = re.compile(r"(?:\b(?:is|are|was|were|be)|=) *$")
 _GOES_ON = re.compile(r" [a-z]")
 _PLACEHOLDER = re.compile(r"\b(?:your|insert|name|date)\b", re.IGNORECASE)

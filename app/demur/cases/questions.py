@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from demur.cases.pointers import HEADING
+from demur.cases.pointers import HEADING, asks_for_a_summary
 
 # A message without any layout is the user's own up to this length, and a question is never longer.
 _MAX_OWN_CHARS = 600
@@ -15,11 +15,12 @@ _TAG = re.compile(r"</?[^\W\d][^<>\n]{0,1000}>")
 _ONLY_LAYOUT = re.compile(r"\W*+(?:[^:：]{0,24}[:：]\W*+)?")
 _LABEL = re.compile(r"(?:^|(?<=[.!?\"”)\]] ))[#* ]{0,8}[^\W\d]{1,20}(?: [^\W\d]{1,20})?[:：](?!//)[* ]{0,4}")
 _SENTENCE_END = re.compile(r"[.!?。]\s+(?=\S)")
-_ABOUT_ONESELF = re.compile(r"\b(?:I|[Mm]y|me)\b")
+_ABOUT_ONESELF = re.compile(r"\b(?:I|[Mm]y|me|[Ww]e are)\b")
 # As in "Summarise this: Revenue rose by a tenth in the third quarter."
 _REQUEST_AND_TEXT = re.compile(
     rf"(?P<request>[^.!?:\n]{{1,120}}:)\s++[\"“]?[A-Z\d](?:\S++\s++){{{_FEWEST_PASTED_WORDS}}}[^?]*\.[\"”]?\s*"
 )
+_STATES_A_FIGURE = re.compile(r"\D*+\d.*\.\s*$", re.DOTALL)
 _QUESTION_MARKS = ("?", "？", "؟")
 
 Stretch = tuple[int, int]
@@ -28,7 +29,7 @@ Stretch = tuple[int, int]
 def find_own_words(message: str) -> Stretch:
     """The question, or else all of a short message. A long one with no question in it gives an empty stretch."""
     lines = [line for line in _LINE.finditer(message) if not _ONLY_LAYOUT.fullmatch(_TAG.sub("", line[0]))]
-    if len(lines) == 1 and (pasted := _REQUEST_AND_TEXT.fullmatch(message)):
+    if len(lines) == 1 and asks_for_a_summary(message) and (pasted := _REQUEST_AND_TEXT.fullmatch(message)):
         return pasted.span("request")
     has_layout = _TAG.search(message) or any(map(_LABEL.search, message.splitlines()))
     if not lines or (not has_layout and len(message) <= _MAX_OWN_CHARS and not _is_pasted(message)):
@@ -56,7 +57,7 @@ def find_own_words(message: str) -> Stretch:
 def _is_pasted(message: str) -> bool:
     """Statements that stand before the last line were mostly pasted, unless people tell of themselves in them."""
     paragraphs = re.split(r"\n\s*\n", message.strip().rpartition("\n")[0])
-    statements = (each for each in paragraphs if _SENTENCE_END.search(each) or each.rstrip().endswith("."))
+    statements = (each for each in paragraphs if _SENTENCE_END.search(each) or _STATES_A_FIGURE.match(each))
     return any(len(each.split()) >= _FEWEST_PASTED_WORDS and not _ABOUT_ONESELF.search(each) for each in statements)
 
 

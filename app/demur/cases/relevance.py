@@ -15,7 +15,7 @@ _DRAWN_SHARE_IF_LABELLED = 0.15
 # The share of the question's words that a paragraph has, from which it is taken to answer it.
 _ANSWERED_SHARE = 0.6
 _FEWEST_TERMS = 2
-_MOST_TERMS_OF_A_FOLLOW_UP = 3
+_MOST_CLAIMS_OF_A_FOLLOW_UP = 2
 _ACRONYM = re.compile(r"\b[A-Z]{2,}\b")
 _PARAGRAPH = re.compile(r"[^\n]{1,1000}")
 
@@ -49,12 +49,14 @@ def _is_said_to_hold_sources(case: Case, last_turn: int) -> bool:
 
 
 def _follows_up_on_a_tool(case: Case) -> bool:
-    """As "Who is delivering it?" does: a short question with no subject of its own, and an answer with particulars."""
+    """As "Who is delivering it?" does: a question with one new word at most, and a short answer with particulars."""
     if not any(each.place == "tools" for each in case.sources):
         return False
-    if len(terms_of(case.question)) > _MOST_TERMS_OF_A_FOLLOW_UP or _particulars(case.question):
+    claims = [part.asserted for part in case.parts if part.plainly_claims]
+    if len(claims) > _MOST_CLAIMS_OF_A_FOLLOW_UP or not any(map(_particulars, claims)):
         return False
-    return any(_particulars(part.asserted) for part in case.parts if part.plainly_claims)
+    new = terms_of(case.question).difference(*_paragraphs([each for each in case.sources if each.place == "tools"]))
+    return len(new) <= 1 and not new & _particulars(case.question)
 
 
 def _particulars(text: str) -> set[str]:

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from demur.cases.citations import FILE_NAME
 from demur.cases.instructions import find_instructions
-from demur.cases.pointers import HEADING, WORD_FOR_SOURCES
+from demur.cases.pointers import HEADING, WORD_FOR_SOURCES, asks_for_a_summary
 from demur.cases.questions import could_be_material, find_own_words
 from demur.core.case import Source
 from demur.core.task import Message, Task
@@ -27,8 +27,7 @@ _NUMBERED = re.compile(
     re.MULTILINE,
 )
 _NUMBERS_A_SOURCE = re.compile(WORD_FOR_SOURCES, re.IGNORECASE)
-_NO_NAME = re.compile(r"page|line|score|year|size", re.IGNORECASE)
-_ASKS_FOR_A_SUMMARY = re.compile(r"[^\n]{0,100}?\b(?:summari[sz]e|zusammen|r[ée]sume|riassum)", re.IGNORECASE)
+_NO_NAME = re.compile(r"page(?:_?(?:no|number|label))?|line|score|year|size", re.IGNORECASE)
 _FILE_LINE = re.compile(rf"^[\w ]{{1,24}}: ?(?P<name>https?://\S+|{FILE_NAME})[ \t\r]*$", re.MULTILINE)
 _TITLE_LINE = re.compile(r"^(?:#{1,6} |[\w ]{1,24}: )(?P<name>[^\n]{1,100}?)[ \t\r]*$", re.MULTILINE)
 _JSON_START = re.compile(r'(?:^[ \t]*+|(?<=: ))(?=\{\s*+"|\[\s*+[{"])', re.MULTILINE)
@@ -58,7 +57,7 @@ def _is_material(task: Task, place: int) -> bool:
     is_sent_ahead = any(each.role == "user" for each in task.messages[place + 1 : place + 2])
     if is_sent_ahead and HEADING.match(message.text):
         return True
-    return first.role == "system" and _ASKS_FOR_A_SUMMARY.match(first.text) is not None
+    return first.role == "system" and asks_for_a_summary(first.text)
 
 
 def _pieces(message: Message, place: int, *, has_own_words: bool) -> Iterator[Source]:
@@ -90,7 +89,7 @@ def _between_dividers(source: Source) -> Iterator[Source]:
             return
         start = divider.end()
         if attributes := _ATTRIBUTE.findall(divider["attributes"] or ""):
-            opened = {key: "".join(value) for key, *value in attributes if not _NO_NAME.match(key)}
+            opened = {key: "".join(value) for key, *value in attributes if not _NO_NAME.fullmatch(key)}
             opened_by = divider["tag"]
         elif divider[0] == f"</{opened_by}>":
             opened = {}

@@ -190,7 +190,9 @@ class Index:
         """
         in_prose = [place for place in picked[:2] if not self.units[place].is_data]
         wanted = [place + step for place in in_prose for step in (-1, 1)] if picked else list(range(_CANDIDATES))
-        wanted += [other for place in picked[:2] for other in (*self._its_measure(place), *self._rest_of_its_row(place))]
+        wanted += [
+            other for place in picked[:2] for other in (*self._its_measure(place), *self._rest_of_its_row(place))
+        ]
         if self._total_tokens <= room and not self.is_data:
             wanted += range(len(self.units))
         places = list(picked)

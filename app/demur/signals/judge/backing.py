@@ -19,17 +19,21 @@ from demur.core.case import Case, Part
 from demur.core.findings import Backing, PartScore, Span
 from demur.replies.verdicts import PartVerdict
 from demur.signals.grounding.languages import ENGLISH, are_different, languages_of
-from demur.signals.judge.figures import Values, work_out
+from demur.signals.judge.figures import Values, operands_in, work_out
 from demur.signals.judge.quotes import Quotable
 
 _MAX_QUOTES = 12
 # With this share of a part's words, a quotation is the part's own source, and any difference is a change.
 _SAME_SENTENCE = 0.6
 _FEWEST_WORDS_OF_A_SENTENCE = 3
+_MOST_LOOKALIKES = 20
 _STEM_LETTERS = 5  # the stemmer knows only English
 # Formulas need these, and no source states them.
 _CONSTANTS = "0; 1; 2; 100; 365"
-_PERSONAL = re.compile(r"!|\b(?:I|me|please|sorry|passages?|context|documents?|sources?|information)\b", re.IGNORECASE)
+_MANNERS = re.compile(
+    rf"!|{NEGATION.pattern}|\b(?:I|me|we|us|please|sorry|contact|ask|passages?|context|documents?|sources?)\b",
+    re.IGNORECASE,
+)
 _REST_OF_SENTENCE = re.compile(r"[^.!?？\n]*")
 
 
@@ -65,7 +69,7 @@ class _Sources:
         self._quotable = Quotable(case.sources)
         self._text = "\n".join(text for source in case.sources for text in (source.text, *source.names))
         self._stated = Values(f"{self._text}\n{_CONSTANTS}")
-        self._operands = Values(self._text)
+        self._operands = operands_in(self._text)
         self._from_users = Values(" ; ".join([_CONSTANTS, *(s.text for s in case.sources if s.kind == "user")]))
         self._worked = Values()
         documents = {place for place, source in enumerate(case.sources) if source.kind == "document"}
@@ -125,14 +129,17 @@ class _Sources:
         best = max(shares, default=0.0)
         if best < (1 if is_worked else _SAME_SENTENCE):
             return False
-        closest = " ; ".join(text for (text, _), share in zip(self._sentences, shares, strict=True) if share == best)
+        tied = [text for (text, _), share in zip(self._sentences, shares, strict=True) if share == best]
+        if len(tied) > _MOST_LOOKALIKES:  # as a table's rows are, whose words say nothing of which is meant
+            return False
+        closest = " ; ".join(tied)
         has_another = not all(map(Values(part.asserted).hold, figures_in(closest)))
         return has_another and not all(map(Values(closest).hold, figures))
 
     @cached_property
     def _sentences(self) -> list[tuple[str, set[str]]]:
         texts = (each.plain for place in self._believed for each in read_sentences(self._case.sources[place].text))
-        return [(text, set(content_of(text))) for text in texts]
+        return [(text, set(content_of(text))) for text in dict.fromkeys(texts)]
 
     def _is_given(self, figure: Value, quoted: Values) -> bool:
         return quoted.hold(figure) or self._worked.hold(figure, worked=True)
@@ -142,8 +149,8 @@ class _Sources:
 
 
 def _could_be_manners(part: Part) -> bool:
-    """Manners and refusals are spoken by someone, to someone. Demur can tell that in English only."""
-    if not part.plainly_claims or part.start is None or _PERSONAL.search(part.asserted):
+    """Or an admission of not knowing. A plain statement is neither, but Demur can tell that in English only."""
+    if not part.plainly_claims or part.start is None or _MANNERS.search(part.asserted):
         return True
     return languages_of(part.asserted) not in (ENGLISH, ()) or not part.asserted.isascii()
 

@@ -23,8 +23,6 @@ _OPERATIONS: dict[type, Callable[[float, float], float]] = {
     ast.Div: operator.truediv,
     ast.Pow: math.pow,
 }
-# The count of a mean, or the years of a rate of growth.
-_SMALL_DIVISOR = re.compile(r"(?:/|÷|\*\*|\^) *\d\b(?![.,]\d)")
 _OPERANDS_APART = str.maketrans(dict.fromkeys("+-−*×x/÷^()", " ; "))
 _AS_PYTHON = str.maketrans({"×": "*", "x": "*", "÷": "/", "−": "-", "^": "**", "%": "/100"} | dict.fromkeys(",$€£", ""))
 
@@ -51,8 +49,16 @@ class Values:
         return False
 
 
-# Formulas, and the units of time, need these.
-_CONSTANTS = Values("0; 1; 2; 7; 12; 24; 52; 60; 100; 365; 1000; 1000000")
+# Counts, formulas and changes of unit need these, and no source states them.
+_CONSTANTS = Values("; ".join(map(str, [*range(13), 24, 30, 32, 52, 60, 100, 360, 365, 1000, 1_000_000])))
+
+
+def operands_in(text: str) -> Values:
+    """With the factors that a percentage gives: 0.2, 1.2 and 0.8 for 20%."""
+    operands = Values(text)
+    rates = {size / 100 for each in figures_in(text) if "%" in each.beside for size, _ in each.readings}
+    operands.add(factor for rate in rates for factor in (rate, 1 + rate, 1 - rate))
+    return operands
 
 
 def work_out(calculation: str, known: Values) -> list[float]:
@@ -64,7 +70,7 @@ def work_out(calculation: str, known: Values) -> list[float]:
         return known.hold(figure) or worked.hold(figure, worked=True)
 
     for side in re.split(r"[;\n=]", calculation[:_MAX_CALCULATION_CHARS]):
-        figures = list(figures_in(_SMALL_DIVISOR.sub(" ; ", side).translate(_OPERANDS_APART)))
+        figures = list(figures_in(side.translate(_OPERANDS_APART)))
         if any(map(is_known, figures)) and all(is_known(each) or _CONSTANTS.hold(each) for each in figures):
             steps: list[float] = []
             with suppress(ValueError, SyntaxError, ArithmeticError, RecursionError, MemoryError):

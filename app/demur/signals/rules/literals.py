@@ -12,7 +12,7 @@ from demur.core.findings import Finding
 
 # Chinese, Japanese, Korean and Thai go on after a link with no space between.
 _LINK = re.compile(
-    r"(?:https?://(?:www\.)?|\bwww\.|(?<![\w@./-])(?=(?:[a-z0-9-]{1,63}+\.){1,4}(?:com|org|net|io)/))"
+    r"(?:https?://(?:www\.)?|\bwww\.|(?<![\w@./-])(?=(?:[a-z0-9-]{1,63}+\.){1,4}(?-i:com|org|net)/))"
     r"(?P<core>[^\s<>\"'`()\[\]{}|#*\u0e00-\u0e7f\u3000-\ud7af\uff00-\uffef]+)",
     re.IGNORECASE,
 )
@@ -26,11 +26,12 @@ _WORD = re.compile(r"(?<![A-Za-z0-9_À-ɏ@./-])[A-Za-z][A-Za-z0-9]*+(?:[-_][A-Za
 _CODE = re.compile(r"(?=.*\d)(?=.*[A-Z])[A-Z0-9]{6,}")
 _YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
 _AMOUNT = re.compile(r"(?:USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|[AC][UA]D|Rs)\d+[A-Za-z]{0,2}")
-_TRACKING = re.compile(r"[?&]utm_.*")
+_TRACKING = re.compile(r"(?:[?&]utm_[^&]*+){1,9}+$")
 _UUID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", re.IGNORECASE)
-_COLOUR = re.compile(r"#[0-9A-Fa-f]{6}\b")
+_COLOUR = re.compile(r"#[0-9A-Fa-f]{6}")
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
-_PHONE_DIGITS = 9  # a country's code may be written in several ways
+_COUNTRY_CODE = re.compile(r"^\+\d{1,3}\b")
+_PHONE_DIGITS = 9  # a leading zero comes and goes
 _BETWEEN = r"[\W_]{0,2}"
 _MAX_FINDINGS = 10
 
@@ -70,13 +71,15 @@ def _literals(part: Part) -> Iterator[tuple[str, str, str]]:
     if part.is_code:
         return
     rest = part.asserted if part.start is not None else part.text
-    for pattern in (_LINK, _ADDRESS, _COLOUR):
-        rest = pattern.sub(" ", rest)
+    if part.pointer is not None and _COLOUR.fullmatch(rest):
+        return
+    rest = _ADDRESS.sub(" ", _LINK.sub(" ", rest))
     for found in _UUID.finditer(rest):
         yield "identifier", found[0], found[0].lower()
     rest = _UUID.sub(" ", rest)
     for found in _PHONE.finditer(rest):
-        yield "phone number", found[0], _BETWEEN.join(re.findall(r"\d", found[0])[-_PHONE_DIGITS:])
+        digits = re.findall(r"\d", _COUNTRY_CODE.sub("", found[0]))
+        yield "phone number", found[0], _BETWEEN.join(digits[-_PHONE_DIGITS:])
     is_a_code = part.pointer is not None and _CODE.fullmatch(rest) and not _YEAR.search(rest)
     for word in [rest] if is_a_code else filter(_is_identifier, _WORD.findall(rest)):
         yield "identifier", word, _BETWEEN.join(re.findall(r"[a-z]+|\d+", word.lower())) + r"(?!\d)"
