@@ -100,3 +100,11 @@ def test_a_sum_is_read_with_its_records_currency():
     )
     ((exhibit,),) = Library(case).exhibits(case.parts)
     assert "currency: EUR" in exhibit.excerpt.premise
+
+
+@pytest.mark.parametrize(
+    ("value", "spoken"), [("2018-06", "June 2018"), ("2011-12", "2011-12"), ("2018-13", "2018-13")]
+)
+def test_a_month_is_read_as_prose_has_it(value, spoken):
+    (part,) = case_of(question="Since?", context="Since June 2018.", answer={"start": value}).parts
+    assert part.claim == f"The start is {spoken}."

@@ -19,6 +19,7 @@ _MAX_NAME_CHARS = 60
 _MAX_KEYS_READ = 6
 # Keys that only hold other keys, and say nothing of them.
 _CONTAINERS = {"attributes", "data", "details", "fields", "info", "items", "properties", "result", "results", "value"}
+_ISO_MONTH = re.compile(r"((?:19|20)\d\d)-(0[1-9]|1[0-2])")
 _ISO_DATE = re.compile(r"\b(\d{4}-\d\d-\d\d)(?:T(?=\d)|\b)")
 _HOURS = re.compile(r"([01]?\d|2[0-4]):([0-5]?\d) ?[-–] ?([01]?\d|2[0-4]):([0-5]?\d)")
 
@@ -107,6 +108,9 @@ def as_spoken(value: str) -> str:
     if hours := _HOURS.fullmatch(value):
         opens, closes = _clock(hours[1], hours[2]), _clock(hours[3], hours[4])
         return f"{opens} to {closes}"
+    # "2011-12" may be a season.
+    if (month := _ISO_MONTH.fullmatch(value)) and int(month[2]) != (int(month[1]) + 1) % 100:
+        return f"{date(int(month[1]), int(month[2]), 1):%B %Y}"
     return _ISO_DATE.sub(_spoken_date, value).strip()
 
 
