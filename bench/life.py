@@ -17,7 +17,6 @@ from bench.promise import TARGET, World, certify
 from demur.core.arrays import Bools
 from demur.core.errors import NotCertifiedError
 from demur.core.forms import Form
-from demur.core.records import Record
 from demur.core.stamps import FORM
 from demur.fitting.fitting import Request, scores_under
 from demur.guarantee import earning
@@ -54,7 +53,7 @@ class Simulation:
         self._drawn = chance.integers(len(world), size=audits)
         self._wrong = chance.random(audits) < self._errors[self._drawn]
         self._audits = [
-            Record(f"{seed}-{row}", "model", self._cases[case].evidence, not wrong, stamp={FORM: str(FORM_OF_EXAMS)})
+            replace(self._cases[case], id=f"{seed}-{row}", correct=not wrong, stamp={FORM: str(FORM_OF_EXAMS)})
             for row, (case, wrong) in enumerate(zip(self._drawn.tolist(), self._wrong.tolist(), strict=True))
         ]
 

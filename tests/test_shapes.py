@@ -99,7 +99,23 @@ def test_a_sum_is_read_with_its_records_currency():
         question="Total?", context='{"order": "A-17", "total": 64.5, "currency": "EUR"}', answer="The total is €64.50."
     )
     ((exhibit,),) = Library(case).exhibits(case.parts)
-    assert "currency: EUR" in exhibit.excerpt.premise
+    assert "total: €64.50" in exhibit.excerpt.premise
+
+
+@pytest.mark.parametrize("ending", ["References:\n1. Bylaws 2019, p. 6", "No idea, sorry."])
+def test_what_ends_an_answer_may_claim_nothing(ending):
+    context = [{"id": "Bylaws 2019, p. 6", "text": "The quorum is 18."}]
+    case = case_of(question="Quorum?", context=context, answer=f"The quorum is 18.\n\n{ending}")
+    assert [part.claim for part in case.parts if part.plainly_claims] == ["The quorum is 18."]
+
+
+def test_a_list_of_terms_that_the_answer_repeats_is_in_its_language():
+    muscles = "vastus lateralis, rectus femoris, tibialis anterior, gluteus medius"
+    case = case_of(
+        question="Which?", context=f"Strained: {muscles}.", answer=f"The strained muscles of the leg were {muscles}."
+    )
+    ((exhibit,),) = Library(case).exhibits(case.parts)
+    assert exhibit.languages == {("en",)}
 
 
 @pytest.mark.parametrize(

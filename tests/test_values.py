@@ -87,3 +87,10 @@ def test_a_sum_is_the_same_in_every_countrys_writing(cents, locale):
 @given(st.text(st.sampled_from([*"0123456789.,:-− $%mkah", "\ud83d", "३"])) | st.text())
 def test_any_text_states_its_own_values(text):
     assert standings(text, text) <= {"stated"}
+
+
+@pytest.mark.parametrize(
+    ("text", "size"), [("a quarter of a million", 250_000), ("three quarters of a million", 750_000)]
+)
+def test_quarters_of_a_scale(text, size):
+    assert [each.readings[0][0] for each in values_in(text)] == [size]

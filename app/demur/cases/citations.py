@@ -80,6 +80,9 @@ class Names:
         is_reference = bool(citations) and bool(self.places_of(rest.strip(" .:-")) or _POINTER.fullmatch(rest))
         return "" if is_reference else rest, tuple(citations)
 
+    def is_in_a_list_of_sources(self, item: str, lead_in: str) -> bool:
+        return bool(_POINTER.fullmatch(lead_in) and self.places_of(item.removesuffix(".")))
+
     def _is_data(self, found: re.Match[str]) -> bool:
         """As in `items[0]`, "Click [Start Return] to begin" or "The ports are [80, 443]"."""
         inside, sentence = found["square"] or "", found.string

@@ -71,7 +71,7 @@ _NOT_KNOWING = re.compile(
         \ (?:\w+ly\ )?(?:answer|say|tell|find|locate|see|provide|give|determine|confirm|verify|help|assist|be\ sure)
       | (?:(?:without|if)\ [^,]*,\ )?(?:(?:it\ is|it's|I\ am|I'm)\ )?
         (?:unable|not\ possible|impossible|difficult)\ to\ (?:answer|determine|say|provide\ an?\ (?:\w+\ )?answer)
-      | (?:it\ is|it's)\ (?:unclear|not\ clear)\ from | (?:not\ sure|no\ idea|unknown|n/a|idk|dunno)\W*$
+      | (?:it\ is|it's)\ (?:unclear|not\ clear)\ from | (?:not\ sure|no\ idea|unknown|n/a|idk|dunno)(?:,\ sorry)?\W*$
       | (?:none\ of\ {_SOURCE}|nothing\ (?:here|in\ {_SOURCE})
           |{_SOURCE}\ (?:does\ not|do\ not|doesn't|don't))\ (?:\w+ly\ )?
         (?:say|state|mention|specif|provide|contain|include|give|cover|address|discuss|answer|offer|explain|indicate)

@@ -120,6 +120,8 @@ class _Splitter:
             aside = claim is not None and _is_aside(claim, sentence, is_last=is_last)
             if sentence.kind != "item":
                 lead_in = _lead_in(sentence)
+            elif self._names.is_in_a_list_of_sources(plain, lead_in):
+                claim = None
             elif claim and lead_in and len(claim.split()) <= _MAX_FRAGMENT_WORDS:
                 # "Free parking" under "The hotel does not offer:" means nothing, or the opposite, without it.
                 claim = f"{lead_in} {claim}"

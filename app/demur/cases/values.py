@@ -45,7 +45,11 @@ _LANGUAGES_WITH_NUMBER_WORDS = {"en", "de", "es", "fr", "it", "nl", "pt"}
 _SMALLEST_IN_WORDS = 2
 # Reading number words takes time by the square of a text's length.
 _PIECE = re.compile(r".{1,300}(?:\s|$)|.{300}", re.DOTALL)
-_HALVES = re.compile(r"\b(?:(?P<whole>\d{1,6}|one) and a half|half a(?= 1000))(?: (?P<scale>1000+)\b)?", re.IGNORECASE)
+_FRACTIONS = re.compile(
+    r"\b(?:(?P<whole>\d{1,6}|one) and a half|(?:half|(?P<quarters>a|3) quarters?(?: of)?) a(?= 1000))"
+    r"(?: (?P<scale>1000+)\b)?",
+    re.IGNORECASE,
+)
 
 Sign = Literal["plus", "minus", "either"]
 
@@ -84,7 +88,8 @@ def values_in(text: str, language: str = "en") -> list[Value]:
         return list(figures_in(text))
     # The figures are taken out, or the "million" of "5 million" would count once more.
     pieces = _PIECE.findall(_VALUE.sub(" ; ", text).encode(errors="replace").decode())
-    in_digits = _HALVES.sub(_with_a_half, "".join(alpha2digit(each, language, _SMALLEST_IN_WORDS) for each in pieces))
+    in_digits = "".join(alpha2digit(each, language, _SMALLEST_IN_WORDS) for each in pieces)
+    in_digits = _FRACTIONS.sub(_with_a_fraction, in_digits)
     return [*figures_in(text), *(replace(each, is_in_words=True) for each in figures_in(in_digits))]
 
 
@@ -149,6 +154,7 @@ def _read(digits: str, point: str, comma: str) -> tuple[float, float] | None:
     return float(re.sub(r"\D", "", whole) + "." + fraction), 10.0 ** -len(fraction)
 
 
-def _with_a_half(found: re.Match[str]) -> str:
+def _with_a_fraction(found: re.Match[str]) -> str:
     whole = 1 if (found["whole"] or "").isalpha() else int(found["whole"] or 0)
-    return f"{(whole + 0.5) * float(found['scale'] or 1):.15g}"
+    fraction = {"a": 0.25, "3": 0.75}.get((found["quarters"] or "").lower(), 0.5)
+    return f"{(whole + fraction) * float(found['scale'] or 1):.15g}"

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 
 from demur.cases.json_fields import in_words
 from demur.cases.values import Value, figures_in, values_in
-from demur.cases.words import terms_of
+from demur.cases.words import terms_of, words_of
 from demur.core.case import Case, Part
 from demur.models.checker import Pair
 from demur.runtime.threads import stop_if_abandoned
@@ -67,7 +67,7 @@ class Library:
     def __init__(self, case: Case) -> None:
         said = " ".join(part.asserted for part in case.parts)
         self._language = languages_of(said) or languages_of(f"{said} {case.question}")
-        self._languages = [languages_of(each.text) for each in case.sources]
+        self._languages = [() if _is_echoed(each.text, said) else languages_of(each.text) for each in case.sources]
         likeliest = [(each or self._language or ENGLISH)[0] for each in self._languages]
         units = read_units(case.sources, likeliest, takes_requests=bool(case.json))
         translated = [each for each in units if are_different(self._language, self._languages[each.span[0]])]
@@ -146,6 +146,12 @@ class Library:
         # A small number could be from anywhere.
         is_distinct = any(map(str.isalpha, part.asserted)) or len(part.text) > 4
         return part.tool is not None and is_distinct and part.text.casefold() in self._literally
+
+
+def _is_echoed(source: str, said: str) -> bool:
+    """A short list of terms can look like any language. If the answer repeats it, the two are in the same one."""
+    words = words_of(source) if len(source) <= len(said) else []
+    return bool(words) and set(words) <= set(words_of(said))
 
 
 def _passes_over_a_number(case: Case) -> bool:
