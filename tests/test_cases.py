@@ -12,6 +12,6 @@ def test_the_checker_gets_nearly_all_of_its_cases_right(start, checker, chat):
     decided = [
         (each.correct, not gateway.call("/score", each.request | {"model": "main"})["abstain"]) for each in cases
     ]
-    assert decided.count((True, False)) <= 6
-    assert decided.count((False, True)) <= 5
-    assert len(decided) == 130
+    assert decided.count((True, False)) <= 10
+    assert decided.count((False, True)) <= 8
+    assert len(decided) == 260
