@@ -99,7 +99,7 @@ class Measured:
         # Evidence that is merely about something else can look opposed, so the rest must speak against the claim too.
         contradicted = self.is_opposed and confidence < 0.5 and bool(exhibit.excerpt.spans)
         marks = (
-            wrong_words(exhibit.part, self.verdict.marking, exhibit.changed_values)
+            wrong_words(exhibit.part, self.verdict.marking, exhibit.changed_values, exhibit.excerpt.premise)
             if confidence < _MARKED_BELOW
             else ()
         )

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 import regex
 
 from demur.cases.values import Value
-from demur.cases.words import NEGATION, UNSPACED, content_of
+from demur.cases.words import NEGATION, UNSPACED, content_of, terms_of
 from demur.core.case import Part
 from demur.core.findings import Stretch
 from demur.core.odds import logistic
@@ -28,7 +28,7 @@ def shared_words(claim: str, text: str) -> Iterator[tuple[Stretch, Stretch]]:
         yield from ((ours[first + step].span(), theirs[second + step].span()) for step in range(count))
 
 
-def wrong_words(part: Part, marking: Marking | None, changed: Sequence[Value]) -> tuple[Stretch, ...]:
+def wrong_words(part: Part, marking: Marking | None, changed: Sequence[Value], evidence: str) -> tuple[Stretch, ...]:
     """For a part that is in doubt. A changed value is known to be wrong, and so is marked alone."""
     if part.start is None and part.is_short:
         return ((0, len(part.text)),)
@@ -46,11 +46,18 @@ def wrong_words(part: Part, marking: Marking | None, changed: Sequence[Value]) -
     marks: list[Stretch] = []
     likely = [where for where, chance in chances.items() if chance >= least]
     telling = [(start, end) for start, end in likely if _says_something(part.text[start:end])]
-    for start, end in telling or likely:
+    for start, end in _without_borne_out_figures(telling, part.text, evidence) or likely:
         between = part.text[marks[-1][1] : start] if marks else None
         is_next = between is not None and len(between) < _MOST_BETWEEN and not _says_something(between)
         marks.append((marks.pop()[0] if is_next else start, end))
     return tuple(marks)
+
+
+def _without_borne_out_figures(words: list[Stretch], text: str, evidence: str) -> list[Stretch]:
+    """Doubt spills over from a wrong word to those beside it. Where a word is new, a figure that is not is let be."""
+    shown = terms_of(evidence)
+    new = {(start, end) for start, end in words if not terms_of(text[start:end]) <= shown}
+    return [(start, end) for start, end in words if not new or (start, end) in new or text[start:end].isalpha()]
 
 
 def _says_something(words: str) -> bool:
