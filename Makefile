@@ -1,7 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
-DEVELOPING := .venv/.developing
 
 .PHONY: install run test lint constraints up up-cpu
 
@@ -10,10 +9,6 @@ install: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Demur needs Python 3.11 or later: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[embedded,otel]'
-	touch $@
-
-$(DEVELOPING): $(INSTALLED)
 	$(BIN)/pip install --constraint constraints.txt --editable '.[embedded,otel,dev]'
 	touch $@
 
@@ -21,19 +16,19 @@ run: install
 	$(BIN)/demur serve $(ARGS)
 
 # Tests start Demur a hundred times, so it is compiled first. They often wait, so three processes fill two cores.
-test: $(DEVELOPING)
+test: install
 	$(BIN)/python -m tests.programs
 	$(BIN)/python -m compileall -q app workers
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder $(ARGS)
 
-lint: $(DEVELOPING)
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
 # Pins what .venv holds. Build labels such as +cpu are dropped, so that the pins fit any platform.
-constraints: $(DEVELOPING)
+constraints:
 	$(BIN)/pip list --format=freeze --exclude-editable --exclude pip | sed 's/+.*//' > constraints.txt
 
 up: .env

@@ -124,3 +124,11 @@ def test_a_list_of_terms_that_the_answer_repeats_is_in_its_language():
 def test_a_month_is_read_as_prose_has_it(value, spoken):
     (part,) = case_of(question="Since?", context="Since June 2018.", answer={"start": value}).parts
     assert part.claim == f"The start is {spoken}."
+
+
+def test_a_year_is_no_rival_of_another_number():
+    record = '{"order": "A-1042", "status": "shipped", "carrier": "DHL", "eta": "2026-03-14"}'
+    answer = "Your order A-1042 has shipped with DHL and should arrive on March 14."
+    case = case_of(question="Where is it?", context=record, answer=answer)
+    ((exhibit,),) = Library(case).exhibits(case.parts)
+    assert exhibit.words["misplaced_value"] == 0

@@ -65,8 +65,10 @@ def check(
 
     require_new([out, html], inputs=[*files, baseline, config])
     for each in files:
+        if each.is_dir():
+            raise InputError(str(each), f"it is a folder: name the files in it, as in {each / '*'}")
         if each.exists() and not each.is_file():
-            raise InputError(str(each), "it is read more than once, so give a file, and not a pipe or a folder")
+            raise InputError(str(each), "it is read more than once, so give a file, and not a pipe")
     with taking_in(files, column, skip_bad_rows, rejects, out) as intake:
         total = sum(1 for _ in each_answer(files, notify, intake))  # a bad row stops it before any work is done
     if not total:

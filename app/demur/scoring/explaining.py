@@ -19,6 +19,7 @@ _MAX_QUOTED_CHARS = 240
 # Under this, a part is more likely to be unsupported than not.
 _EVEN_ODDS = 0.5
 _DEFERRED_BY_ALARM = "Every answer is deferred, as audits have shown too many errors among those that were accepted."
+_NOTHING_FOUND = "The search found nothing, so it was checked against no sources."
 _NO_SOURCES = "It was checked against no sources."
 
 
@@ -56,7 +57,8 @@ def explain(
     else:
         sentences += _of_the_signals(case, evidence, ruling)
     is_unchecked = not (has_sources or evidence.failure_of(GROUNDING.named()))
-    return " ".join([*sentences[:_SENTENCES], *([_NO_SOURCES] if is_unchecked else [])])
+    why = _NOTHING_FOUND if case.task.passages and not case.task.context else _NO_SOURCES
+    return " ".join([*sentences[:_SENTENCES], *([why] if is_unchecked else [])])
 
 
 def _of_the_signals(case: Case, evidence: Evidence, ruling: Ruling) -> Iterator[str]:

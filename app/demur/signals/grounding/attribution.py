@@ -3,6 +3,7 @@
 Every word of such a claim is in the sources, which a checker finds reassuring.
 """
 
+import re
 from collections.abc import Sequence
 
 from demur.cases.values import Value
@@ -11,6 +12,7 @@ from demur.core.case import Part
 from demur.signals.grounding.search import Excerpt, Index
 
 _MAX_VALUES = 8
+_YEAR = re.compile(r"(?:19|20)\d\d")
 
 
 def misplaced_value(part: Part, values: Sequence[Value], index: Index) -> float:
@@ -47,4 +49,6 @@ def misplaced_words(part: Part, evidence: Excerpt) -> float:
 
 def _kind_of(value: Value) -> set[str]:
     """Only values of one kind could stand in each other's place."""
+    if not value.measures and _YEAR.fullmatch(value.written):
+        return {"year"}
     return {measure.dimension for measure in value.measures}
