@@ -19,6 +19,7 @@ _MAX_NAME_CHARS = 60
 _MAX_KEYS_READ = 6
 # Keys that only hold other keys, and say nothing of them.
 _CONTAINERS = {"attributes", "data", "details", "fields", "info", "items", "properties", "result", "results", "value"}
+_ESCAPED_LETTER = re.compile(r"\\u([0-9a-fA-F]{4})")
 _ISO_MONTH = re.compile(r"((?:19|20)\d\d)-(0[1-9]|1[0-2])")
 _ISO_DATE = re.compile(r"\b(\d{4}-\d\d-\d\d)(?:T(?=\d)|\b)")
 _HOURS = re.compile(r"([01]?\d|2[0-4]):([0-5]?\d) ?[-–] ?([01]?\d|2[0-4]):([0-5]?\d)")
@@ -101,6 +102,11 @@ def _value_of(node: object, repeated: list[str]) -> Any:
 @lru_cache(1000)
 def in_words(key: str) -> str:
     return " ".join(_WORD_BREAK.split(key)).strip().lower()
+
+
+def with_letters_unescaped(text: str) -> str:
+    """JSON may write any letter as its number."""
+    return _ESCAPED_LETTER.sub(lambda escape: chr(int(escape[1], 16)), text)
 
 
 def as_spoken(value: str) -> str:

@@ -9,7 +9,7 @@ WORD_FOR_SOURCES = (
     r"|документ|источник|джерел|संदर्भ|سياق|上下文|[资資]料|文[档檔書]|已知信息|コンテキスト|문서|컨텍스트|자료)"
 )
 
-_WORD = re.compile(WORD_FOR_SOURCES, re.IGNORECASE)
+SOURCES_WORD = re.compile(WORD_FOR_SOURCES, re.IGNORECASE)
 # Not "Context: I am a beginner", nor "Resources" or "Documentation".
 HEADING = re.compile(
     rf"""<(?:\w{{1,20}}_)?{WORD_FOR_SOURCES}\w{{0,3}}[ >]
@@ -49,6 +49,6 @@ def asks_for_a_summary(message: str) -> bool:
 def announces_sources(message: str) -> bool:
     """A persona may have its "Context:" too. Only a prompt with passages speaks of them before that heading."""
     heading = HEADING.search(message)
-    if heading is None or not (word := _WORD.search(heading[0])):
+    if heading is None or not (word := SOURCES_WORD.search(heading[0])):
         return False
     return word[0].casefold() in message[: heading.start()].casefold()

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from demur.cases.citations import FILE_NAME
 from demur.cases.instructions import find_instructions
-from demur.cases.pointers import HEADING, WORD_FOR_SOURCES, asks_for_a_summary
+from demur.cases.pointers import HEADING, SOURCES_WORD, asks_for_a_summary
 from demur.cases.questions import could_be_material, find_own_words
 from demur.core.case import Source
 from demur.core.task import Message, Task
@@ -26,7 +26,6 @@ _NUMBERED = re.compile(
     r"(?:\[(?P<bracketed>\d{1,4})\]:?|(?(word)#?(?P<bare>\d{1,4}) ?(?::|\]:?|\r?$)|(?!)))",
     re.MULTILINE,
 )
-_NUMBERS_A_SOURCE = re.compile(WORD_FOR_SOURCES, re.IGNORECASE)
 _NO_NAME = re.compile(r"page(?:_?(?:no|number|label))?|line|score|year|size", re.IGNORECASE)
 _FILE_LINE = re.compile(rf"^[\w ]{{1,24}}: ?(?P<name>https?://\S+|{FILE_NAME})[ \t\r]*$", re.MULTILINE)
 _TITLE_LINE = re.compile(r"^(?:#{1,6} |[\w ]{1,24}: )(?P<name>[^\n]{1,100}?)[ \t\r]*$", re.MULTILINE)
@@ -108,7 +107,7 @@ def _under_heads(source: Source) -> Iterator[Source]:
 def _running_numbers(text: str) -> Sequence[re.Match[str]]:
     """Those in the style of the first, or of the first that says what it is. Rules and steps are numbered too."""
     heads = list(_NUMBERED.finditer(text))
-    telling = [head for head in heads if not head["word"] or _NUMBERS_A_SOURCE.match(head["word"])]
+    telling = [head for head in heads if not head["word"] or SOURCES_WORD.match(head["word"])]
     first = next(iter(telling or heads), None)
     style = first and (first["word"], first["bare"] is None)
     return [head for head in heads if (head["word"], head["bare"] is None) == style]

@@ -26,11 +26,6 @@ class MessagesReply(Reply):
         self._blocks: dict[int, Document] = {}
         self._pieces: dict[int, list[str]] = defaultdict(list)
         self._last_delta: Document = {}
-        self._is_after_an_answer = False
-
-    @property
-    def seems_finished(self) -> bool:
-        return self.has_finished or self._is_after_an_answer
 
     def withhold(self, doubted: Collection[int], message: str) -> None:
         if self.whole is not None:

@@ -92,6 +92,7 @@ class Reply(ABC):
         self.has_acted = False
         self.envelope: Document = {}
         self.usage_fields: Document = {}
+        self._is_after_an_answer = False
 
     @property
     def id(self) -> str | None:
@@ -108,7 +109,7 @@ class Reply(ABC):
     @property
     def seems_finished(self) -> bool:
         """To a client that has read the stream so far, and may well stop there."""
-        return self.has_finished
+        return self.has_finished or self._is_after_an_answer
 
     @property
     def error(self) -> Document | None:

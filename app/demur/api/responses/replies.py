@@ -33,11 +33,6 @@ class ResponsesReply(Reply):
         self._begun_items: list[Document] = []
         self._done_items: list[Document] = []
         self._deltas: dict[str, list[str]] = defaultdict(list)
-        self._is_after_an_answer = False
-
-    @property
-    def seems_finished(self) -> bool:
-        return self.has_finished or self._is_after_an_answer
 
     def withhold(self, doubted: Collection[int], message: str) -> None:
         part = {"type": "output_text", "text": message, "annotations": [], "logprobs": []}

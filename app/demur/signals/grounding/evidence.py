@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from demur.cases.json_fields import in_words
@@ -67,7 +67,7 @@ class Library:
     def __init__(self, case: Case) -> None:
         said = " ".join(part.asserted for part in case.parts)
         self._language = languages_of(said) or languages_of(f"{said} {case.question}")
-        self._languages = [() if _is_echoed(each.text, said) else languages_of(each.text) for each in case.sources]
+        self._languages = list(_languages_of_sources(case, said))
         likeliest = [(each or self._language or ENGLISH)[0] for each in self._languages]
         units = read_units(case.sources, likeliest, takes_requests=bool(case.json))
         translated = [each for each in units if are_different(self._language, self._languages[each.span[0]])]
@@ -148,10 +148,12 @@ class Library:
         return part.tool is not None and is_distinct and part.text.casefold() in self._literally
 
 
-def _is_echoed(source: str, said: str) -> bool:
+def _languages_of_sources(case: Case, said: str) -> Iterator[Languages]:
     """A short list of terms can look like any language. If the answer repeats it, the two are in the same one."""
-    words = words_of(source) if len(source) <= len(said) else []
-    return bool(words) and set(words) <= set(words_of(said))
+    in_the_answer = set(words_of(said))
+    for source in case.sources:
+        words = words_of(source.text) if len(source.text) <= len(said) else []
+        yield () if words and in_the_answer.issuperset(words) else languages_of(source.text)
 
 
 def _passes_over_a_number(case: Case) -> bool:

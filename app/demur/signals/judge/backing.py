@@ -69,7 +69,6 @@ class _Sources:
         self._quotable = Quotable(case.sources)
         self._text = "\n".join(text for source in case.sources for text in (source.text, *source.names))
         self._stated = Values(f"{self._text}\n{_CONSTANTS}")
-        self._operands = operands_in(self._text)
         self._from_users = Values(" ; ".join([_CONSTANTS, *(s.text for s in case.sources if s.kind == "user")]))
         self._worked = Values()
         documents = {place for place, source in enumerate(case.sources) if source.kind == "document"}
@@ -98,9 +97,7 @@ class _Sources:
         return source.kind == "user" and rest is not None and source.text[rest.end() :].startswith(("?", "？"))
 
     def _backing(self, part: Part, spans: Sequence[Span], calculation: str) -> Backing | None:
-        results = work_out(calculation, self._operands)
-        self._worked.add(results)
-        self._operands.add(results)
+        results = self._work_out(calculation) if calculation else []
         figures = list(figures_in(part.asserted))
         is_worked = any(self._worked.hold(figure, worked=True) for figure in figures)
         quotes = [self._case.sources[place].text[start:end] for place, start, end in spans]
@@ -119,6 +116,16 @@ class _Sources:
         is_anchored = is_worked or ((from_documents or part.start is None) and len(unquoted) < max(len(figures), 1))
         is_exact = is_anchored and all(map(self._from_users.hold, unquoted)) and (figures or _is_stated(part, quoted))
         return "exact" if is_exact and not self._is_stated_otherwise(part, figures, is_worked=is_worked) else "quoted"
+
+    def _work_out(self, calculation: str) -> list[float]:
+        results = work_out(calculation, self._operands)
+        self._worked.add(results)
+        self._operands.add(results)
+        return results
+
+    @cached_property
+    def _operands(self) -> Values:
+        return operands_in(self._text)
 
     def _is_stated_otherwise(self, part: Part, figures: Sequence[Value], *, is_worked: bool) -> bool:
         """Whether the documents have this very sentence with another figure. No other quotation makes up for that."""

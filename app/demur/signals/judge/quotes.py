@@ -6,13 +6,13 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
+from demur.cases.json_fields import with_letters_unescaped
 from demur.core.case import Source
 from demur.core.findings import Span
 
 # Chinese, Japanese and Thai have no spaces, so each of their letters is a word. An escape is one as JSON writes it.
 _UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"\\+[nrt]|(?P<word>[{_UNSPACED}]|\d+|(?:\\u[0-9a-fA-F]{{4}}|[^\W\d_{_UNSPACED}])+)")
-_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 _GAP = re.compile(r"\.{3,}|…")
 
 
@@ -44,5 +44,5 @@ def _words(text: str) -> Iterator[tuple[str, tuple[int, int]]]:
         if word.isascii() and "\\" not in word:
             yield word.lower(), found.span()
             continue
-        unescaped = unicodedata.normalize("NFKC", _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), word))
+        unescaped = unicodedata.normalize("NFKC", with_letters_unescaped(word))
         yield from ((each["word"].casefold(), found.span()) for each in _WORD.finditer(unescaped) if each["word"])

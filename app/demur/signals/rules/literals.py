@@ -7,6 +7,7 @@ from dataclasses import asdict
 from functools import cache
 from urllib.parse import unquote
 
+from demur.cases.json_fields import with_letters_unescaped
 from demur.core.case import Case, Part
 from demur.core.findings import Finding
 
@@ -29,7 +30,6 @@ _AMOUNT = re.compile(r"(?:USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|[AC][UA]D|Rs)\d+[A-Za-
 _TRACKING = re.compile(r"(?:[?&]utm_[^&]*+){1,9}+$")
 _UUID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", re.IGNORECASE)
 _COLOUR = re.compile(r"#[0-9A-Fa-f]{6}")
-_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 _COUNTRY_CODE = re.compile(r"^\+\d{1,3}\b")
 _PHONE_DIGITS = 9  # a leading zero comes and goes
 _BETWEEN = r"[\W_]{0,2}"
@@ -56,7 +56,7 @@ def check_literals(case: Case) -> Iterator[Finding]:
 
 def _unescaped(text: str) -> str:
     """Without the escapes of JSON, HTML and URLs."""
-    text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), re.sub(r"\\[nrt]", " ", text))
+    text = with_letters_unescaped(re.sub(r"\\[nrt]", " ", text))
     return unquote(text.replace("\\/", "/").replace("&amp;", "&")).casefold()
 
 
