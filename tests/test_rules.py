@@ -215,6 +215,8 @@ def test_passages_with_large_ids_are_cited_by_their_order_too():
             "请访问https://acme.cn/returns了解。",
             "请访问https://acme.cn/back了解。",
         ),
+        ("https://acme.cn/帮助/退货", "请看https://acme.cn/帮助/退货了解。", "请看https://acme.cn/订单/退货了解。"),
+        ("https://acme.cn/", "请访问https://acme.cn/了解。", "请访问https://acme.com/了解。"),
         ("订单A-1042已发货。", "您的订单A-1042在路上。", "您的订单A-1024在路上。"),
         ("邮箱是help@acme.cn。", "请写信给help@acme.cn。", "请写信给hilfe@acme.cn。"),
         (json.dumps("https://acme.de/München"), "See https://acme.de/M%C3%BCnchen.", "See https://acme.de/Münster."),

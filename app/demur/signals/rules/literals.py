@@ -12,11 +12,13 @@ from demur.core.case import Case, Part
 from demur.core.findings import Finding
 
 # Chinese, Japanese, Korean and Thai go on after a link with no space between.
+_UNSPACED = r"\u0e00-\u0e7f\u3000-\ud7af\uff00-\uffef"
 _LINK = re.compile(
     r"(?:https?://(?:www\.)?|\bwww\.|(?<![\w@./-])(?=(?:[a-z0-9-]{1,63}+\.){1,4}(?-i:com|org|net)/))"
-    r"(?P<core>[^\s<>\"'`()\[\]{}|#*\u0e00-\u0e7f\u3000-\ud7af\uff00-\uffef]+)",
+    rf"(?P<core>[^\s<>\"'`()\[\]{{}}|#*{_UNSPACED}]+)",
     re.IGNORECASE,
 )
+_UNSPACED_PATH = re.compile(rf"(?<=/)(?:(?=\w)[{_UNSPACED}]){{1,2}}")
 _ADDRESS = re.compile(
     r"(?<![\w.+-])(?P<core>[a-z0-9][a-z0-9._+-]*+@[a-z0-9-]++(?:\.[a-z0-9-]++)++)", re.IGNORECASE | re.ASCII
 )
@@ -67,7 +69,12 @@ def _literals(part: Part) -> Iterator[tuple[str, str, str]]:
     for noun, pattern in (("link", _LINK), ("address", _ADDRESS)):
         for found in pattern.finditer(part.text):
             core = _unescaped(_TRACKING.sub("", found["core"]).rstrip(".,;:!?/_\\"))
-            yield noun, found[0].rstrip(".,;:!?"), re.escape(core) + r"(?![a-z0-9]|[.-][a-z0-9])"
+            written, ending = found[0].rstrip(".,;:!?"), r"(?![a-z0-9]|[.-][a-z0-9])"
+            # Where such a path ends there is no telling, but it must not begin otherwise than the sources' does.
+            if path := _UNSPACED_PATH.match(part.text, found.end()):
+                written += f"{path[0]}…"
+                ending += rf"(?!/(?!{path[0]})(?=\w)[{_UNSPACED}])"
+            yield noun, written, re.escape(core) + ending
     if part.is_code:
         return
     rest = part.asserted if part.start is not None else part.text
