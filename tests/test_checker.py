@@ -8,6 +8,7 @@ import threading
 
 import pytest
 import torch
+from safetensors.torch import save_file
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 from demur.core.errors import ConfigError, PromptTooLongError, UpstreamError
@@ -15,6 +16,7 @@ from demur.models.checker import DEFAULT_CHECKER, Pair
 from demur.models.embedded import int8
 from demur.models.embedded.checker import EmbeddedChecker
 from demur.models.embedded.classifier import Classifier
+from demur.models.embedded.stored_rows import StoredRows
 from demur.runtime.fairness import current_caller
 from demur.runtime.threads import in_thread, stop_if_abandoned
 from tests.doubles.vllm import SMALL_MODEL
@@ -90,6 +92,14 @@ def test_the_lean_deberta_agrees_with_plain_transformers_whatever_its_batch(save
     fastest = Classifier(name)
     together, (alone,) = fastest.classify(fastest.encode(pairs)), fastest.classify(fastest.encode([WRONG]))
     assert alone.supports == pytest.approx(together[2].supports, abs=1e-5)
+
+
+def test_stored_rows_are_those_of_the_table(tmp_path):
+    table = torch.arange(24.0).view(6, 4).half()
+    save_file({"before": torch.ones(3), "table": table}, tmp_path / "model.safetensors")
+    assert StoredRows(tmp_path / "model.safetensors", "table")([5, 0, 5]).equal(table[[5, 0, 5]])
+    with pytest.raises(ValueError, match="F32"):
+        StoredRows(tmp_path / "model.safetensors", "before")
 
 
 def test_int8_keeps_small_weights_beside_a_huge_one():

@@ -7,6 +7,8 @@ import pytest
 
 from demur.cases.requests import read_case
 from demur.core.case import Answer
+from demur.core.errors import UpstreamError
+from demur.core.failures import Cause
 from demur.core.task import Message, Passage, Task
 from demur.models.checker import DEFAULT_CHECKER, MANY_LANGUAGES, Entailment
 from demur.models.checkers import RemoteChecker
@@ -125,6 +127,34 @@ async def test_evidence_is_found_at_the_end_of_a_long_context_and_the_checker_re
     assert strongest_evidence(part, passages) == SHOP[0]
     assert SHOP[0] in checker.pairs[0].premise
     assert len(checker.pairs[0].premise) < 1000
+
+
+async def test_only_the_parts_in_most_doubt_get_a_second_look(judge):
+    looked_at = []
+
+    async def recording(pairs):
+        looked_at.extend(each.hypothesis for each in pairs if each.is_second_look)
+        return await judge(pairs)
+
+    result = await grounded("Refunds go to the original card. Returns are free of charge.", SHOP, recording)
+    assert looked_at == ["Returns are free of charge."]
+    assert ["second_look" in each.features for each in result.parts] == [False, True]
+
+    looked_at.clear()
+    await grounded("Die Rücksendung ist für alle unsere Kunden kostenlos.", [GERMAN], recording)
+    await grounded("Returns are free of charge.", SHOP, other := Recorder(supports=0.5))
+    assert not looked_at
+    assert not any(each.is_second_look for each in other.pairs)
+
+
+async def test_a_second_look_that_fails_fails_the_check(judge):
+    async def failing(pairs):
+        if pairs[0].is_second_look:
+            raise UpstreamError(Cause.SERVER_ERROR, "out of memory")
+        return await judge(pairs)
+
+    with pytest.raises(UpstreamError):
+        await grounded("Returns are free of charge.", SHOP, failing)
 
 
 async def test_evidence_in_json_points_into_the_text_as_sent():

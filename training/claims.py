@@ -1,9 +1,10 @@
 """An example as the encoder has read it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from demur.models.checker import Entailment
 from demur.models.embedded.classifier import Reading, marked
 from demur.models.embedded.head import Head
 from demur.signals.grounding.checking import Measured, weakest_of
@@ -35,14 +36,23 @@ class Claim:
             for start, end in self.readings[0].tokens
         ]
 
+    def verdict(self, head: Head, name: str) -> Entailment:
+        return weakest_of([marked(each, head, name) for each in self.readings])
+
     def measured(self, head: Head, name: str) -> Measured:
-        return Measured(self.exhibit, weakest_of([marked(each, head, name) for each in self.readings]))
+        return Measured(self.exhibit, self.verdict(head, name))
+
+    def read_again(self, readings: Readings) -> "Claim":
+        return replace(self, readings=readings.of(self.exhibit.pairs))
 
 
 @dataclass(frozen=True)
 class ReadAnswer:
+    """`second_looks` are some of the claims, by their places, as the large encoder has read them."""
+
     example: Example
     claims: Sequence[Claim]
+    second_looks: Mapping[int, Claim] = field(default_factory=dict)
 
 
 def read(example: Example, readings: Readings) -> ReadAnswer:

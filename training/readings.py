@@ -1,4 +1,4 @@
-"""Keep an encoder's readings on disk, since a pass over all the answers takes about an hour on two cores."""
+"""Keep an encoder's readings on disk, since a pass over all the answers takes hours on two cores."""
 
 import json
 import sqlite3
@@ -37,7 +37,7 @@ class Readings:
 
     @cached_property
     def _classifier(self) -> Classifier:
-        return Classifier(self.encoder.name)
+        return Classifier(self.encoder)
 
     def _recall(self, pair: Pair) -> Reading | None:
         row = self._database.execute(

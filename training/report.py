@@ -12,6 +12,7 @@ from demur.policies.grounded import THRESHOLD
 from demur.signals.grounding.signal import Grounding
 from training.claims import ReadAnswer
 from training.fitting import Trained, train
+from training.readings import Readings
 from training.sets import RAGTRUTH, place_of
 
 _FOLDS = 5
@@ -30,33 +31,34 @@ class Scored:
         return Grounding.of(self.parts).support()
 
 
-def scored(answers: Sequence[ReadAnswer], trained: Trained) -> list[Scored]:
-    return [Scored(each, trained.scores(each)) for each in answers]
+def scored(answers: Sequence[ReadAnswer], trained: Trained, large: Readings) -> list[Scored]:
+    return [Scored(each, trained.scores(each, large)) for each in answers]
 
 
-def cross_validated(answers: Sequence[ReadAnswer], name: str) -> list[Scored]:
+def cross_validated(answers: Sequence[ReadAnswer], name: str, large: Readings) -> list[Scored]:
     folds = [int(_FOLDS * place_of(f"fold {each.example.source}")) for each in answers]
     results: list[Scored] = []
     for fold in range(_FOLDS):
         seen, unseen = (
             [each for each, its in zip(answers, folds, strict=True) if (its == fold) == side] for side in (False, True)
         )
-        results += scored(unseen, train(seen, name))
+        reported = [each for each in unseen if each.example.dataset not in _NOT_REPORTED]
+        results += scored(reported, train(seen, name), large)
     return results
 
 
-def each_set_left_out(answers: Sequence[ReadAnswer], name: str) -> list[Scored]:
+def each_set_left_out(answers: Sequence[ReadAnswer], name: str, large: Readings) -> list[Scored]:
     results: list[Scored] = []
     for dataset in (each for each in _LEFT_OUT if each != "current"):
         unseen = [each for each in answers if each.example.dataset == dataset]
         sources = {each.example.source for each in unseen}
-        results += scored(unseen, train([each for each in answers if each.example.source not in sources], name))
+        results += scored(unseen, train([each for each in answers if each.example.source not in sources], name), large)
     # Today's models answered from RAGTruth's sources, so here only the other models' answers to other sources are left.
     older = [each for each in answers if each.example.dataset not in ("current", *_NOT_REPORTED)]
     for half in (False, True):
         unseen = [each for each in answers if each.example.dataset == "current" and _half_of(each) == half]
         sources = {each.example.source for each in unseen}
-        results += scored(unseen, train([each for each in older if each.example.source not in sources], name))
+        results += scored(unseen, train([each for each in older if each.example.source not in sources], name), large)
     return results
 
 
@@ -98,8 +100,7 @@ def _half_of(answer: ReadAnswer) -> bool:
 def _by_set(results: Sequence[Scored]) -> Mapping[str, list[Scored]]:
     sets: dict[str, list[Scored]] = {}
     for each in results:
-        if (name := each.answer.example.dataset) not in _NOT_REPORTED:
-            sets.setdefault(name, []).append(each)
-            if name.startswith("languages") and not name.endswith("en"):
-                sets.setdefault("languages, all but en", []).append(each)
+        sets.setdefault(name := each.answer.example.dataset, []).append(each)
+        if name.startswith("languages") and not name.endswith("en"):
+            sets.setdefault("languages, all but en", []).append(each)
     return dict(sorted(sets.items()))

@@ -48,7 +48,7 @@ def _tuned_on(records: Iterable[Record]) -> Tuned:
         parts = {place: each for place, each in enumerate(_checked(record).parts) if each.features}
         heads = {each.head for each in parts.values()}
         if len(heads) == 1 and (head := heads.pop()) in WEIGHTS:
-            features = [dict.fromkeys(WEIGHTS[head].part, 0.0) | dict(each.features) for each in parts.values()]
+            features = [dict(each.features) for each in parts.values()]
             # A reviewer who marks one wrong part need not have looked for a second.
             labels = [True if record.correct else False if place in record.wrong_parts else None for place in parts]
             by_head.setdefault(head, []).append(LabelledAnswer(features, labels, bool(record.correct)))

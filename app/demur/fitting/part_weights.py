@@ -32,7 +32,7 @@ class LabelledAnswer:
 def fit_weights(answers: Sequence[LabelledAnswer], prior: Weights, ridge: float) -> Weights:
     """`ridge` says how firmly they are held to the `prior`, whose features they have."""
     answers = [answer for answer in answers if answer.parts]
-    values = np.array([[part[name] for name in prior.part] for answer in answers for part in answer.parts])
+    values = np.array([[part.get(name, 0.0) for name in prior.part] for answer in answers for part in answer.parts])
     centre, scale = values.mean(0), np.maximum(values.std(0), _MIN_SCALE)
     before = np.array(list(prior.part.values()))
     design = np.column_stack([np.ones(len(values)), (values - centre) / scale])

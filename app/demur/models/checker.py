@@ -10,11 +10,16 @@ from typing import Protocol
 
 @dataclass(frozen=True)
 class Encoder:
-    """A model for which Demur has a head: a small network that reads its inner states, and marks the wrong words."""
+    """A model for which Demur has a head: a small network that reads its inner states, and marks the wrong words.
+
+    The earlier of the `layers` know which words of the premise a word goes with, and the later whether the two agree.
+    """
 
     name: str
     revision: str
     head: str
+    layers: tuple[int, ...] = (6, 8, 10)
+    shares_a_tokenizer_with: "Encoder | None" = None
 
     @property
     def head_file(self) -> Path:
@@ -29,8 +34,17 @@ MULTILINGUAL_ENCODER = Encoder(
     "b5113eb38ab63efdd7f280f8c144ea8b13f978ce",
     "multilingual",
 )
+LARGE_ENCODER = Encoder(
+    "MoritzLaurer/deberta-v3-large-zeroshot-v2.0",
+    "cf44676c28ba7312e5c5f8f8d2c22b3e0c9cdae2",
+    "large",
+    (18, 20, 22),
+    shares_a_tokenizer_with=ENGLISH_ENCODER,
+)
+DEFAULT_ENCODERS = (ENGLISH_ENCODER, LARGE_ENCODER, MULTILINGUAL_ENCODER)
+# Those that can check an answer alone. The large one's head is only for a second look.
 ENCODERS = {each.name: each for each in (ENGLISH_ENCODER, MULTILINGUAL_ENCODER)}
-# It hands what is not English to the multilingual one.
+# It hands second looks to the large one, and what is not English to the multilingual one.
 DEFAULT_CHECKER = ENGLISH_ENCODER.name
 # Those in which the multilingual one was taught to infer: in XNLI, or in its publisher's translations.
 MANY_LANGUAGES = tuple(
@@ -45,6 +59,14 @@ class Pair:
     premise: str
     hypothesis: str
     is_english: bool = True
+    is_second_look: bool = False
+
+    @property
+    def encoder(self) -> Encoder:
+        """The one that reads it in the default checker."""
+        if not self.is_english:
+            return MULTILINGUAL_ENCODER
+        return LARGE_ENCODER if self.is_second_look else ENGLISH_ENCODER
 
 
 @dataclass(frozen=True)
@@ -81,4 +103,4 @@ class Checker(Protocol):
 
 @cache
 def heads_version() -> str:
-    return hashlib.sha256(b"".join(each.head_file.read_bytes() for each in ENCODERS.values())).hexdigest()[:8]
+    return hashlib.sha256(b"".join(each.head_file.read_bytes() for each in DEFAULT_ENCODERS)).hexdigest()[:8]

@@ -1,6 +1,7 @@
 """The checkers that a configuration can name: one in this process, or a `demur-worker checker`."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Annotated
 
@@ -12,7 +13,10 @@ from demur.core.failures import Cause
 from demur.models import faults
 from demur.models.checker import (
     DEFAULT_CHECKER,
+    DEFAULT_ENCODERS,
     ENCODERS,
+    ENGLISH_ENCODER,
+    LARGE_ENCODER,
     MULTILINGUAL_ENCODER,
     Checker,
     Entailment,
@@ -53,27 +57,32 @@ def connect(name: str, config: CheckerConfig, model: str, connections: Connectio
     return _LoadedOnDemand(checker)
 
 
-def embedded_checker(model: str) -> "EmbeddedChecker | _ByLanguage":
-    return _ByLanguage() if model == DEFAULT_CHECKER else EmbeddedChecker(model)
+def embedded_checker(model: str) -> "EmbeddedChecker | _Default":
+    return _Default() if model == DEFAULT_CHECKER else EmbeddedChecker(model)
 
 
-class _ByLanguage:
-    """The default: one encoder for English, and one for the rest, which loads when it is first needed."""
+class _Default:
+    """Two encoders for English, and one for the rest, which loads when it is first needed."""
 
     def __init__(self) -> None:
-        self._english = EmbeddedChecker(DEFAULT_CHECKER)
-        self._others = _LoadedOnDemand(EmbeddedChecker(MULTILINGUAL_ENCODER.name))
+        # Each step uses every core, so two at once would only be in each other's way.
+        thread = ThreadPoolExecutor(1, thread_name_prefix="checker")
+        self._english = {each: EmbeddedChecker(each, thread) for each in (LARGE_ENCODER, ENGLISH_ENCODER)}
+        self._others = _LoadedOnDemand(EmbeddedChecker(MULTILINGUAL_ENCODER))
 
     def load(self) -> None:
-        self._english.load()
+        for checker in self._english.values():
+            checker.load()
 
     async def check(self) -> None:
-        await self._english.check()
+        for checker in self._english.values():
+            await checker.check()
 
     async def judge(self, pairs: Sequence[Pair]) -> Sequence[Entailment]:
-        english, others = ([each for each in pairs if each.is_english == side] for side in (True, False))
-        verdicts = dict(zip(english, await self._english.judge(english), strict=True))
-        verdicts |= zip(others, await self._others.judge(others), strict=True)
+        verdicts: dict[Pair, Entailment] = {}
+        for encoder in DEFAULT_ENCODERS:
+            its_own = [each for each in pairs if each.encoder == encoder]
+            verdicts |= zip(its_own, await self._english.get(encoder, self._others).judge(its_own), strict=True)
         return [verdicts[each] for each in pairs]
 
 

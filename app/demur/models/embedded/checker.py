@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from demur.core.errors import ConfigError, DemurError, UpstreamError
 from demur.core.failures import Cause
-from demur.models.checker import DEFAULT_CHECKER, Entailment, Pair
+from demur.models.checker import DEFAULT_CHECKER, Encoder, Entailment, Pair
 from demur.models.embedded import LOADING, require_extra
 from demur.runtime.fairness import current_caller
 
@@ -54,10 +54,11 @@ class EmbeddedChecker:
     requests. So neither many requests nor a large one can starve another, and a cancelled one stops.
     """
 
-    def __init__(self, name: str = DEFAULT_CHECKER) -> None:
-        self._name = name
+    def __init__(self, choice: Encoder | str = DEFAULT_CHECKER, thread: ThreadPoolExecutor | None = None) -> None:
+        self._choice = choice
+        self._name = choice.name if isinstance(choice, Encoder) else choice
         self._classifier: Classifier | None = None
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="checker")
+        self._thread = thread or ThreadPoolExecutor(1, thread_name_prefix="checker")
         self._requests: dict[str, deque[_Request]] = {}  # by their caller, in the order of the callers' turns
         self._draining: asyncio.Task[None] | None = None
 
@@ -93,7 +94,7 @@ class EmbeddedChecker:
                 with LOADING:
                     from demur.models.embedded.classifier import Classifier
 
-                    self._classifier = Classifier(self._name)
+                    self._classifier = Classifier(self._choice)
             except (OSError, ValueError) as error:
                 raise ConfigError(
                     f"the checker {self._name!r} could not be loaded. "

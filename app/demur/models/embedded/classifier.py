@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import torch
+from huggingface_hub import hf_hub_download
 from torch import Tensor
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 from demur.core.errors import PromptTooLongError
-from demur.models.checker import ENCODERS, Entailment, Marking, Pair
+from demur.models.checker import ENCODERS, Encoder, Entailment, Marking, Pair
 from demur.models.embedded import deberta, int8
-from demur.models.embedded.head import LAYERS, Head, with_their_mean
+from demur.models.embedded.head import Head, with_their_mean
 from demur.models.embedded.network import hardware
+from demur.models.embedded.stored_rows import StoredRows
 
 _SUPPORTING = {"entailment", "entailed", "entails", "supports", "supported"}
 _CONTRADICTING = {"contradiction", "contradicted", "contradicts", "refutes", "refuted"}
@@ -47,24 +50,22 @@ class Classifier:
     With `exact`, a CPU works in fp32 even where it could use int8.
     """
 
-    def __init__(self, name: str, *, exact: bool = False) -> None:
-        self._name = name
-        self._encoder = ENCODERS.get(name)
+    def __init__(self, choice: Encoder | str, *, exact: bool = False) -> None:
+        self._encoder = choice if isinstance(choice, Encoder) else ENCODERS.get(choice)
+        self._name = name = choice.name if isinstance(choice, Encoder) else choice
         self._head: Head | None = None
-        pinned: dict[str, Any] = {
-            "trust_remote_code": False,
-            "revision": self._encoder.revision if self._encoder else "main",
-        }
+        revision = self._encoder.revision if self._encoder else "main"
+        pinned: dict[str, Any] = {"trust_remote_code": False, "revision": revision}
         config = AutoConfig.from_pretrained(name, **pinned)
         self._supporting, self._contradicting = find_labels(config.id2label or {})
-        # A "[SEP]" in a passage is text, and must not end the premise.
-        self._tokenizer = AutoTokenizer.from_pretrained(name, split_special_tokens=True, **pinned)
+        twin = self._encoder and self._encoder.shares_a_tokenizer_with
+        self._tokenizer = _tokenizer(twin.name, twin.revision) if twin else _tokenizer(name, revision)
         positions = getattr(config, "max_position_embeddings", _CONTEXT_IF_UNSTATED)
         self._max_tokens: int = (
             deberta.MAX_TOKENS if self._encoder else min(self._tokenizer.model_max_length, positions)
         )
 
-        self.device, _ = hardware()
+        self.device, fastest = hardware()
         self.step_tokens = 512 if self.device == "cpu" else 8192
         is_lean = self.device == "cpu" and deberta.suits(config)
         self.precision = "int8" if is_lean and int8.is_supported() and not exact else "fp32"
@@ -76,9 +77,11 @@ class Classifier:
 
         self._forward: Callable[[Sequence[Mapping[str, list[int]]], Sequence[int]], tuple[Tensor, Sequence[Tensor]]]
         if self.precision == "int8":
-            self._forward = deberta.LeanDeberta(model, int8.Int8Linear).forward
+            self._forward = deberta.LeanDeberta(model, self._vocabulary(model), int8.Int8Linear, fastest).forward
         elif is_lean:
-            self._forward = deberta.LeanDeberta(model, lambda linear: linear).forward
+            self._forward = deberta.LeanDeberta(
+                model, self._vocabulary(model), lambda same: same, torch.float32
+            ).forward
         else:
             self._forward = partial(self._padded, model)
 
@@ -98,7 +101,8 @@ class Classifier:
 
     @torch.inference_mode()
     def read(self, batch: Sequence[Encoded]) -> list[Reading]:
-        logits, states = self._forward([each.inputs for each in batch], LAYERS if self._encoder else (0,))
+        layers = self._encoder.layers if self._encoder else (0,)
+        logits, states = self._forward([each.inputs for each in batch], layers)
         probabilities = logits.softmax(-1).cpu()
         if not probabilities.isfinite().all():
             raise RuntimeError("its output is not a number")
@@ -111,6 +115,14 @@ class Classifier:
             )
             for pair, row, of_the_pair in zip(batch, probabilities.tolist(), states, strict=True)
         ]
+
+    def _vocabulary(self, model: Any) -> deberta.Vocabulary:
+        """How another publisher's model is stored is not known."""
+        if self._encoder is None:
+            table = model.get_parameter(deberta.VOCABULARY)
+            return lambda tokens: table[list(tokens)]
+        file = hf_hub_download(self._name, "model.safetensors", revision=self._encoder.revision, local_files_only=True)
+        return StoredRows(Path(file), deberta.VOCABULARY)
 
     def _encode(self, pair: Pair) -> Encoded:
         texts = _well_formed(pair.premise), _well_formed(pair.hypothesis)
@@ -147,6 +159,12 @@ def find_labels(labels: Mapping[Any, str]) -> tuple[int, int | None]:
         listed = ", ".join(list(labels.values())[:10])
         raise ValueError(f"it is not an NLI model: its labels are {listed}, and should be `entailment` and its rivals")
     return supporting[0], next(iter(contradicting), None)
+
+
+@cache
+def _tokenizer(name: str, revision: str) -> Any:
+    """One takes 100 MB or more. A "[SEP]" in a passage is text, and must not end the premise."""
+    return AutoTokenizer.from_pretrained(name, revision=revision, split_special_tokens=True, trust_remote_code=False)
 
 
 def _well_formed(text: str) -> str:

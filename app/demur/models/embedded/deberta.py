@@ -2,7 +2,7 @@
 
 Most good NLI models are of this family. transformers projects all 512 relative positions again in every layer of
 every call, scores each token against all of them, and pads. This projects them once, scores only the distances that
-occur, lays the sequences end to end, and works out the last layer for the one token that the classifier reads.
+occur, lays the sequences end to end, and finishes the last layer only for the one token that the classifier reads.
 The weights are those that transformers loaded, and the results are the same.
 """
 
@@ -13,13 +13,20 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import Linear
+from torch.nn.functional import pad
 
 from demur.models.embedded.heap import release_freed_memory
 
 Projection = Callable[[Tensor], Tensor]
+Vocabulary = Callable[[Sequence[int]], Tensor]  # the embedding of each token
 
 # It knows only the distances between tokens, so it can read on past the 512 that it was trained on.
 MAX_TOKENS = 1024
+VOCABULARY = "deberta.embeddings.word_embeddings.weight"
+# oneDNN compiles and keeps a kernel for each shape that it meets. Rounding the lengths up keeps those few.
+_LENGTH_MULTIPLE = 16
+# So many stay in the processor's cache.
+_SCORES_AT_ONCE = 200_000
 
 
 def suits(config: Any) -> bool:
@@ -35,28 +42,32 @@ def suits(config: Any) -> bool:
 
 
 class LeanDeberta:
-    """`speed_up` is given each large linear layer, and returns what is to stand in for it.
+    """`speed_up` is given each large linear layer, and returns what is to stand in for it. Attention is worked out in
+    the precision `attention`, and all else in fp32.
 
-    The model is taken apart. It may be in half precision, as it was stored. The work is done in fp32, but the layers
-    are converted one at a time and the vocabulary never is, so that loading needs little more memory than running.
+    The model is taken apart. It may be in half precision, as it was stored. The layers are converted one at a time, so
+    that loading needs little more memory than running.
     """
 
     @torch.inference_mode()
-    def __init__(self, model: Any, speed_up: Callable[[Linear], Projection]) -> None:
+    def __init__(
+        self, model: Any, vocabulary: Vocabulary, speed_up: Callable[[Linear], Projection], attention: torch.dtype
+    ) -> None:
         encoder = model.deberta.encoder
         layers, encoder.layer = encoder.layer, None
         positions = encoder.float().get_rel_embedding()
         self._layers: list[_Layer] = []
         while layers:
-            self._layers.append(_Layer(layers.pop(0).float(), positions, speed_up))
+            self._layers.append(_Layer(layers.pop(0).float(), positions, speed_up, attention))
             release_freed_memory()
         embeddings = model.deberta.embeddings
-        self._vocabulary, embeddings.word_embeddings = embeddings.word_embeddings, None
+        self._vocabulary, embeddings.word_embeddings = vocabulary, None
         self._embeddings = embeddings.float()
         self._pooler = model.pooler.float()
         self._classifier = model.classifier.float()
-        # At [i, j], the row of `positions` that stands for the distance from token i to token j.
-        distances = encoder.get_rel_pos(torch.empty(max(model.config.max_position_embeddings, MAX_TOKENS), 1))[0]
+        between = encoder.get_rel_pos(torch.empty(max(model.config.max_position_embeddings, MAX_TOKENS), 1))[0]
+        distances = torch.cat([between[0, 1:].flip(0), between[:, 0]])
+        # For each distance from the most negative up, the row of `positions` that stands for it.
         self._position_rows = (distances + len(positions) // 2).clamp(0, len(positions) - 1)
 
     @torch.inference_mode()
@@ -66,31 +77,41 @@ class LeanDeberta:
         """The logits, and each sequence's states after those layers, side by side. The last layer has none."""
         sequences = [encoded["input_ids"] for encoded in batch]
         lengths = [len(sequence) for sequence in sequences]
-        rows = [self._position_rows[:length, :length] for length in lengths]
+        rows = [self._rows_within(length) for length in lengths]
         hidden = torch.cat([self._embed(sequence) for sequence in sequences])
-        states = [hidden]
-        for layer in self._layers[:-1]:
-            states.append(layer.for_all_tokens(states[-1], rows))
-        firsts = self._layers[-1].for_first_tokens(states[-1], rows)
+        states = {0: hidden}
+        for number, layer in enumerate(self._layers[:-1], 1):
+            hidden = layer.feed_forward(hidden, layer.attend(hidden, lengths, rows))
+            if number in layers:
+                states[number] = hidden
+        last, starts = self._layers[-1], [0, *accumulate(lengths[:-1])]
+        firsts = last.feed_forward(hidden[starts], last.attend(hidden, lengths, rows)[starts])
         logits = torch.cat([self._classifier(self._pooler(first[None, None])) for first in firsts])
         return logits, torch.cat([states[each] for each in layers], -1).split(lengths)
 
+    def _rows_within(self, length: int) -> Tensor:
+        """Those of the distances that occur in a sequence, once it is padded."""
+        middle, padded = len(self._position_rows) // 2, _padded(length)
+        return self._position_rows[middle - padded + 1 : middle + padded]
+
     def _embed(self, sequence: Sequence[int]) -> Tensor:
-        words = self._vocabulary(torch.tensor([sequence])).float()
+        words = self._vocabulary(sequence)[None].float()
         embedded: Tensor = self._embeddings(inputs_embeds=words)[0]
         return embedded
 
 
 class _Layer:
-    """`hidden` holds the tokens of all sequences end to end, and `rows` each sequence's table of positions."""
+    """`hidden` holds the tokens of all sequences end to end."""
 
-    def __init__(self, layer: Any, positions: Tensor, speed_up: Callable[[Linear], Projection]) -> None:
+    def __init__(
+        self, layer: Any, positions: Tensor, speed_up: Callable[[Linear], Projection], precision: torch.dtype
+    ) -> None:
         attention = layer.attention.self
         self._heads: int = attention.num_attention_heads
         # A score is a sum of three products: content with content, content with position, position with content.
         self._scale: float = (3 * attention.attention_head_size) ** -0.5
-        self._position_queries = self._by_head(attention.query_proj(positions)).contiguous()
-        self._position_keys = self._by_head(attention.key_proj(positions)).contiguous()
+        self._position_queries = attention.query_proj(positions).to(precision)
+        self._position_keys = attention.key_proj(positions).to(precision)
         self._query_key_value = speed_up(_side_by_side(attention.query_proj, attention.key_proj, attention.value_proj))
         self._merge_heads = speed_up(layer.attention.output.dense)
         self._attention_norm = layer.attention.output.LayerNorm
@@ -99,38 +120,44 @@ class _Layer:
         self._narrow = speed_up(layer.output.dense)
         self._output_norm = layer.output.LayerNorm
 
-    def for_all_tokens(self, hidden: Tensor, rows: Sequence[Tensor]) -> Tensor:
-        return self._feed_forward(hidden, self._attend(hidden, rows))
+    def attend(self, hidden: Tensor, lengths: Sequence[int], rows: Sequence[Tensor]) -> Tensor:
+        projected = self._query_key_value(hidden).to(self._position_keys.dtype).split(lengths)
+        return torch.cat([self._attend_within(*sequence) for sequence in zip(projected, rows, strict=True)]).float()
 
-    def for_first_tokens(self, hidden: Tensor, rows: Sequence[Tensor]) -> Tensor:
-        starts = [0, *accumulate(len(each) for each in rows[:-1])]
-        return self._feed_forward(hidden[starts], self._attend(hidden, [each[:1] for each in rows]))
-
-    def _attend(self, hidden: Tensor, rows: Sequence[Tensor]) -> Tensor:
-        projected = self._query_key_value(hidden).split([each.shape[1] for each in rows])
-        return torch.cat([self._attend_within(*sequence) for sequence in zip(projected, rows, strict=True)])
-
-    def _attend_within(self, projected: Tensor, rows: Tensor) -> Tensor:
-        """Attention inside one sequence, for as many of its leading tokens as `rows` has lines."""
-        queries, keys, values = (self._by_head(each) for each in projected.chunk(3, dim=-1))
-        queries = queries[:, : len(rows)]
-        lowest, highest = int(rows[0, -1]), int(rows[-1, 0])
-        in_use = slice(lowest, highest + 1)
-        places = (rows - lowest).expand(self._heads, -1, -1)
-
-        scores = queries @ keys.mT
-        scores += (queries @ self._position_keys[:, in_use].mT).gather(2, places)
-        scores += (self._position_queries[:, in_use] @ keys.mT).gather(1, places)
-        attended = scores.mul_(self._scale).softmax(-1) @ values
-        return attended.transpose(0, 1).flatten(1)
-
-    def _feed_forward(self, hidden: Tensor, attended: Tensor) -> Tensor:
+    def feed_forward(self, hidden: Tensor, attended: Tensor) -> Tensor:
         hidden = self._attention_norm(hidden + self._merge_heads(attended))
         output: Tensor = self._output_norm(hidden + self._narrow(self._activation(self._widen(hidden))))
         return output
 
+    def _attend_within(self, projected: Tensor, rows: Tensor) -> Tensor:
+        length = len(projected)
+        projected = pad(projected, (0, 0, 0, _padded(length) - length))
+        by_distance = self._position_queries.index_select(0, rows), self._position_keys.index_select(0, rows.flip(0))
+        inputs = (*projected.chunk(3, dim=-1), *by_distance)
+        heads_at_once = max(_SCORES_AT_ONCE // len(projected) ** 2, 1)
+        attended = []
+        for queries, keys, values, position_queries, position_keys in zip(
+            *(self._by_head(each).split(heads_at_once) for each in inputs), strict=True
+        ):
+            scores = _by_token(keys @ position_queries.mT).mT.contiguous()
+            scores += _by_token(queries @ position_keys.mT)
+            scores.baddbmm_(queries, keys.mT, beta=self._scale, alpha=self._scale)
+            scores[..., length:] = -torch.inf
+            attended.append(scores.softmax(-1) @ values)
+        return torch.cat(attended)[:, :length].transpose(0, 1).flatten(1)
+
     def _by_head(self, tokens: Tensor) -> Tensor:
-        return torch.unflatten(tokens, -1, (self._heads, -1)).transpose(0, 1)
+        return torch.unflatten(tokens, -1, (self._heads, -1)).transpose(0, 1).contiguous()
+
+
+def _padded(length: int) -> int:
+    return length + -length % _LENGTH_MULTIPLE
+
+
+def _by_token(by_distance: Tensor) -> Tensor:
+    """From each token's score with every distance, its score with every token. Each line starts one column sooner."""
+    heads, tokens, distances = by_distance.shape
+    return by_distance.as_strided((heads, tokens, tokens), (tokens * distances, distances - 1, 1), tokens - 1)
 
 
 def _side_by_side(*layers: Linear) -> Linear:

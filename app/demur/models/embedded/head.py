@@ -6,9 +6,6 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-# The middle layers know which words of the premise a word goes with, and the later ones whether the two agree.
-LAYERS = (6, 8, 10)
-
 
 def with_their_mean(states: Tensor) -> Tensor:
     """As their first row. A hypothesis of only control characters has no tokens."""

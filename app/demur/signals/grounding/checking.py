@@ -9,10 +9,10 @@ from demur.cases.requests import option_as_part
 from demur.cases.words import NEGATION
 from demur.core.case import Case, Part
 from demur.core.findings import PartScore
-from demur.models.checker import Entailment, Pair
+from demur.models.checker import ENGLISH_ENCODER, Entailment, Pair
 from demur.runtime.threads import in_thread
 from demur.signals.grounding.evidence import Exhibit, Library
-from demur.signals.grounding.features import Features, checker_features
+from demur.signals.grounding.features import Features, checker_features, second_look_features
 from demur.signals.grounding.languages import UnknownLanguageError, require_known
 from demur.signals.grounding.marks import wrong_words
 from demur.signals.grounding.weights import NO_HEAD, WEIGHTS, Weights
@@ -25,6 +25,11 @@ _MOST_IF_A_NUMBER_STRAYS = 0.55
 _MISPLACED_FROM = 0.3
 _MARKED_BELOW = 0.7
 _FOUND_FROM = 0.8
+# A second look costs three first ones. The weakest part decides the most, so it gets one the soonest.
+_WEAKEST_IN_DOUBT_BELOW = 0.97
+_IN_DOUBT_BELOW = 0.9
+_SECOND_LOOKS = 2
+_PARTS_TO_A_SECOND_LOOK = 6  # in an answer so long that this makes more
 _COPIED = Entailment(supports=0.995, contradicts=0.0)
 _MAX_RIVALS = 4
 _ASKS_FOR_THE_ODD_ONE = re.compile(rf"{NEGATION.pattern}|\b(?:except|least|false|incorrect)\b", re.IGNORECASE)
@@ -39,22 +44,37 @@ class Checker(Protocol):
 
 @dataclass(frozen=True)
 class Measured:
-    """An exhibit with the checker's verdict on it. `has_a_rival` if the sources plainly give another option."""
+    """An exhibit with the checker's verdict on it. `has_a_rival` if the sources plainly give another option.
+
+    After a second look, the `verdict` is the large encoder's, and the one before it is the `first`.
+    """
 
     exhibit: Exhibit
     verdict: Entailment
     has_a_rival: bool = False
+    first: Entailment | None = None
+
+    def after_a_second_look(self, verdict: Entailment) -> "Measured":
+        return replace(self, verdict=verdict, first=self.verdict)
 
     @property
     def head(self) -> str:
-        return self.verdict.marking.head if self.verdict.marking else NO_HEAD
+        marking = (self.first or self.verdict).marking
+        return marking.head if marking else NO_HEAD
 
     @property
     def features(self) -> Features:
         exhibit = self.exhibit
-        features = exhibit.words | checker_features(exhibit.part, self.verdict, exhibit.conflicts, exhibit.absent)
+        first = checker_features(exhibit.part, self.first or self.verdict, exhibit.conflicts, exhibit.absent)
+        features = exhibit.words | first
+        if self.first:
+            second = checker_features(exhibit.part, self.verdict, exhibit.conflicts, exhibit.absent)
+            features |= second_look_features(first, second)
         if "marked_most" in features:  # against data the head's marks deserve more trust, and the checker's doubts less
             features["marked_in_data"] = features["marked_most"] * features["data"]
+        # An encoder's own verdict tells more of an answer's only claim than of one among many.
+        for name in (each for each in ("supports", "supports_surely", "second_supports") if each in features):
+            features[f"{name}_by_share"] = features[name] * features["share_of_answer"]
         return features
 
     @property
@@ -109,7 +129,29 @@ class Measured:
 
 
 async def find_support(case: Case, checker: Checker) -> list[PartScore]:
-    return [each.weighed() if each else PartScore(None) for each in await measure(case, checker)]
+    measures = await measure(case, checker)
+    doubted = {place: each for place in in_most_doubt(measures) if (each := measures[place])}
+    verdicts = await _verdicts([each.exhibit.second_pairs for each in doubted.values()], checker)
+    for (place, each), verdict in zip(doubted.items(), verdicts, strict=True):
+        measures[place] = each.after_a_second_look(verdict)
+    return [each.weighed() if each else PartScore(None) for each in measures]
+
+
+def in_most_doubt(
+    measures: Sequence[Measured | None], weights: Weights | None = None, below: float = _IN_DOUBT_BELOW
+) -> list[int]:
+    """The places of the parts that get a second look."""
+    ranked = sorted(
+        (each.weighed(weights).confidence or 0.0, place)
+        for place, each in enumerate(measures)
+        if each and each.head == ENGLISH_ENCODER.head
+    )
+    weakest = ranked[: max(len(ranked) // _PARTS_TO_A_SECOND_LOOK, _SECOND_LOOKS)]
+    return [
+        place
+        for rank, (confidence, place) in enumerate(weakest)
+        if confidence < (below if rank else _WEAKEST_IN_DOUBT_BELOW)
+    ]
 
 
 async def measure(case: Case, checker: Checker) -> list[Measured | None]:
@@ -164,9 +206,13 @@ async def _measure_all(exhibits: Sequence[Exhibit], checker: Checker) -> list[Me
     # Only the evidence reaches the checker, so a foreign passage that bears on nothing does no harm.
     for languages in {each for exhibit in exhibits for each in exhibit.languages}:
         require_known(languages, checker.languages)
-    pairs = list(dict.fromkeys(pair for each in exhibits for pair in each.pairs))
+    return list(map(Measured, exhibits, await _verdicts([each.pairs for each in exhibits], checker)))
+
+
+async def _verdicts(by_exhibit: Sequence[Sequence[Pair]], checker: Checker) -> list[Entailment]:
+    pairs = list(dict.fromkeys(pair for each in by_exhibit for pair in each))
     verdicts = dict(zip(pairs, await checker.judge(pairs), strict=True)) if pairs else {}
-    return [Measured(each, weakest_of([verdicts[pair] for pair in each.pairs])) for each in exhibits]
+    return [weakest_of([verdicts[pair] for pair in each]) for each in by_exhibit]
 
 
 def weakest_of(verdicts: Sequence[Entailment]) -> Entailment:

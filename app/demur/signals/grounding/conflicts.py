@@ -4,7 +4,6 @@ A checker with two labels says only that a claim is unsupported. These say that 
 """
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,7 +11,7 @@ from demur.cases.comparing import StatedValues
 from demur.cases.values import Value, values_in
 from demur.cases.words import NEGATION, content_of, names_of, terms_of
 from demur.core.case import Part
-from demur.signals.grounding.passages import State, Unit
+from demur.signals.grounding.passages import Unit
 from demur.signals.grounding.search import Excerpt
 
 # The share of a claim's words that a sentence must hold to be about the same thing.
@@ -21,12 +20,6 @@ _SAME_TOPIC = 0.3
 _SAME_SENTENCE = 0.6
 _NOT = re.compile(r"n['’]t\b|\b(?:not(?! only| just)|never|cannot)\b", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"[.;:!?](?:\s|$)|^,")
-_CLAUSE_BREAK = re.compile(
-    r"\b(?:but|however|while|although|though|whereas)\b|;"
-    r"|, (?:and )?(?=(?:its?|the|they|there|is|has|does|with)(?:n't)?\b)"
-    r"| (?=(?:with no|and (?:does|is|has|there))(?:n't)?\b)",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -37,15 +30,6 @@ class Conflicts:
 
     def __bool__(self) -> bool:
         return self.number or self.name or self.negation
-
-
-@dataclass(frozen=True)
-class FlagMentions:
-    """How clearly, from 0 to 1, a claim names a field that agrees with it, one that says otherwise, and a null one."""
-
-    agreeing: float
-    against: float
-    unknown: float
 
 
 def coverage(text: str, unit: Unit) -> float:
@@ -72,35 +56,6 @@ def find_conflicts(part: Part, values: Sequence[Value], evidence: Excerpt) -> Co
         name=closest.language != "de" and bool(names_of(part.asserted) - shown and names_of(closest.text) - said),
         negation=_differs_in_negation(part.asserted, closest.text, evidence.premise),
     )
-
-
-class Flags:
-    """The fields of the passages that are true, false or null."""
-
-    def __init__(self, units: Sequence[Unit]) -> None:
-        states: dict[frozenset[str], set[State]] = {}
-        for unit in units:
-            if unit.flag:
-                states.setdefault(unit.flag.terms, set()).add(unit.flag.state)
-        # A word that several keys share, such as "has" or "restaurant", names none of them.
-        keys_with = Counter(term for terms in states for term in terms)
-        self._states = [
-            (frozenset(term for term in terms if keys_with[term] == 1) or terms, seen) for terms, seen in states.items()
-        ]
-
-    def mentions_in(self, text: str) -> FlagMentions:
-        agreeing = against = unknown = 0.0
-        for clause in _CLAUSE_BREAK.split(text) if self._states else ():
-            said, stance = terms_of(clause), "no" if _is_negated(clause) else "yes"
-            for terms, states in self._states:
-                clarity = len(terms & said) / len(terms)
-                if stance in states:
-                    agreeing = max(agreeing, clarity)
-                elif states == {"unknown"}:
-                    unknown = max(unknown, clarity)
-                else:
-                    against = max(against, clarity)
-        return FlagMentions(agreeing, against, unknown)
 
 
 def _differs_in_negation(claimed: str, closest: str, premise: str) -> bool:

@@ -46,6 +46,10 @@ class Exhibit:
         return [Pair(self.excerpt.premise, claim, self.languages <= {ENGLISH}) for claim in claims if claim]
 
     @property
+    def second_pairs(self) -> list[Pair]:
+        return [replace(each, is_second_look=True) for each in self.pairs]
+
+    @property
     def changed_values(self) -> tuple[Value, ...]:
         """Those that are known to differ from the evidence."""
         if self.altered or not self.conflicts.number:

@@ -13,11 +13,13 @@ from itertools import chain, pairwise
 from demur.cases.comparing import StatedValues
 from demur.cases.measures import currencies_in
 from demur.cases.values import Value, values_in
+from demur.cases.weeks import Week
 from demur.cases.words import beginning_of, content_of, initials_of, names_of, terms_of
 from demur.core.case import Part
 from demur.core.odds import logistic
 from demur.models.checker import Entailment, Marking
-from demur.signals.grounding.conflicts import Conflicts, Flags, coverage
+from demur.signals.grounding.conflicts import Conflicts, coverage
+from demur.signals.grounding.flags import Flags
 from demur.signals.grounding.passages import Unit
 from demur.signals.grounding.search import Excerpt
 
@@ -39,7 +41,9 @@ class Vocabulary:
         self._terms = terms_of(rest, values).union(*(unit.terms for unit in units))
         self._beginnings = set(filter(None, map(beginning_of, self._terms)))
         self._initials = " ".join(initials_of(unit.text) for unit in units)
-        self.flags = Flags(units)
+        beside_flags = frozenset[str]().union(*(unit.terms for unit in units if not unit.flag))
+        self.flags = Flags((unit.flag for unit in units if unit.flag), beside_flags)
+        self.week = Week(unit.text for unit in units)
         currencies = currencies_in(" ".join([rest, *(unit.text for unit in units)]))
         self.values = StatedValues(chain(values, *(unit.values for unit in units)), currencies)
 
@@ -79,7 +83,7 @@ class AbsentWords:
 def word_features(part: Part, values: Sequence[Value], evidence: Excerpt, vocabulary: Vocabulary) -> Features:
     content = content_of(part.asserted)
     pairs = set(pairwise(content))
-    flags = vocabulary.flags.mentions_in(part.asserted)
+    flags, week = vocabulary.flags.mentions_in(part.asserted), vocabulary.week.mentions_in(part.asserted)
     new_values = [each for each in values if vocabulary.values.standing(each) != "stated"]
     overlap = {
         "coverage": max((coverage(part.claim or "", unit) for unit in evidence.units), default=0.0),
@@ -89,6 +93,9 @@ def word_features(part: Part, values: Sequence[Value], evidence: Excerpt, vocabu
         "agreeing_flag": flags.agreeing,
         "against_flag": flags.against,
         "unknown_flag": flags.unknown,
+        "agreeing_hours": float(week.agreeing),
+        "other_days": float(week.other_days),
+        "other_hours": float(week.other_hours),
     }
     return (dict.fromkeys(overlap, 0.0) if evidence.is_translated or part.is_aside else overlap) | {
         "new_number": float(not all(map(_may_be_a_count, new_values))),
@@ -128,6 +135,15 @@ def checker_features(part: Part, verdict: Entailment, conflicts: Conflicts, abse
             "marked_elsewhere": _marked_among(absent.elsewhere, marking),
         }
     return features
+
+
+def second_look_features(first: Features, second: Features) -> Features:
+    """Both are the checker's features. The first look's stand once more, since it then counts for less."""
+    return {
+        "second_look": 1.0,
+        **{f"second_{name}": value for name, value in second.items()},
+        **{f"first_{name}": first[name] for name in ("supports", "marked_most", "marked_whole")},
+    }
 
 
 def _marked_among(words: Sequence[Stretch], marking: Marking) -> float:

@@ -5,19 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby, pairwise
-from typing import Literal
 
 from demur.cases.json_fields import Field, as_spoken, read_json
 from demur.cases.prose import Sentence, count_tokens, read_sentences
 from demur.cases.tables import Table
 from demur.cases.values import Value, values_in
-from demur.cases.words import FUNCTION_WORDS, content_of, stem, terms_of, words_of
+from demur.cases.words import terms_of, words_of
 from demur.core.case import Source
 from demur.core.findings import Span
 from demur.runtime.threads import stop_if_abandoned
+from demur.signals.grounding.flags import Flag, State
 from demur.signals.grounding.outline import read_outline
-
-State = Literal["yes", "no", "unknown"]
 
 _STATES: dict[str | bool | None, State] = {
     True: "yes",
@@ -46,14 +44,6 @@ _MAX_NAME_TOKENS = 6
 _TICKS = dict.fromkeys("✓✔☑✅Y", "yes") | dict.fromkeys("✗✘✕❌N", "no")
 _MAX_SHARING_KEYS = 7
 _CHARACTER = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|.")
-
-
-@dataclass(frozen=True)
-class Flag:
-    """A field that is true, false or null. `terms` are the words by which a claim would mention it."""
-
-    terms: frozenset[str]
-    state: State
 
 
 @dataclass(frozen=True)
@@ -184,12 +174,9 @@ def _flag(passage: int, field: Field, state: State) -> Unit:
     last_key = field.keys[-1] if field.keys else ""
     # A key such as `TakeOut` is one word in prose.
     joined = [first + second for first, second in pairwise(words_of(last_key))]
-    ends_in_particle = bool(joined) and words_of(last_key)[-1] in FUNCTION_WORDS
-    mentions = [stem(joined[-1])] if ends_in_particle else content_of(last_key)[-2:]
-    flag = Flag(frozenset(mentions), state) if mentions else None
     text = _STATE_IN_WORDS[state].format(field.label)
     span = (passage, field.start, field.end)
-    return Unit(span, text, _headings(field.subject), " ".join(joined), is_data=True, flag=flag)
+    return Unit(span, text, _headings(field.subject), " ".join(joined), is_data=True, flag=Flag.of(last_key, state))
 
 
 def _fact(passage: int, fields: Sequence[Field]) -> Unit:

@@ -14,9 +14,9 @@ WEIGHTS_FILE = Path(__file__).with_suffix(".json")
 NO_HEAD = "none"
 
 # Raise this when the parts, the search or the features change.
-_METHOD = 4
+_METHOD = 5
 # Errors come in company, so a long answer is right more often than the product of its parts' chances would say.
-PER_CLAIM = 0.3
+PER_CLAIM = 0.2
 
 
 @dataclass(frozen=True)
