@@ -16,6 +16,9 @@ _SOURCE = r"""
     (?:\ \d\d?(?:(?:,|,?\ and|\ &)\ (?:passage\ )?\d\d?)*)?
     (?:\ (?:provided|given|available|above|I\ have|you\ (?:provided|shared|gave\ me)))?
 """
+_THE_ANSWER_IS = r"""
+    (?:the|my)\ (?:(?:correct|final|short)\ )?answer(?:\ to\ (?:the|your|this)\ question)?\ (?:is|would\ be)
+"""
 _OPENER = re.compile(
     rf"""(?: (?:sure(?:\ thing)?|certainly|of\ course|absolutely|ok(?:ay)?|well|hello|hi|hey|thanks|thank\ you
               | unfortunately|however|therefore|additionally|furthermore|moreover|also|overall|finally|so
@@ -26,7 +29,7 @@ _OPENER = re.compile(
              \ {_SOURCE}(?:\ in\ {_SOURCE})?[,:]\ ?
            | {_SOURCE}\ (?:(?:also|both|further|\w+ly)\ )*
              (?:state|say|mention|note|explain|suggest|indicate|report|add|highlight|emphasi[sz]e|confirm)s?\ that[ ]
-           | (?:the|my)\ answer(?:\ to\ (?:the|your|this)\ question)?\ is(?:\ that\ |:\ ?)
+           | {_THE_ANSWER_IS}(?:\ that\ |:\ ?)
            | (?:please\ note|note|it(?:'s|\ is)\ (?:important|worth)\ (?:to\ note|noting))(?:\ that\ |:\ ?)
            | (?:answer|summary|step\ \d\d?):\ ?
          )+""",
@@ -57,6 +60,10 @@ _COURTESY = re.compile(
           | (?:if|should)\ you\ (?:have|need)\ (?:any\ )?(?:(?:other|more|further|additional)\ )?
             (?:questions|help|assistance|information|anything)[^,]*,\ (?:please\ )?
             (?:just\ ask|ask|let\ (?:me|us)\ know|feel\ free|(?:don't|do\ not)\ hesitate|I)
+          | (?:please|you\ (?:can|could|may\ want\ to)|I(?:'d)?\ (?:recommend|suggest))
+            \ (?:contact|reach(?:ing)?\ out\ to|check(?:ing)?\ with)(?:ing)?
+            \ (?:our\ |the\ )?(?:customer\ )?(?:support|service|us)(?:\ team)?
+            (?=(?:\ directly)?(?:\ for\ (?:\w+\ )?(?:help|assistance|details|information))?\W*$)
           | if\ you\ (?:can|could)\ (?:provide|share|tell\ me)
         )\b\D*$""",
     _FLAGS,
@@ -119,6 +126,11 @@ def claim_of(sentence: str) -> str | None:
     claim = _without_not_knowing(claim)
     is_empty = is_aside(claim) and not any(map(str.isdigit, claim)) and _EMPTY_WORDS.issuperset(content_of(claim))
     return None if is_empty else _NUMBERED_SOURCE.sub("the text", claim)
+
+
+def gives_the_answer(sentence: str) -> bool:
+    """As the last line of some reasoning does. Its few words mean nothing without the question."""
+    return re.search(_THE_ANSWER_IS, sentence, _FLAGS) is not None
 
 
 def _without_not_knowing(claim: str) -> str:

@@ -29,6 +29,7 @@ _FULL_LINE_CHARS = 50
 _FEWEST_WRAPPED_WORDS = 3
 _HYPHEN_AT_A_BREAK = re.compile(r"(?<=[^\W\d])(?<!\bnon)(?<!\bself)(?<!\banti)-[ \t]*+\r?\n\s*+(?=[a-zß-ÿ])|\u00ad\s*")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
+_TIME_GOES_ON = re.compile(r"\b[ap]\.m\. (?=Mon|Tue|Wed|Thu(?!s)|Fri|Sat|Sun|[A-Z]{1,3}T\b|UTC)")
 _FENCE = re.compile(r"\s*+(?:```|~~~)[^`~]*$")
 # Models put plain sentences between fences too.
 _PROSE = re.compile(r"\s*+[A-Z][\w'’$€£%,-]*+(?: [\w'’$€£%,-]++){2,}+[.!]?\s*+$")
@@ -137,7 +138,9 @@ def _sentences_of_line(text: str, start: int, end: int) -> Iterator[Sentence]:
     start = marker.end()
     # The splitter refuses half of a surrogate pair. Its replacement is one code point too, so the offsets hold.
     line = re.sub(r"[\r\n]", " ", text[start:end].encode(errors="replace").decode())
-    starts = [start + boundary["start_index"] for boundary in sentencex.get_sentence_boundaries("en", line)[1:]]
+    within_a_time = {found.end() for found in _TIME_GOES_ON.finditer(line)}
+    boundaries = (each["start_index"] for each in sentencex.get_sentence_boundaries("en", line)[1:])
+    starts = [start + each for each in boundaries if each not in within_a_time]
     is_list = marker["item"] is not None or _FIRST_ITEM.search(line) is not None
     for first, last in zip([start, *starts], [*starts, end], strict=True):
         number = _NEXT_ITEM.search(text[first:last]) if is_list and last < end else None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from demur.cases.claims import gives_the_answer
 from demur.cases.prose import read_sentences
 from demur.core.case import Part
 
@@ -63,6 +64,7 @@ def _of_sentence(part: Part, asked: str, before: str, *, is_alone: bool) -> Part
 def _of_statement(part: Part, asked: str, before: str, *, is_alone: bool) -> Part:
     said = part.asserted
     is_fragment = len(said.split()) <= _MAX_SHORT_ANSWER_WORDS and not _VERB.search(said)
-    if is_fragment and asked and not before and (is_alone or len(said.split()) <= 2):
+    opens_the_answer = not before and (is_alone or len(said.split()) <= 2)
+    if is_fragment and asked and (opens_the_answer or gives_the_answer(part.text)):
         return replace(part, claim=f"{asked} {said.removesuffix('.')}.", is_short=True)
     return replace(part, claim=said, background=(before or asked) if _LEANING.match(said) else "")

@@ -27,6 +27,8 @@ VOCABULARY = "deberta.embeddings.word_embeddings.weight"
 _LENGTH_MULTIPLE = 16
 # So many stay in the processor's cache.
 _SCORES_AT_ONCE = 200_000
+# Neighbours need nearly the same distances, which are little more than half of all.
+_TOKENS_TO_A_BLOCK = 64
 
 
 def suits(config: Any) -> bool:
@@ -132,15 +134,15 @@ class _Layer:
     def _attend_within(self, projected: Tensor, rows: Tensor) -> Tensor:
         length = len(projected)
         projected = pad(projected, (0, 0, 0, _padded(length) - length))
-        by_distance = self._position_queries.index_select(0, rows), self._position_keys.index_select(0, rows.flip(0))
-        inputs = (*projected.chunk(3, dim=-1), *by_distance)
+        positions = self._position_queries.index_select(0, rows), self._position_keys.index_select(0, rows.flip(0))
+        inputs = (*projected.chunk(3, dim=-1), *positions)
         heads_at_once = max(_SCORES_AT_ONCE // len(projected) ** 2, 1)
         attended = []
         for queries, keys, values, position_queries, position_keys in zip(
             *(self._by_head(each).split(heads_at_once) for each in inputs), strict=True
         ):
-            scores = _by_token(keys @ position_queries.mT).mT.contiguous()
-            scores += _by_token(queries @ position_keys.mT)
+            scores = _by_distance(queries, position_keys)
+            scores += _by_distance(keys, position_queries).mT
             scores.baddbmm_(queries, keys.mT, beta=self._scale, alpha=self._scale)
             scores[..., length:] = -torch.inf
             attended.append(scores.softmax(-1) @ values)
@@ -154,10 +156,17 @@ def _padded(length: int) -> int:
     return length + -length % _LENGTH_MULTIPLE
 
 
-def _by_token(by_distance: Tensor) -> Tensor:
-    """From each token's score with every distance, its score with every token. Each line starts one column sooner."""
-    heads, tokens, distances = by_distance.shape
-    return by_distance.as_strided((heads, tokens, tokens), (tokens * distances, distances - 1, 1), tokens - 1)
+def _by_distance(tokens: Tensor, positions: Tensor) -> Tensor:
+    """Each token's score with its distance from every token. `positions` has all distances, from the most negative."""
+    heads, length, _ = tokens.shape
+    blocks, first = [], length
+    for block in tokens.split(_TOKENS_TO_A_BLOCK, dim=1):
+        lines = block.shape[1]
+        first, distances = first - lines, length + lines - 1
+        scores = block @ positions[:, first : first + distances].mT
+        # Each line starts one column sooner than the line above it.
+        blocks.append(scores.as_strided((heads, lines, length), (lines * distances, distances - 1, 1), lines - 1))
+    return torch.cat(blocks, dim=1)
 
 
 def _side_by_side(*layers: Linear) -> Linear:

@@ -49,5 +49,5 @@ class Int8Linear:
         product: Tensor = torch.ops.onednn.qlinear_pointwise(
             levels, 1.0, 0, self._packed, self._scales, self._zero_points, None, 1.0, 0, torch.float32, "none", [], ""
         )
-        left_out = torch.hstack([inputs[:, self._exact_columns], offset, torch.ones_like(offset)])
+        left_out = torch.hstack([inputs.index_select(1, self._exact_columns), offset, torch.ones_like(offset)])
         return product[: len(inputs)].mul_(step).addmm_(left_out, self._remainder)

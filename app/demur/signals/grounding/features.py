@@ -13,7 +13,6 @@ from itertools import chain, pairwise
 from demur.cases.comparing import StatedValues
 from demur.cases.measures import currencies_in
 from demur.cases.values import Value, values_in
-from demur.cases.weeks import Week
 from demur.cases.words import beginning_of, content_of, initials_of, names_of, terms_of
 from demur.core.case import Part
 from demur.core.odds import logistic
@@ -22,6 +21,7 @@ from demur.signals.grounding.conflicts import Conflicts, coverage
 from demur.signals.grounding.flags import Flags
 from demur.signals.grounding.passages import Unit
 from demur.signals.grounding.search import Excerpt
+from demur.signals.grounding.weeks import Week
 
 Features = dict[str, float]
 Stretch = tuple[int, int]
@@ -43,7 +43,7 @@ class Vocabulary:
         self._initials = " ".join(initials_of(unit.text) for unit in units)
         beside_flags = frozenset[str]().union(*(unit.terms for unit in units if not unit.flag))
         self.flags = Flags((unit.flag for unit in units if unit.flag), beside_flags)
-        self.week = Week(unit.text for unit in units)
+        self.week = Week(chain(around, (unit.text for unit in units)))
         currencies = currencies_in(" ".join([rest, *(unit.text for unit in units)]))
         self.values = StatedValues(chain(values, *(unit.values for unit in units)), currencies)
 

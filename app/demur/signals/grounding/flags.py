@@ -14,14 +14,24 @@ _CLAUSE_BREAK = re.compile(
     r"\b(?:but|except|however|while|although|though|whereas)\b|[;)—]|\. "
     r"|, (?:and )?(?=(?:its?|the|they|there|is|has|does|with)(?:n't)?\b)"
     r"|(?:,| and) (?=(?:do|does|is|has|there|offers|provides|accepts|takes|features)(?:n't)?\b)"
-    r"|, (?=(?:[\w-]+ ){1,3}is\b)",
+    r"|(?:,| and) (?=(?:[\w-]+ ){1,3}is(?:n't)?\b)",
     re.IGNORECASE,
 )
+_OPPOSITE: dict[State, State] = {"yes": "no", "no": "yes", "unknown": "unknown"}
 _IF_AMBIGUOUS = 0.5
+# Among so many fields that are true or false, a null is one that is not known. Elsewhere it may mean "none".
+_FEWEST_FOR_A_CHECKLIST = 3
 _WORD = re.compile(r"\w+(?:-\w+)?")
-_DENIES_WHAT_FOLLOWS = re.compile(rf"{NEGATION.pattern}(?!-)|\b(?:rather than|instead of)\b", re.IGNORECASE)
+_DENIES_WHAT_FOLLOWS = re.compile(
+    rf"(?:{NEGATION.pattern})(?!-| (?:extra )?(?:charge|cost|fee))|\b(?:rather than|instead of|out of)\b", re.IGNORECASE
+)
+_DENIES_ITSELF = re.compile(r"non-\w+|\w+-free", re.IGNORECASE)
+# What follows these is not said to be so now.
+_NOT_YET = re.compile(r"\b(?:will|would|if|once|until|yet to|still)\b|'ll\b|^\W*To\b", re.IGNORECASE)
 _DENIES_WHAT_WENT_BEFORE = re.compile(
-    r"\b(?:is|are|was|were)(?:n't| not\b| unavailable)|[:(]\s*(?:no|none|not \w+|false)\s*(?=$|[,.])", re.IGNORECASE
+    r"\b(?:is|are|was|were)(?:n't| not\b| unavailable| prohibited| forbidden)"
+    r"|[:(]\s*(?:no|none|not \w+|false)\s*(?=$|[,.])",
+    re.IGNORECASE,
 )
 _DISCLAIMS = re.compile(r"\b(?:information|details|data|specif\w+|mention\w*|listed|indicated)\b", re.IGNORECASE)
 _UNKNOWN = re.compile(r"\b(?:unknown|unspecified|unclear|null)\b", re.IGNORECASE)
@@ -37,9 +47,12 @@ class Flag:
     @classmethod
     def of(cls, key: str, state: State) -> "Flag | None":
         words = words_of(key)
-        if len(words) > 1 and words[-1] in FUNCTION_WORDS:  # `TakeOut` is one word in prose
+        if len(words) > 1 and words[0] in ("no", "non", "not"):
+            words, state = words[1:], _OPPOSITE[state]
+        # `TakeOut` is one word in prose, and `checked_in` is not.
+        if len(words) > 1 and words[-1] in FUNCTION_WORDS and not words[-2].endswith("ed"):
             return cls((*content_of(" ".join(words[:-2])), stem("".join(words[-2:]))), state)
-        return cls(tuple(terms), state) if (terms := content_of(key)) else None
+        return cls(tuple(terms), state) if (terms := content_of(" ".join(words))) else None
 
 
 @dataclass(frozen=True)
@@ -59,6 +72,7 @@ class Flags:
         states: dict[tuple[str, ...], set[State]] = defaultdict(set)
         for flag in flags:
             states[flag.terms].add(flag.state)
+        self._is_a_checklist = sum(seen != {"unknown"} for seen in states.values()) >= _FEWEST_FOR_A_CHECKLIST
         # A key is named by its last word that no other key has: "parking" may mean `BusinessParking`, "business" not.
         keys_with = Counter(term for terms in states for term in set(terms))
         self._by_name: dict[str, list[tuple[frozenset[str], set[State]]]] = defaultdict(list)
@@ -76,7 +90,7 @@ class Flags:
                     if stance in states:
                         agreeing = max(agreeing, clarity)
                     elif states == {"unknown"}:
-                        unknown = max(unknown, clarity)
+                        unknown = max(unknown, clarity if stance == "yes" or self._is_a_checklist else 0.0)
                     elif stance != "unknown":
                         against = max(against, clarity)
         return FlagMentions(agreeing, against, unknown)
@@ -86,7 +100,11 @@ def _stances(clause: str) -> Iterator[tuple[str, State]]:
     """Each of its terms, with whether the clause affirms it, denies it, or says that it is not known."""
     before, after = _DENIES_WHAT_FOLLOWS.search(clause), _DENIES_WHAT_WENT_BEFORE.search(clause)
     is_disclaimer = _UNKNOWN.search(clause) or (before and _DISCLAIMS.search(clause))
-    for word in _WORD.finditer(clause):
+    not_yet = _NOT_YET.search(clause)
+    for word in _WORD.finditer(clause, 0, not_yet.start() if not_yet else len(clause)):
         is_denied = (before and before.start() < word.start()) or (after and word.start() < after.start())
         for term in terms_of(word[0], ()):
-            yield term, "unknown" if is_disclaimer else "no" if is_denied else "yes"
+            yield (
+                term,
+                "unknown" if is_disclaimer else "no" if is_denied or _DENIES_ITSELF.fullmatch(word[0]) else "yes",
+            )
