@@ -145,7 +145,7 @@ async def test_evidence_is_found_at_the_end_of_a_long_context_and_the_checker_re
     assert len(checker.pairs[0].premise) < 1000
 
 
-async def test_only_the_parts_in_most_doubt_get_a_second_look(judge):
+async def test_only_the_part_in_most_doubt_gets_a_second_look(judge):
     looked_at = []
 
     async def recording(pairs):
@@ -155,6 +155,10 @@ async def test_only_the_parts_in_most_doubt_get_a_second_look(judge):
     result = await grounded("Refunds go to the original card. Returns are free of charge.", SHOP, recording)
     assert looked_at == ["Returns are free of charge."]
     assert ["second_look" in each.features for each in result.parts] == [False, True]
+
+    looked_at.clear()
+    await grounded("Returns are free of charge. A courier collects them. Gifts come wrapped.", SHOP, recording)
+    assert len(looked_at) == 1
 
     looked_at.clear()
     await grounded("Die Rücksendung ist für alle unsere Kunden kostenlos.", [GERMAN], recording)

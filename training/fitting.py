@@ -1,6 +1,6 @@
 """Train the heads, and fit the weights that join their marks with what the words show."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from demur.core.findings import PartScore
 from demur.fitting.part_weights import LabelledAnswer, fit_weights
 from demur.models.checker import ENGLISH_ENCODER, LARGE_ENCODER
 from demur.models.embedded.head import Head
-from demur.signals.grounding.checking import Measured, in_most_doubt
+from demur.signals.grounding.checking import Measured, in_most_doubt, weakest_first
 from demur.signals.grounding.weights import Weights
 from training.claims import Claim, ReadAnswer
 from training.heads import mean_of, train_head
@@ -19,8 +19,8 @@ from training.sets import place_of
 
 _HEADS = 3
 _RIDGE = 3.0
-# The large encoder's head learns from a few more claims than it will be shown.
-_LEARNS_FROM_BELOW = 0.95
+# The large encoder's head learns from more claims than it will be shown: an answer's weakest two, if under these.
+_LEARNS_FROM_BELOW = (0.97, 0.9)
 # What a label counts for: the whole answer's, and a part's. Small sets stand for whole kinds of traffic. Planted
 # faults and single sentences say nothing of how often an answer is wrong.
 _WEIGHTS = {
@@ -48,9 +48,8 @@ class Trained:
 
     def scores(self, answer: ReadAnswer, large: Readings) -> list[PartScore]:
         measures = [claim.measured(self.head, self.name) for claim in answer.claims]
-        if self.second_head:
-            looks = {place: answer.claims[place].read_again(large) for place in in_most_doubt(measures, self.weights)}
-            measures = _after_second_looks(measures, looks, self.second_head)
+        if self.second_head and (place := in_most_doubt(measures, self.weights)) is not None:
+            measures[place] = _looked_at(measures[place], answer.claims[place].read_again(large), self.second_head)
         return [each.weighed(self.weights) for each in measures]
 
     def save_heads(self, folder: Path) -> None:
@@ -66,9 +65,10 @@ def with_second_looks(answers: Sequence[ReadAnswer], large: Readings) -> list[Re
     looked_at = []
     for answer, of_its_claims in zip(tqdm(answers, large.encoder.head, disable=None), measures, strict=True):
         # Single sentences were tried, and made that head no better.
-        places = (
-            in_most_doubt(of_its_claims, weights, _LEARNS_FROM_BELOW) if answer.example.dataset != "sentences" else []
-        )
+        ranked = weakest_first(of_its_claims, weights) if answer.example.dataset != "sentences" else []
+        places = [
+            place for (confidence, place), below in zip(ranked, _LEARNS_FROM_BELOW, strict=False) if confidence < below
+        ]
         looked_at.append(replace(answer, second_looks={each: answer.claims[each].read_again(large) for each in places}))
     return looked_at
 
@@ -80,10 +80,10 @@ def train(answers: Sequence[ReadAnswer], name: str) -> Trained:
         return Trained(name, head, weights, headless)
 
     second_heads = _heads(answers, lambda answer: answer.second_looks.values())
-    for number, answer in enumerate(answers):
-        due = in_most_doubt(measures[number], weights)
-        looks = {place: claim for place, claim in answer.second_looks.items() if place in due}
-        measures[number] = _after_second_looks(measures[number], looks, second_heads[_head_of(answer)])
+    for answer, of_its_claims in zip(answers, measures, strict=True):
+        place = in_most_doubt(of_its_claims, weights)
+        if place is not None and (again := answer.second_looks.get(place)):
+            of_its_claims[place] = _looked_at(of_its_claims[place], again, second_heads[_head_of(answer)])
     return Trained(name, head, _fitted(answers, measures), headless, mean_of(second_heads))
 
 
@@ -92,11 +92,8 @@ def _first_looks(answers: Sequence[ReadAnswer], name: str) -> tuple[Head, list[l
     return mean_of(heads), [[claim.measured(heads[_head_of(each)], name) for claim in each.claims] for each in answers]
 
 
-def _after_second_looks(measures: Sequence[Measured], looks: Mapping[int, Claim], head: Head) -> list[Measured]:
-    return [
-        each.after_a_second_look(looks[place].verdict(head, LARGE_ENCODER.head)) if place in looks else each
-        for place, each in enumerate(measures)
-    ]
+def _looked_at(measured: Measured, read_again: Claim, head: Head) -> Measured:
+    return measured.after_a_second_look(read_again.verdict(head, LARGE_ENCODER.head))
 
 
 def _heads(answers: Sequence[ReadAnswer], claims_of: Callable[[ReadAnswer], Iterable[Claim]]) -> list[Head]:

@@ -25,11 +25,7 @@ _MOST_IF_A_NUMBER_STRAYS = 0.55
 _MISPLACED_FROM = 0.3
 _MARKED_BELOW = 0.7
 _FOUND_FROM = 0.8
-# A second look costs three first ones. The weakest part decides the most, so it gets one the soonest.
-_WEAKEST_IN_DOUBT_BELOW = 0.97
-_IN_DOUBT_BELOW = 0.9
-_SECOND_LOOKS = 2
-_PARTS_TO_A_SECOND_LOOK = 6  # in an answer so long that this makes more
+_IN_DOUBT_BELOW = 0.88
 _COPIED = Entailment(supports=0.995, contradicts=0.0)
 _MAX_RIVALS = 4
 _ASKS_FOR_THE_ODD_ONE = re.compile(rf"{NEGATION.pattern}|\b(?:except|least|false|incorrect)\b", re.IGNORECASE)
@@ -130,28 +126,25 @@ class Measured:
 
 async def find_support(case: Case, checker: Checker) -> list[PartScore]:
     measures = await measure(case, checker)
-    doubted = {place: each for place in in_most_doubt(measures) if (each := measures[place])}
-    verdicts = await _verdicts([each.exhibit.second_pairs for each in doubted.values()], checker)
-    for (place, each), verdict in zip(doubted.items(), verdicts, strict=True):
-        measures[place] = each.after_a_second_look(verdict)
+    if (place := in_most_doubt(measures)) is not None and (doubted := measures[place]):
+        (verdict,) = await _verdicts([doubted.exhibit.second_pairs], checker)
+        measures[place] = doubted.after_a_second_look(verdict)
     return [each.weighed() if each else PartScore(None) for each in measures]
 
 
-def in_most_doubt(
-    measures: Sequence[Measured | None], weights: Weights | None = None, below: float = _IN_DOUBT_BELOW
-) -> list[int]:
-    """The places of the parts that get a second look."""
-    ranked = sorted(
+def in_most_doubt(measures: Sequence[Measured | None], weights: Weights | None = None) -> int | None:
+    """The place of the part that gets a second look. That costs over three first ones, and one for the next weakest
+    part would add next to nothing."""
+    return next((place for confidence, place in weakest_first(measures, weights) if confidence < _IN_DOUBT_BELOW), None)
+
+
+def weakest_first(measures: Sequence[Measured | None], weights: Weights | None = None) -> list[tuple[float, int]]:
+    """The confidence and the place of each part that the large encoder could read again."""
+    return sorted(
         (each.weighed(weights).confidence or 0.0, place)
         for place, each in enumerate(measures)
         if each and each.head == ENGLISH_ENCODER.head
     )
-    weakest = ranked[: max(len(ranked) // _PARTS_TO_A_SECOND_LOOK, _SECOND_LOOKS)]
-    return [
-        place
-        for rank, (confidence, place) in enumerate(weakest)
-        if confidence < (below if rank else _WEAKEST_IN_DOUBT_BELOW)
-    ]
 
 
 async def measure(case: Case, checker: Checker) -> list[Measured | None]:
