@@ -24,6 +24,7 @@ def test_schemathesis_finds_no_server_error_and_no_breach_of_the_schema(start, c
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{gateway.base_url}/openapi.json"]
     options = ["--checks", checks, "--seed", "1", "--max-examples", str(request.config.getoption("examples"))]
+    options += ["--request-timeout", "600"]  # the first request with passages waits for the checker to load
     result = subprocess.run([*command, *options], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
 

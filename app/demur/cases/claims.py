@@ -29,7 +29,7 @@ _OPENER = re.compile(
              \ {_SOURCE}(?:\ in\ {_SOURCE})?[,:]\ ?
            | {_SOURCE}\ (?:(?:also|both|further|\w+ly)\ )*
              (?:state|say|mention|note|explain|suggest|indicate|report|add|highlight|emphasi[sz]e|confirm)s?\ that[ ]
-           | {_THE_ANSWER_IS}(?:\ that\ |:\ ?)
+           | (?:(?:so|thus|hence|therefore),?\ )?{_THE_ANSWER_IS}(?:\ that\ |:\ ?|\ (?=(?-i:[A-Z\d])))
            | (?:please\ note|note|it(?:'s|\ is)\ (?:important|worth)\ (?:to\ note|noting))(?:\ that\ |:\ ?)
            | (?:answer|summary|step\ \d\d?):\ ?
          )+""",
@@ -108,6 +108,7 @@ _EMPTY_WORDS = frozenset(
         certain certainly cheers clear context course day details determine documents enough evening feel find
         follows found further given glad good goodbye got great happy hello help helpful hesitate hey hi hope idea
         idk dunno information know let like lovely morning need ok okay passages please pleasure problem provided
+        contact contacting customer directly reach reaching recommend service suggest support team
         question regards say sorry sources summary sure tell text thank thing today unable understood unfortunately
         unsure welcome worries"""
     )
