@@ -157,10 +157,11 @@ async def test_only_the_part_in_most_doubt_gets_a_second_look(judge):
     assert ["second_look" in each.features for each in result.parts] == [False, True]
 
     looked_at.clear()
-    await grounded("Returns are free of charge. A courier collects them. Gifts come wrapped.", SHOP, recording)
+    await grounded("Refunds go to the original card. Late returns are refused. Returns are easy.", SHOP, recording)
     assert len(looked_at) == 1
 
     looked_at.clear()
+    await grounded("Returns are accepted within 90 days of delivery.", SHOP, recording)
     await grounded("Die Rücksendung ist für alle unsere Kunden kostenlos.", [GERMAN], recording)
     await grounded("Returns are free of charge.", SHOP, other := Recorder(supports=0.5))
     assert not looked_at
@@ -174,7 +175,7 @@ async def test_a_second_look_that_fails_fails_the_check(judge):
         return await judge(pairs)
 
     with pytest.raises(UpstreamError):
-        await grounded("Returns are free of charge.", SHOP, failing)
+        await grounded("Refunds go to the original card. Late returns are refused.", SHOP, failing)
 
 
 async def test_evidence_in_json_points_into_the_text_as_sent():

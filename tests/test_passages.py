@@ -65,7 +65,7 @@ def test_a_high_stated_confidence_does_not_outvote_a_contradiction(checked):
     assert decision["method"] == "grounding+judge"
     assert decision["abstain"]
     assert decision["confidence"] <= decision["signals"]["grounding"]
-    assert metric(checked, "demur_upstream_duration_seconds_count", upstream="checker:nli") == 2  # with the second look
+    assert metric(checked, "demur_upstream_duration_seconds_count", upstream="checker:nli") == 1
 
 
 def test_offsets_count_code_points_in_the_text_as_sent(checked):

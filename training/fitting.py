@@ -10,7 +10,7 @@ from demur.core.findings import PartScore
 from demur.fitting.part_weights import LabelledAnswer, fit_weights
 from demur.models.checker import ENGLISH_ENCODER, LARGE_ENCODER
 from demur.models.embedded.head import Head
-from demur.signals.grounding.checking import Measured, in_most_doubt, weakest_first
+from demur.signals.grounding.checking import IN_DOUBT_BELOW, Measured, in_most_doubt, weakest_first
 from demur.signals.grounding.weights import Weights
 from training.claims import Claim, ReadAnswer
 from training.heads import mean_of, train_head
@@ -81,9 +81,10 @@ def train(answers: Sequence[ReadAnswer], name: str) -> Trained:
 
     second_heads = _heads(answers, lambda answer: answer.second_looks.values())
     for answer, of_its_claims in zip(answers, measures, strict=True):
-        place = in_most_doubt(of_its_claims, weights)
-        if place is not None and (again := answer.second_looks.get(place)):
-            of_its_claims[place] = _looked_at(of_its_claims[place], again, second_heads[_head_of(answer)])
+        # Plainly wrong parts get no second look in use, but they help to tell what one is worth.
+        for confidence, place in weakest_first(of_its_claims, weights)[:1]:
+            if confidence < IN_DOUBT_BELOW and (again := answer.second_looks.get(place)):
+                of_its_claims[place] = _looked_at(of_its_claims[place], again, second_heads[_head_of(answer)])
     return Trained(name, head, _fitted(answers, measures), headless, mean_of(second_heads))
 
 

@@ -23,7 +23,8 @@ Vocabulary = Callable[[Sequence[int]], Tensor]  # the embedding of each token
 # It knows only the distances between tokens, so it can read on past the 512 that it was trained on.
 MAX_TOKENS = 1024
 VOCABULARY = "deberta.embeddings.word_embeddings.weight"
-# oneDNN compiles and keeps a kernel for each shape that it meets. Rounding the lengths up keeps those few.
+# In half precision, oneDNN compiles and keeps a kernel for each shape that it meets.
+# Rounding the lengths up keeps those few.
 _LENGTH_MULTIPLE = 16
 # So many stay in the processor's cache.
 _SCORES_AT_ONCE = 200_000
@@ -58,6 +59,7 @@ class LeanDeberta:
         encoder = model.deberta.encoder
         layers, encoder.layer = encoder.layer, None
         positions = encoder.float().get_rel_embedding()
+        self._length_multiple = 1 if attention == torch.float32 else _LENGTH_MULTIPLE
         self._layers: list[_Layer] = []
         while layers:
             self._layers.append(_Layer(layers.pop(0).float(), positions, speed_up, attention))
@@ -93,7 +95,7 @@ class LeanDeberta:
 
     def _rows_within(self, length: int) -> Tensor:
         """Those of the distances that occur in a sequence, once it is padded."""
-        middle, padded = len(self._position_rows) // 2, _padded(length)
+        middle, padded = len(self._position_rows) // 2, length + -length % self._length_multiple
         return self._position_rows[middle - padded + 1 : middle + padded]
 
     def _embed(self, sequence: Sequence[int]) -> Tensor:
@@ -132,8 +134,8 @@ class _Layer:
         return output
 
     def _attend_within(self, projected: Tensor, rows: Tensor) -> Tensor:
-        length = len(projected)
-        projected = pad(projected, (0, 0, 0, _padded(length) - length))
+        length, padded = len(projected), (len(rows) + 1) // 2
+        projected = pad(projected, (0, 0, 0, padded - length))
         positions = self._position_queries.index_select(0, rows), self._position_keys.index_select(0, rows.flip(0))
         inputs = (*projected.chunk(3, dim=-1), *positions)
         heads_at_once = max(_SCORES_AT_ONCE // len(projected) ** 2, 1)
@@ -150,10 +152,6 @@ class _Layer:
 
     def _by_head(self, tokens: Tensor) -> Tensor:
         return torch.unflatten(tokens, -1, (self._heads, -1)).transpose(0, 1).contiguous()
-
-
-def _padded(length: int) -> int:
-    return length + -length % _LENGTH_MULTIPLE
 
 
 def _by_distance(tokens: Tensor, positions: Tensor) -> Tensor:

@@ -25,7 +25,9 @@ _MOST_IF_A_NUMBER_STRAYS = 0.55
 _MISPLACED_FROM = 0.3
 _MARKED_BELOW = 0.7
 _FOUND_FROM = 0.8
-_IN_DOUBT_BELOW = 0.88
+# A second look costs over three first ones, and outside these bounds it seldom changes the decision.
+_IN_DOUBT_FROM = 0.3
+IN_DOUBT_BELOW = 0.88
 _COPIED = Entailment(supports=0.995, contradicts=0.0)
 _MAX_RIVALS = 4
 _ASKS_FOR_THE_ODD_ONE = re.compile(rf"{NEGATION.pattern}|\b(?:except|least|false|incorrect)\b", re.IGNORECASE)
@@ -133,9 +135,9 @@ async def find_support(case: Case, checker: Checker) -> list[PartScore]:
 
 
 def in_most_doubt(measures: Sequence[Measured | None], weights: Weights | None = None) -> int | None:
-    """The place of the part that gets a second look. That costs over three first ones, and one for the next weakest
-    part would add next to nothing."""
-    return next((place for confidence, place in weakest_first(measures, weights) if confidence < _IN_DOUBT_BELOW), None)
+    """The place of the part that gets a second look. One for the next weakest part would add next to nothing."""
+    weakest = weakest_first(measures, weights)[:1]
+    return next((place for confidence, place in weakest if _IN_DOUBT_FROM <= confidence < IN_DOUBT_BELOW), None)
 
 
 def weakest_first(measures: Sequence[Measured | None], weights: Weights | None = None) -> list[tuple[float, int]]:
