@@ -17,7 +17,7 @@ from typing import Any, cast
 from scipy.stats import binomtest
 
 from demur.core.task import Task
-from demur.models.checker import Entailment, Pair
+from demur.models.checker import ENGLISH_ENCODER, Entailment, Pair
 from demur.models.embedded.checker import EmbeddedChecker
 from demur.offline.grading import grade_with
 from demur.signals.checking import CheckingModel
@@ -32,7 +32,7 @@ class KeptChecker:
         self._path = path
         lines = path.read_bytes().splitlines() if path.exists() else []
         self._kept = {Pair(premise, hypothesis): supports for premise, hypothesis, supports in map(json.loads, lines)}
-        self._checker = EmbeddedChecker()
+        self._checker = EmbeddedChecker(ENGLISH_ENCODER)
 
     async def judge(self, pairs: Sequence[Pair]) -> Sequence[Entailment]:
         missing = [pair for pair in pairs if pair not in self._kept]

@@ -61,7 +61,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     examples = [each for each in in_english(parser.parse_args().data) if each.dataset in ("qa", "summary")]
     cases = [each.case for each in examples[:: len(examples) // _PAIRS]]
-    demur, exact = Classifier(ENGLISH_ENCODER.name), Classifier(ENGLISH_ENCODER.name, exact=True)
+    demur, exact = Classifier(ENGLISH_ENCODER), Classifier(ENGLISH_ENCODER, exact=True)
     last_claims = [[each for each in Library(case).exhibits(case.parts) if each][-1:] for case in cases]
     pairs = demur.encode([exhibits[0].pairs[0] for each in last_claims for exhibits in each])
 

@@ -12,7 +12,7 @@ from safetensors.torch import save_file
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 from demur.core.errors import ConfigError, PromptTooLongError, UpstreamError
-from demur.models.checker import DEFAULT_CHECKER, Pair
+from demur.models.checker import DEFAULT_CHECKER, Pair, encoder_named
 from demur.models.embedded import int8
 from demur.models.embedded.checker import EmbeddedChecker
 from demur.models.embedded.classifier import Classifier
@@ -55,7 +55,7 @@ def tiny_model(save_tiny_model):
 
 @pytest.fixture(scope="module")
 def tiny(tiny_model):
-    checker = EmbeddedChecker(tiny_model)
+    checker = EmbeddedChecker(encoder_named(tiny_model))
     yield checker
     checker.close()
 
@@ -86,10 +86,10 @@ def test_the_lean_deberta_agrees_with_plain_transformers_whatever_its_batch(save
     expected = plain_probabilities(name, tokenizer, pairs)[:, 2].tolist()
     assert max(expected) - min(expected) > 0.01
 
-    exact = Classifier(name, exact=True)
+    exact = Classifier(encoder_named(name), exact=True)
     assert [each.supports for each in exact.classify(exact.encode(pairs))] == pytest.approx(expected, abs=1e-4)
 
-    fastest = Classifier(name)
+    fastest = Classifier(encoder_named(name))
     together, (alone,) = fastest.classify(fastest.encode(pairs)), fastest.classify(fastest.encode([WRONG]))
     assert alone.supports == pytest.approx(together[2].supports, abs=1e-5)
 
@@ -121,11 +121,11 @@ async def test_another_architecture_is_read_in_its_own_order_of_labels(tiny, tin
 
 async def test_a_model_that_is_not_for_nli_is_refused(save_tiny_model):
     with pytest.raises(ConfigError, match="its labels are negative, positive"):
-        await EmbeddedChecker(save_tiny_model(["negative", "positive"])).check()
+        await EmbeddedChecker(encoder_named(save_tiny_model(["negative", "positive"]))).check()
 
 
 async def test_nothing_loads_until_it_is_needed(tmp_path):
-    checker = EmbeddedChecker(str(tmp_path))
+    checker = EmbeddedChecker(encoder_named(str(tmp_path)))
     assert await checker.judge([]) == []
     with pytest.raises(ConfigError, match="could not be loaded"):
         await checker.judge([RIGHT])
@@ -181,10 +181,12 @@ def test_the_checker_and_the_surrogate_load_at_the_same_time(tiny_model):
     code = f"""
 import asyncio
 from demur.models import embedded
+from demur.models.checker import encoder_named
 from demur.models.embedded.checker import EmbeddedChecker
 
 async def both():
-    await asyncio.gather(EmbeddedChecker({tiny_model!r}).check(), asyncio.to_thread(embedded.load, {SMALL_MODEL!r}))
+    checker = EmbeddedChecker(encoder_named({tiny_model!r}))
+    await asyncio.gather(checker.check(), asyncio.to_thread(embedded.load, {SMALL_MODEL!r}))
 
 asyncio.run(both())
 """

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from demur.models.checker import DEFAULT_ENCODERS
+from demur.models.checker import DEFAULT_ENCODERS, NO_HEAD
 from demur.models.embedded.head import Head
-from demur.signals.grounding.weights import NO_HEAD, WEIGHTS, WEIGHTS_FILE
+from demur.signals.grounding.weights import WEIGHTS, WEIGHTS_FILE
 from training import report, sets
 from training.claims import ReadAnswer, read
 from training.examples import Example

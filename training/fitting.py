@@ -10,7 +10,7 @@ from demur.core.findings import PartScore
 from demur.fitting.part_weights import LabelledAnswer, fit_weights
 from demur.models.checker import ENGLISH_ENCODER, LARGE_ENCODER
 from demur.models.embedded.head import Head
-from demur.signals.grounding.checking import IN_DOUBT_BELOW, Measured, in_most_doubt, weakest_first
+from demur.signals.grounding.checking import WORTH_A_SECOND_LOOK, Measured, in_most_doubt
 from demur.signals.grounding.weights import Weights
 from training.claims import Claim, ReadAnswer
 from training.heads import mean_of, train_head
@@ -19,8 +19,10 @@ from training.sets import place_of
 
 _HEADS = 3
 _RIDGE = 3.0
-# The large encoder's head learns from more claims than it will be shown: an answer's weakest two, if under these.
-_LEARNS_FROM_BELOW = (0.97, 0.9)
+# The large encoder's head learns from more claims than it will be shown: an answer's weakest two, if within these.
+_TO_LEARN_FROM = ((0.0, 0.97), (0.0, 0.9))
+# Plainly wrong parts get no second look in use, but they help to tell what one is worth.
+_TO_WEIGH = ((0.0, WORTH_A_SECOND_LOOK[1]),)
 # What a label counts for: the whole answer's, and a part's. Small sets stand for whole kinds of traffic. Planted
 # faults and single sentences say nothing of how often an answer is wrong.
 _WEIGHTS = {
@@ -48,9 +50,10 @@ class Trained:
 
     def scores(self, answer: ReadAnswer, large: Readings) -> list[PartScore]:
         measures = [claim.measured(self.head, self.name) for claim in answer.claims]
-        if self.second_head and (place := in_most_doubt(measures, self.weights)) is not None:
-            measures[place] = _looked_at(measures[place], answer.claims[place].read_again(large), self.second_head)
-        return [each.weighed(self.weights) for each in measures]
+        if self.second_head:
+            for place in in_most_doubt(_scores(measures, self.weights), [WORTH_A_SECOND_LOOK]):
+                measures[place] = _looked_at(measures[place], answer.claims[place].read_again(large), self.second_head)
+        return _scores(measures, self.weights)
 
     def save_heads(self, folder: Path) -> None:
         self.head.save(folder / f"{self.name}.safetensors")
@@ -65,10 +68,8 @@ def with_second_looks(answers: Sequence[ReadAnswer], large: Readings) -> list[Re
     looked_at = []
     for answer, of_its_claims in zip(tqdm(answers, large.encoder.head, disable=None), measures, strict=True):
         # Single sentences were tried, and made that head no better.
-        ranked = weakest_first(of_its_claims, weights) if answer.example.dataset != "sentences" else []
-        places = [
-            place for (confidence, place), below in zip(ranked, _LEARNS_FROM_BELOW, strict=False) if confidence < below
-        ]
+        bounds = () if answer.example.dataset == "sentences" else _TO_LEARN_FROM
+        places = in_most_doubt(_scores(of_its_claims, weights), bounds)
         looked_at.append(replace(answer, second_looks={each: answer.claims[each].read_again(large) for each in places}))
     return looked_at
 
@@ -81,9 +82,8 @@ def train(answers: Sequence[ReadAnswer], name: str) -> Trained:
 
     second_heads = _heads(answers, lambda answer: answer.second_looks.values())
     for answer, of_its_claims in zip(answers, measures, strict=True):
-        # Plainly wrong parts get no second look in use, but they help to tell what one is worth.
-        for confidence, place in weakest_first(of_its_claims, weights)[:1]:
-            if confidence < IN_DOUBT_BELOW and (again := answer.second_looks.get(place)):
+        for place in in_most_doubt(_scores(of_its_claims, weights), _TO_WEIGH):
+            if again := answer.second_looks.get(place):
                 of_its_claims[place] = _looked_at(of_its_claims[place], again, second_heads[_head_of(answer)])
     return Trained(name, head, _fitted(answers, measures), headless, mean_of(second_heads))
 
@@ -91,6 +91,10 @@ def train(answers: Sequence[ReadAnswer], name: str) -> Trained:
 def _first_looks(answers: Sequence[ReadAnswer], name: str) -> tuple[Head, list[list[Measured]]]:
     heads = _heads(answers, lambda answer: answer.claims)
     return mean_of(heads), [[claim.measured(heads[_head_of(each)], name) for claim in each.claims] for each in answers]
+
+
+def _scores(measures: Sequence[Measured], weights: Weights) -> list[PartScore]:
+    return [each.weighed(weights) for each in measures]
 
 
 def _looked_at(measured: Measured, read_again: Claim, head: Head) -> Measured:

@@ -18,7 +18,7 @@ _LEARNING_RATE = 1e-3
 _WEIGHT_DECAY = 0.1
 _DROPOUT = 0.2
 # Most tokens are right, and much alike.
-_RIGHT_TOKENS_KEPT = 5
+_RIGHT_TOKENS_KEPT = 12
 # A wrong claim counts for this much, however many of its words are marked.
 _WEIGHT_OF_A_FAULT = 3.0
 _WEIGHT_OF_THE_WHOLE = 2.0

@@ -7,19 +7,25 @@ from functools import cache
 from pathlib import Path
 from typing import Protocol
 
+NO_HEAD = "none"
+
 
 @dataclass(frozen=True)
 class Encoder:
-    """A model for which Demur has a head: a small network that reads its inner states, and marks the wrong words.
+    """An NLI model. For a few, Demur has a head: a small network that reads inner states, and marks the wrong words.
 
     The earlier of the `layers` know which words of the premise a word goes with, and the later whether the two agree.
     """
 
     name: str
-    revision: str
-    head: str
+    revision: str = "main"
+    head: str = NO_HEAD
     layers: tuple[int, ...] = (6, 8, 10)
     shares_a_tokenizer_with: "Encoder | None" = None
+
+    @property
+    def has_a_head(self) -> bool:
+        return self.head != NO_HEAD
 
     @property
     def head_file(self) -> Path:
@@ -80,6 +86,10 @@ class Marking:
     whole: float
     tokens: tuple[tuple[int, int, float], ...]
 
+    @property
+    def worst(self) -> float:
+        return max((log_odds for _, _, log_odds in self.tokens), default=self.whole)
+
 
 @dataclass(frozen=True)
 class Entailment:
@@ -99,6 +109,11 @@ class Checker(Protocol):
 
     async def check(self) -> None:
         """Return when the checker is ready to judge, or raise the reason why it can't."""
+
+
+def encoder_named(name: str) -> Encoder:
+    """`name` is a model's on the Hugging Face hub, or a folder's."""
+    return ENCODERS.get(name) or Encoder(name, layers=(0,))
 
 
 @cache

@@ -21,6 +21,7 @@ from demur.models.checker import (
     Checker,
     Entailment,
     Pair,
+    encoder_named,
     heads_version,
 )
 from demur.models.connections import Connections
@@ -58,7 +59,7 @@ def connect(name: str, config: CheckerConfig, model: str, connections: Connectio
 
 
 def embedded_checker(model: str) -> "EmbeddedChecker | _Default":
-    return _Default() if model == DEFAULT_CHECKER else EmbeddedChecker(model)
+    return _Default() if model == DEFAULT_CHECKER else EmbeddedChecker(encoder_named(model))
 
 
 class _Default:

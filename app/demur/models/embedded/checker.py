@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from demur.core.errors import ConfigError, DemurError, UpstreamError
 from demur.core.failures import Cause
-from demur.models.checker import DEFAULT_CHECKER, Encoder, Entailment, Pair
+from demur.models.checker import Encoder, Entailment, Pair
 from demur.models.embedded import LOADING, require_extra
 from demur.runtime.fairness import current_caller
 
@@ -54,9 +54,8 @@ class EmbeddedChecker:
     requests. So neither many requests nor a large one can starve another, and a cancelled one stops.
     """
 
-    def __init__(self, choice: Encoder | str = DEFAULT_CHECKER, thread: ThreadPoolExecutor | None = None) -> None:
-        self._choice = choice
-        self._name = choice.name if isinstance(choice, Encoder) else choice
+    def __init__(self, encoder: Encoder, thread: ThreadPoolExecutor | None = None) -> None:
+        self._encoder = encoder
         self._classifier: Classifier | None = None
         self._thread = thread or ThreadPoolExecutor(1, thread_name_prefix="checker")
         self._requests: dict[str, deque[_Request]] = {}  # by their caller, in the order of the callers' turns
@@ -89,18 +88,19 @@ class EmbeddedChecker:
         """There is one thread, so callers that come together load the model once."""
         if self._classifier is None:
             require_extra("An embedded checker")
-            logger.info("Loading %s. The first run downloads it.", self._name)
+            name = self._encoder.name
+            logger.info("Loading %s. The first run downloads it.", name)
             try:
                 with LOADING:
                     from demur.models.embedded.classifier import Classifier
 
-                    self._classifier = Classifier(self._choice)
+                    self._classifier = Classifier(self._encoder)
             except (OSError, ValueError) as error:
                 raise ConfigError(
-                    f"the checker {self._name!r} could not be loaded. "
+                    f"the checker {name!r} could not be loaded. "
                     f"Name an NLI model on the Hugging Face hub, or a folder that holds one. ({error})"
                 ) from None
-            logger.info("%s runs on %s in %s.", self._name, self._classifier.device, self._classifier.precision)
+            logger.info("%s runs on %s in %s.", name, self._classifier.device, self._classifier.precision)
         return self._classifier
 
     async def _drain(self, classifier: "Classifier") -> None:

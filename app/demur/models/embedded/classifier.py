@@ -12,7 +12,7 @@ from torch import Tensor
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 from demur.core.errors import PromptTooLongError
-from demur.models.checker import ENCODERS, Encoder, Entailment, Marking, Pair
+from demur.models.checker import Encoder, Entailment, Marking, Pair
 from demur.models.embedded import deberta, int8
 from demur.models.embedded.head import Head, with_their_mean
 from demur.models.embedded.network import hardware
@@ -50,19 +50,16 @@ class Classifier:
     With `exact`, a CPU works in fp32 even where it could use int8.
     """
 
-    def __init__(self, choice: Encoder | str, *, exact: bool = False) -> None:
-        self._encoder = choice if isinstance(choice, Encoder) else ENCODERS.get(choice)
-        self._name = name = choice.name if isinstance(choice, Encoder) else choice
+    def __init__(self, encoder: Encoder, *, exact: bool = False) -> None:
+        self._encoder = encoder
         self._head: Head | None = None
-        revision = self._encoder.revision if self._encoder else "main"
-        pinned: dict[str, Any] = {"trust_remote_code": False, "revision": revision}
-        config = AutoConfig.from_pretrained(name, **pinned)
+        pinned: dict[str, Any] = {"trust_remote_code": False, "revision": encoder.revision}
+        config = AutoConfig.from_pretrained(encoder.name, **pinned)
         self._supporting, self._contradicting = find_labels(config.id2label or {})
-        twin = self._encoder and self._encoder.shares_a_tokenizer_with
-        self._tokenizer = _tokenizer(twin.name, twin.revision) if twin else _tokenizer(name, revision)
+        self._tokenizer = _tokenizer(encoder.shares_a_tokenizer_with or encoder)
         positions = getattr(config, "max_position_embeddings", _CONTEXT_IF_UNSTATED)
         self._max_tokens: int = (
-            deberta.MAX_TOKENS if self._encoder else min(self._tokenizer.model_max_length, positions)
+            deberta.MAX_TOKENS if encoder.has_a_head else min(self._tokenizer.model_max_length, positions)
         )
 
         self.device, fastest = hardware()
@@ -71,7 +68,7 @@ class Classifier:
         self.precision = "int8" if is_lean and int8.is_supported() and not exact else "fp32"
         # In half precision a result would shift with the padding that its batch mates bring.
         model = AutoModelForSequenceClassification.from_pretrained(
-            name, dtype="auto" if is_lean else torch.float32, **pinned
+            encoder.name, dtype="auto" if is_lean else torch.float32, **pinned
         )
         model.eval().requires_grad_(False).to(self.device)
 
@@ -88,21 +85,20 @@ class Classifier:
     def encode(self, pairs: Sequence[Pair]) -> list[Encoded]:
         encoded = list(map(self._encode, pairs))
         if (longest := max(map(len, encoded), default=0)) > self._max_tokens:
-            raise PromptTooLongError(self._name, f"{longest} tokens, where {self._max_tokens} fit")
+            raise PromptTooLongError(self._encoder.name, f"{longest} tokens, where {self._max_tokens} fit")
         return encoded
 
     @torch.inference_mode()
     def classify(self, batch: Sequence[Encoded]) -> list[Entailment]:
         readings = self.read(batch)
-        if self._encoder is None:
+        if not self._encoder.has_a_head:
             return [Entailment(each.supports, each.contradicts) for each in readings]
         self._head = self._head or Head.load(self._encoder.head_file)
         return [marked(each, self._head, self._encoder.head) for each in readings]
 
     @torch.inference_mode()
     def read(self, batch: Sequence[Encoded]) -> list[Reading]:
-        layers = self._encoder.layers if self._encoder else (0,)
-        logits, states = self._forward([each.inputs for each in batch], layers)
+        logits, states = self._forward([each.inputs for each in batch], self._encoder.layers)
         probabilities = logits.softmax(-1).cpu()
         if not probabilities.isfinite().all():
             raise RuntimeError("its output is not a number")
@@ -118,15 +114,16 @@ class Classifier:
 
     def _vocabulary(self, model: Any) -> deberta.Vocabulary:
         """How another publisher's model is stored is not known."""
-        if self._encoder is None:
+        encoder = self._encoder
+        if not encoder.has_a_head:
             table = model.get_parameter(deberta.VOCABULARY)
             return lambda tokens: table[list(tokens)]
-        file = hf_hub_download(self._name, "model.safetensors", revision=self._encoder.revision, local_files_only=True)
+        file = hf_hub_download(encoder.name, "model.safetensors", revision=encoder.revision, local_files_only=True)
         return StoredRows(Path(file), deberta.VOCABULARY)
 
     def _encode(self, pair: Pair) -> Encoded:
         texts = _well_formed(pair.premise), _well_formed(pair.hypothesis)
-        if self._encoder is None:
+        if not self._encoder.has_a_head:
             return Encoded(dict(self._tokenizer(*texts, truncation=False, verbose=False)), {})
         inputs = self._tokenizer(*texts, truncation=False, verbose=False, return_offsets_mapping=True)
         offsets = inputs.pop("offset_mapping")
@@ -162,9 +159,11 @@ def find_labels(labels: Mapping[Any, str]) -> tuple[int, int | None]:
 
 
 @cache
-def _tokenizer(name: str, revision: str) -> Any:
+def _tokenizer(encoder: Encoder) -> Any:
     """One takes 100 MB or more. A "[SEP]" in a passage is text, and must not end the premise."""
-    return AutoTokenizer.from_pretrained(name, revision=revision, split_special_tokens=True, trust_remote_code=False)
+    return AutoTokenizer.from_pretrained(
+        encoder.name, revision=encoder.revision, split_special_tokens=True, trust_remote_code=False
+    )
 
 
 def _well_formed(text: str) -> str:

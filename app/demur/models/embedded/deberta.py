@@ -89,7 +89,7 @@ class LeanDeberta:
             if number in layers:
                 states[number] = hidden
         last, starts = self._layers[-1], [0, *accumulate(lengths[:-1])]
-        firsts = last.feed_forward(hidden[starts], last.attend(hidden, lengths, rows)[starts])
+        firsts = last.feed_forward(hidden[starts], last.attend_from_the_firsts(hidden, lengths, rows))
         logits = torch.cat([self._classifier(self._pooler(first[None, None])) for first in firsts])
         return logits, torch.cat([states[each] for each in layers], -1).split(lengths)
 
@@ -128,6 +128,10 @@ class _Layer:
         projected = self._query_key_value(hidden).to(self._position_keys.dtype).split(lengths)
         return torch.cat([self._attend_within(*sequence) for sequence in zip(projected, rows, strict=True)]).float()
 
+    def attend_from_the_firsts(self, hidden: Tensor, lengths: Sequence[int], rows: Sequence[Tensor]) -> Tensor:
+        projected = self._query_key_value(hidden).split(lengths)
+        return torch.cat([self._attend_from_the_first(*sequence) for sequence in zip(projected, rows, strict=True)])
+
     def feed_forward(self, hidden: Tensor, attended: Tensor) -> Tensor:
         hidden = self._attention_norm(hidden + self._merge_heads(attended))
         output: Tensor = self._output_norm(hidden + self._narrow(self._activation(self._widen(hidden))))
@@ -149,6 +153,15 @@ class _Layer:
             scores[..., length:] = -torch.inf
             attended.append(scores.softmax(-1) @ values)
         return torch.cat(attended)[:, :length].transpose(0, 1).flatten(1)
+
+    def _attend_from_the_first(self, projected: Tensor, rows: Tensor) -> Tensor:
+        to_each_token = rows.flip(0)[len(rows) // 2 :][: len(projected)]
+        positions = self._position_queries[to_each_token], self._position_keys[to_each_token]
+        queries, keys, values, position_queries, position_keys = map(
+            self._by_head, (*projected.chunk(3, dim=-1), *positions)
+        )
+        scores = (queries[:, :1] * (keys + position_keys) + keys * position_queries).sum(-1)
+        return ((self._scale * scores[:, None]).softmax(-1) @ values).transpose(0, 1).flatten(1)
 
     def _by_head(self, tokens: Tensor) -> Tensor:
         return torch.unflatten(tokens, -1, (self._heads, -1)).transpose(0, 1).contiguous()

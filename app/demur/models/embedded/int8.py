@@ -26,12 +26,12 @@ class Int8Linear:
 
     def __init__(self, linear: torch.nn.Linear) -> None:
         weight = linear.weight.detach()
-        prominence = (weight.abs() / weight.std(1, keepdim=True).clamp(min=_TINY)).amax(0)
+        prominence = weight.abs().div_(weight.norm(dim=1, keepdim=True).clamp(min=_TINY)).amax(0)
         self._exact_columns = prominence.topk(round(_EXACT_SHARE * linear.in_features)).indices
 
         rest = weight.index_fill(1, self._exact_columns, 0)
-        self._scales = rest.abs().amax(1).clamp(min=_TINY) / _LARGEST_WEIGHT
-        levels = (rest / self._scales[:, None]).round()
+        self._scales = torch.maximum(rest.amax(1), -rest.amin(1)).clamp(min=_TINY) / _LARGEST_WEIGHT
+        levels = rest.div_(self._scales[:, None]).round_()
         self._packed = torch.ops.onednn.qlinear_prepack(levels.to(torch.int8), None)
         self._zero_points = torch.zeros(linear.out_features, dtype=torch.long)
 

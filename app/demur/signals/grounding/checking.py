@@ -9,13 +9,13 @@ from demur.cases.requests import option_as_part
 from demur.cases.words import NEGATION
 from demur.core.case import Case, Part
 from demur.core.findings import PartScore
-from demur.models.checker import ENGLISH_ENCODER, Entailment, Pair
+from demur.models.checker import ENGLISH_ENCODER, NO_HEAD, Entailment, Pair
 from demur.runtime.threads import in_thread
 from demur.signals.grounding.evidence import Exhibit, Library
 from demur.signals.grounding.features import Features, checker_features, second_look_features
 from demur.signals.grounding.languages import UnknownLanguageError, require_known
 from demur.signals.grounding.marks import wrong_words
-from demur.signals.grounding.weights import NO_HEAD, WEIGHTS, Weights
+from demur.signals.grounding.weights import WEIGHTS, Weights
 
 # The weights follow people's labels, which forgive much in a long answer. They must not forgive a changed fact.
 _REFUTED_BELOW = 0.1
@@ -26,8 +26,7 @@ _MISPLACED_FROM = 0.3
 _MARKED_BELOW = 0.7
 _FOUND_FROM = 0.8
 # A second look costs over three first ones, and outside these bounds it seldom changes the decision.
-_IN_DOUBT_FROM = 0.3
-IN_DOUBT_BELOW = 0.88
+WORTH_A_SECOND_LOOK = (0.3, 0.88)
 _COPIED = Entailment(supports=0.995, contradicts=0.0)
 _MAX_RIVALS = 4
 _ASKS_FOR_THE_ODD_ONE = re.compile(rf"{NEGATION.pattern}|\b(?:except|least|false|incorrect)\b", re.IGNORECASE)
@@ -78,7 +77,8 @@ class Measured:
     @property
     def is_refuted(self) -> bool:
         """A value is altered. Or a number, a name or a negation differs, and the checker is sure that it matters."""
-        is_changed = bool(self.exhibit.conflicts) or self.has_a_rival
+        conflicts = self.exhibit.conflicts
+        is_changed = conflicts.number or self.has_a_rival or (bool(conflicts) and not self._looks_right)
         return bool(self.exhibit.altered) or (is_changed and self.verdict.supports < _REFUTED_BELOW)
 
     @property
@@ -86,7 +86,14 @@ class Measured:
         """It has a new number where its evidence has another, or one from another row. A checker often misses that."""
         words, units = self.exhibit.words, self.exhibit.excerpt.units
         is_from_another_row = words["misplaced_value"] >= _MISPLACED_FROM and bool(units) and units[0].is_data
-        return is_from_another_row or (words["new_number"] > 0 and self.exhibit.conflicts.number)
+        is_new = words["new_number"] > 0 and self.exhibit.conflicts.number
+        return is_new or (is_from_another_row and not self._looks_right)
+
+    @property
+    def _looks_right(self) -> bool:
+        """The head finds each word likelier to be right than wrong. A name, a negation or a row that seems to differ
+        is then mostly a matter of wording."""
+        return self.verdict.marking is not None and self.verdict.marking.worst < 0
 
     @property
     def is_opposed(self) -> bool:
@@ -128,25 +135,26 @@ class Measured:
 
 async def find_support(case: Case, checker: Checker) -> list[PartScore]:
     measures = await measure(case, checker)
-    if (place := in_most_doubt(measures)) is not None and (doubted := measures[place]):
-        (verdict,) = await _verdicts([doubted.exhibit.second_pairs], checker)
-        measures[place] = doubted.after_a_second_look(verdict)
-    return [each.weighed() if each else PartScore(None) for each in measures]
+    scores = [each.weighed() if each else PartScore(None) for each in measures]
+    # A look at the next weakest part too would add next to nothing.
+    for place in in_most_doubt(scores, [WORTH_A_SECOND_LOOK]):
+        if doubted := measures[place]:
+            (verdict,) = await _verdicts([doubted.exhibit.second_pairs], checker)
+            scores[place] = doubted.after_a_second_look(verdict).weighed()
+    return scores
 
 
-def in_most_doubt(measures: Sequence[Measured | None], weights: Weights | None = None) -> int | None:
-    """The place of the part that gets a second look. One for the next weakest part would add next to nothing."""
-    weakest = weakest_first(measures, weights)[:1]
-    return next((place for confidence, place in weakest if _IN_DOUBT_FROM <= confidence < IN_DOUBT_BELOW), None)
-
-
-def weakest_first(measures: Sequence[Measured | None], weights: Weights | None = None) -> list[tuple[float, int]]:
-    """The confidence and the place of each part that the large encoder could read again."""
-    return sorted(
-        (each.weighed(weights).confidence or 0.0, place)
-        for place, each in enumerate(measures)
-        if each and each.head == ENGLISH_ENCODER.head
+def in_most_doubt(scores: Sequence[PartScore], bounds: Sequence[tuple[float, float]]) -> list[int]:
+    """The places of the parts for the large encoder to read again: the weakest if its confidence is within the first
+    bounds, the next weakest if within the second, and so on."""
+    weakest_first = sorted(
+        (each.confidence or 0.0, place) for place, each in enumerate(scores) if each.head == ENGLISH_ENCODER.head
     )
+    return [
+        place
+        for (confidence, place), (low, high) in zip(weakest_first, bounds, strict=False)
+        if low <= confidence < high
+    ]
 
 
 async def measure(case: Case, checker: Checker) -> list[Measured | None]:
@@ -217,5 +225,4 @@ def weakest_of(verdicts: Sequence[Entailment]) -> Entailment:
     own, weakest = verdicts[0], min(verdicts, key=lambda each: each.supports)
     if weakest is own or weakest.marking is None:
         return weakest
-    worst = max(log_odds for _, _, log_odds in weakest.marking.tokens)
-    return replace(weakest, marking=replace(weakest.marking, tokens=((0, 0, worst),)))
+    return replace(weakest, marking=replace(weakest.marking, tokens=((0, 0, weakest.marking.worst),)))

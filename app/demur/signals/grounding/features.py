@@ -126,10 +126,9 @@ def checker_features(part: Part, verdict: Entailment, conflicts: Conflicts, abse
         "changed_negation": doubt if conflicts.negation else 0.0,
     }
     if marking := verdict.marking:
-        tokens = [log_odds for _, _, log_odds in marking.tokens] or [marking.whole]
         features |= {
             "marked_whole": marking.whole,
-            "marked_most": max(tokens),
+            "marked_most": marking.worst,
             "marked_new": _marked_among(absent.new, marking),
             # Such marks say more of the evidence that was found than of the claim.
             "marked_elsewhere": _marked_among(absent.elsewhere, marking),

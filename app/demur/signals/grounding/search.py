@@ -25,6 +25,7 @@ from demur.signals.grounding.passages import Unit
 _MIN_PREMISE_TOKENS = 100
 _MAX_PREMISE_TOKENS = 200
 _PREMISE_TOKENS_PER_CLAIM_TOKEN = 6
+_TOKENS_FOR_WORDS_LEFT_OUT = 70
 _DATA_SHARE = 0.1
 _CANDIDATES = 40
 # A term that more units hold than this tells none of them apart.
@@ -76,6 +77,7 @@ class Index:
         room = self._room_for(part)
         gains = self._pick(self._weights_for(part), room)
         places = self._with_neighbours(list(gains), room)
+        places += self._for_words_left_out(part.claim or "", places)
         best = max(gains.values(), default=0.0)
         shown = [place for place, gain in gains.items() if gain >= _SHARE_TO_SHOW * best][:_MAX_SHOWN]
         return Excerpt(
@@ -202,6 +204,27 @@ class Index:
                 places.append(place)
                 room -= cost
         return places
+
+    def _for_words_left_out(self, claim: str, shown: Sequence[int]) -> list[int]:
+        """A name that the sources have, but the evidence had no room for, would look made up."""
+        weights = self.weights(claim)
+        left_out = {term for term in terms_of(claim) & weights.keys() if not self._shows(shown, term)}
+        weights = {term: weight * (1 if term in left_out else _REPEAT_WEIGHT) for term, weight in weights.items()}
+        scores = self.scores(weights)
+        holders = self.scores(dict.fromkeys(sorted(left_out), 1.0))
+        added: list[int] = []
+        room = _TOKENS_FOR_WORDS_LEFT_OUT
+        for place in heapq.nlargest(_CANDIDATES, holders, key=lambda each: scores.get(each, 0.0)):
+            brought = {term for term in left_out if place in self._holders[term]}
+            if brought and (cost := self._cost(place, [*shown, *added])) <= room:
+                added.append(place)
+                left_out -= brought
+                room -= cost
+        return added
+
+    def _shows(self, places: Sequence[int], term: str) -> bool:
+        forms = _with_beginnings(frozenset([term]))
+        return any(place in self._holders.get(form, ()) for form in forms for place in places)
 
 
 def _with_beginnings(terms: frozenset[str]) -> frozenset[str]:

@@ -11,10 +11,9 @@ from demur.core.stamps import fingerprint
 from demur.models.checker import heads_version
 
 WEIGHTS_FILE = Path(__file__).with_suffix(".json")
-NO_HEAD = "none"
 
 # Raise this when the parts, the search or the features change.
-_METHOD = 5
+_METHOD = 6
 # Errors come in company, so a long answer is right more often than the product of its parts' chances would say.
 PER_CLAIM = 0.2
 
