@@ -59,7 +59,6 @@ class LeanDeberta:
         encoder = model.deberta.encoder
         layers, encoder.layer = encoder.layer, None
         positions = encoder.float().get_rel_embedding()
-        self._length_multiple = 1 if attention == torch.float32 else _LENGTH_MULTIPLE
         self._layers: list[_Layer] = []
         while layers:
             self._layers.append(_Layer(layers.pop(0).float(), positions, speed_up, attention))
@@ -81,7 +80,7 @@ class LeanDeberta:
         """The logits, and each sequence's states after those layers, side by side. The last layer has none."""
         sequences = [encoded["input_ids"] for encoded in batch]
         lengths = [len(sequence) for sequence in sequences]
-        rows = [self._rows_within(length) for length in lengths]
+        rows = self._rows_within(_rounded_up(max(lengths)))
         hidden = torch.cat([self._embed(sequence) for sequence in sequences])
         states = {0: hidden}
         for number, layer in enumerate(self._layers[:-1], 1):
@@ -94,9 +93,9 @@ class LeanDeberta:
         return logits, torch.cat([states[each] for each in layers], -1).split(lengths)
 
     def _rows_within(self, length: int) -> Tensor:
-        """Those of the distances that occur in a sequence, once it is padded."""
-        middle, padded = len(self._position_rows) // 2, length + -length % self._length_multiple
-        return self._position_rows[middle - padded + 1 : middle + padded]
+        """Those of the distances that occur in a sequence so long."""
+        middle = len(self._position_rows) // 2
+        return self._position_rows[middle - length + 1 : middle + length]
 
     def _embed(self, sequence: Sequence[int]) -> Tensor:
         words = self._vocabulary(sequence)[None].float()
@@ -114,8 +113,8 @@ class _Layer:
         self._heads: int = attention.num_attention_heads
         # A score is a sum of three products: content with content, content with position, position with content.
         self._scale: float = (3 * attention.attention_head_size) ** -0.5
-        self._position_queries = attention.query_proj(positions).to(precision)
-        self._position_keys = attention.key_proj(positions).to(precision)
+        self._position_queries = self._by_head(attention.query_proj(positions)).to(precision).contiguous()
+        self._position_keys = self._by_head(attention.key_proj(positions)).to(precision).contiguous()
         self._query_key_value = speed_up(_side_by_side(attention.query_proj, attention.key_proj, attention.value_proj))
         self._merge_heads = speed_up(layer.attention.output.dense)
         self._attention_norm = layer.attention.output.LayerNorm
@@ -124,53 +123,56 @@ class _Layer:
         self._narrow = speed_up(layer.output.dense)
         self._output_norm = layer.output.LayerNorm
 
-    def attend(self, hidden: Tensor, lengths: Sequence[int], rows: Sequence[Tensor]) -> Tensor:
+    def attend(self, hidden: Tensor, lengths: Sequence[int], rows: Tensor) -> Tensor:
+        positions = self._position_queries.index_select(1, rows), self._position_keys.index_select(1, rows.flip(0))
         projected = self._query_key_value(hidden).to(self._position_keys.dtype).split(lengths)
-        return torch.cat([self._attend_within(*sequence) for sequence in zip(projected, rows, strict=True)]).float()
+        return torch.cat([self._attend_within(sequence, *positions) for sequence in projected]).float()
 
-    def attend_from_the_firsts(self, hidden: Tensor, lengths: Sequence[int], rows: Sequence[Tensor]) -> Tensor:
+    def attend_from_the_firsts(self, hidden: Tensor, lengths: Sequence[int], rows: Tensor) -> Tensor:
+        from_the_first = rows.flip(0)[len(rows) // 2 :]
         projected = self._query_key_value(hidden).split(lengths)
-        return torch.cat([self._attend_from_the_first(*sequence) for sequence in zip(projected, rows, strict=True)])
+        return torch.cat([self._attend_from_the_first(each, from_the_first[: len(each)]) for each in projected])
 
     def feed_forward(self, hidden: Tensor, attended: Tensor) -> Tensor:
         hidden = self._attention_norm(hidden + self._merge_heads(attended))
         output: Tensor = self._output_norm(hidden + self._narrow(self._activation(self._widen(hidden))))
         return output
 
-    def _attend_within(self, projected: Tensor, rows: Tensor) -> Tensor:
-        length, padded = len(projected), (len(rows) + 1) // 2
-        projected = pad(projected, (0, 0, 0, padded - length))
-        positions = self._position_queries.index_select(0, rows), self._position_keys.index_select(0, rows.flip(0))
-        inputs = (*projected.chunk(3, dim=-1), *positions)
+    def _attend_within(self, projected: Tensor, *positions: Tensor) -> Tensor:
+        length = len(projected)
+        if projected.dtype != torch.float32:
+            projected = pad(projected, (0, 0, 0, _rounded_up(length) - length))
+        inputs = (*map(self._by_head, projected.chunk(3, dim=-1)), *positions)
         heads_at_once = max(_SCORES_AT_ONCE // len(projected) ** 2, 1)
         attended = []
         for queries, keys, values, position_queries, position_keys in zip(
-            *(self._by_head(each).split(heads_at_once) for each in inputs), strict=True
+            *(each.split(heads_at_once) for each in inputs), strict=True
         ):
             scores = _by_distance(queries, position_keys)
             scores += _by_distance(keys, position_queries).mT
             scores.baddbmm_(queries, keys.mT, beta=self._scale, alpha=self._scale)
             scores[..., length:] = -torch.inf
-            attended.append(scores.softmax(-1) @ values)
-        return torch.cat(attended)[:, :length].transpose(0, 1).flatten(1)
+            attended.append((scores.softmax(-1) @ values).transpose(0, 1))
+        return torch.cat(attended, dim=1)[:length].flatten(1)
 
     def _attend_from_the_first(self, projected: Tensor, rows: Tensor) -> Tensor:
-        to_each_token = rows.flip(0)[len(rows) // 2 :][: len(projected)]
-        positions = self._position_queries[to_each_token], self._position_keys[to_each_token]
-        queries, keys, values, position_queries, position_keys = map(
-            self._by_head, (*projected.chunk(3, dim=-1), *positions)
-        )
-        scores = (queries[:, :1] * (keys + position_keys) + keys * position_queries).sum(-1)
-        return ((self._scale * scores[:, None]).softmax(-1) @ values).transpose(0, 1).flatten(1)
+        queries, keys, values = map(self._by_head, projected.chunk(3, dim=-1))
+        products = queries[:, :1] * (keys + self._position_keys[:, rows]) + keys * self._position_queries[:, rows]
+        weights = (self._scale * products.sum(-1)).softmax(-1)
+        return (weights[:, None] @ values).transpose(0, 1).flatten(1)
 
     def _by_head(self, tokens: Tensor) -> Tensor:
-        return torch.unflatten(tokens, -1, (self._heads, -1)).transpose(0, 1).contiguous()
+        return torch.unflatten(tokens, -1, (self._heads, -1)).transpose(0, 1)
+
+
+def _rounded_up(length: int) -> int:
+    return length + -length % _LENGTH_MULTIPLE
 
 
 def _by_distance(tokens: Tensor, positions: Tensor) -> Tensor:
-    """Each token's score with its distance from every token. `positions` has all distances, from the most negative."""
+    """Each token's score with its distance from every token. `positions` are by distance, with 0 in their middle."""
     heads, length, _ = tokens.shape
-    blocks, first = [], length
+    blocks, first = [], positions.shape[1] // 2 + 1
     for block in tokens.split(_TOKENS_TO_A_BLOCK, dim=1):
         lines = block.shape[1]
         first, distances = first - lines, length + lines - 1
