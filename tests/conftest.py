@@ -14,6 +14,7 @@ from demur.api.app import create_app
 from demur.cli import main
 from demur.config import load_config
 from demur.models.checker import DEFAULT_CHECKER
+from demur.models.embedded import classifier
 from demur_workers import checker as checker_worker
 from tests import programs, services
 from tests.doubles.chat import ChatDouble
@@ -90,6 +91,14 @@ def _clean_surroundings(monkeypatch, tmp_path):
         if name.startswith(("DEMUR_", "OPENAI_", "ANTHROPIC_", "AZURE_")):
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _each_encoder_loads_once():
+    """Loading takes longer than most tests do, and each gateway with no configuration would do it anew."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(classifier, "Classifier", cache(classifier.Classifier))
+        yield
 
 
 @pytest.fixture(scope="session")

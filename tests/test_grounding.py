@@ -10,7 +10,7 @@ from demur.core.case import Answer
 from demur.core.errors import UpstreamError
 from demur.core.failures import Cause
 from demur.core.task import Message, Passage, Task
-from demur.models.checker import DEFAULT_CHECKER, MANY_LANGUAGES, Entailment
+from demur.models.checker import DEFAULT_CHECKER, MANY_LANGUAGES, Entailment, Marking
 from demur.models.checkers import RemoteChecker
 from demur.models.http import JsonServer
 from demur.policies.grounded import THRESHOLD
@@ -143,6 +143,36 @@ async def test_evidence_is_found_at_the_end_of_a_long_context_and_the_checker_re
     assert strongest_evidence(part, passages) == SHOP[0]
     assert SHOP[0] in checker.pairs[0].premise
     assert len(checker.pairs[0].premise) < 1000
+
+
+async def test_a_name_that_the_sources_have_is_in_the_evidence_even_when_other_sentences_fill_it():
+    report = [
+        "A cyclist was hurt on Monday night after leaving a crowded and noisy cafe by the harbour, according to two "
+        "witnesses who had been waiting for the last tram of the day on the other side of the road, and who stayed "
+        "with her in the rain until an ambulance came from the hospital in the north of the town.",
+        "Staff at Bellini, which has stood there for more than thirty years and is known for its cakes, its long "
+        "queues and its view of the ferries, said that they had been busy in the kitchen and had seen nothing.",
+    ]
+    checker = Recorder()
+    await grounded("A cyclist was hurt on Monday night after leaving Bellini.", [" ".join(report)], checker)
+    assert report[0] in checker.pairs[0].premise
+    assert report[1] in checker.pairs[0].premise
+
+
+@pytest.mark.parametrize(
+    ("answer", "log_odds", "is_refuted"),
+    [
+        ("Returns are not accepted within 30 days of delivery.", 1.0, True),
+        ("Returns are not accepted within 30 days of delivery.", None, True),
+        ("Returns are not accepted within 30 days of delivery.", -1.0, False),
+        ("Returns are accepted within 90 days of delivery.", -1.0, True),
+    ],
+)
+async def test_the_head_can_clear_a_difference_in_wording_but_not_in_a_number(answer, log_odds, is_refuted):
+    checker = Recorder()
+    checker.verdict = Entailment(0.01, 0.0, log_odds and Marking("english", log_odds, ((0, 7, log_odds),)))
+    (measured,) = await measure(case_of(answer, SHOP), checker_of(checker))
+    assert measured.is_refuted == is_refuted
 
 
 async def test_only_the_part_in_most_doubt_gets_a_second_look(judge):
