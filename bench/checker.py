@@ -1,7 +1,7 @@
 """What the embedded checker costs.
 
     python -m bench.checker rate DATA      # an answer's time, and the same with ten times the context
-    python -m bench.checker memory DATA    # the peak with both encoders, under large requests
+    python -m bench.checker memory DATA    # the peak with all three encoders, under large requests
     python -m bench.checker growth         # the time to prepare awkward requests, and ones of twice their size
 
 Set OMP_NUM_THREADS=1 for the figures of one core. Times are the CPU's, since other load distorts those less.

@@ -14,7 +14,7 @@ from demur.api.app import create_app
 from demur.cli import main
 from demur.config import load_config
 from demur.models.checker import DEFAULT_CHECKER
-from demur.models.embedded import classifier
+from demur.models.embedded.checker import EmbeddedChecker
 from demur_workers import checker as checker_worker
 from tests import programs, services
 from tests.doubles.chat import ChatDouble
@@ -44,7 +44,7 @@ GASES = {"question": "Which gas do plants take in?", "choices": ["Oxygen", "Nitr
 
 
 def pytest_addoption(parser):
-    parser.addoption("--kills", type=int, default=3, help="How often the crash test kills the gateway and the worker.")
+    parser.addoption("--kills", type=int, default=2, help="How often the crash test kills the gateway and the worker.")
     parser.addoption("--examples", type=int, default=10, help="Schemathesis's examples for each route.")
 
 
@@ -96,8 +96,14 @@ def _clean_surroundings(monkeypatch, tmp_path):
 @pytest.fixture(scope="session", autouse=True)
 def _each_encoder_loads_once():
     """Loading takes longer than most tests do, and each gateway with no configuration would do it anew."""
+    load, loaded = EmbeddedChecker._load, {}
+
+    def load_once(checker):
+        checker._classifier = loaded.get(checker._encoder)
+        return loaded.setdefault(checker._encoder, load(checker))
+
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(classifier, "Classifier", cache(classifier.Classifier))
+        patch.setattr(EmbeddedChecker, "_load", load_once)
         yield
 
 

@@ -301,8 +301,10 @@ def test_the_guardrail_does_not_write_an_erased_question_again(start):
 def test_on_postgresql_the_manuals_statements_take_erased_text_out_of_the_tables_files(start, postgres, monkeypatch):
     monkeypatch.setenv("DEMUR_DATABASE_URL", url := postgres.new_database())
     gateway = start()
-    erased = gateway.score(question="A secret question?")
     with psycopg.connect(url, autocommit=True) as connection:
+        # A row of about 2 kB may be compressed, which would hide its words from this test.
+        connection.execute("ALTER TABLE decisions SET (toast_tuple_target = 8160)")
+        erased = gateway.score(question="A secret question?")
         (number,) = connection.execute("SELECT oid FROM pg_database WHERE datname = current_database()").fetchone()
         folder = postgres.folder / "data" / "base" / str(number)
         connection.execute("CHECKPOINT")
