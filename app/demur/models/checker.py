@@ -20,7 +20,7 @@ class Encoder:
     name: str
     revision: str = "main"
     head: str = NO_HEAD
-    layers: tuple[int, ...] = (6, 8, 10)
+    layers: tuple[int, ...] = (0,)
     shares_a_tokenizer_with: "Encoder | None" = None
 
     @property
@@ -33,12 +33,13 @@ class Encoder:
 
 
 ENGLISH_ENCODER = Encoder(
-    "MoritzLaurer/deberta-v3-base-zeroshot-v2.0", "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8", "english"
+    "MoritzLaurer/deberta-v3-base-zeroshot-v2.0", "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8", "english", (6, 8, 10)
 )
 MULTILINGUAL_ENCODER = Encoder(
     "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7",
     "b5113eb38ab63efdd7f280f8c144ea8b13f978ce",
     "multilingual",
+    (6, 8, 10),
 )
 LARGE_ENCODER = Encoder(
     "MoritzLaurer/deberta-v3-large-zeroshot-v2.0",
@@ -113,7 +114,7 @@ class Checker(Protocol):
 
 def encoder_named(name: str) -> Encoder:
     """`name` is a model's on the Hugging Face hub, or a folder's."""
-    return ENCODERS.get(name) or Encoder(name, layers=(0,))
+    return ENCODERS.get(name) or Encoder(name)
 
 
 @cache

@@ -209,6 +209,8 @@ class Index:
         """A name that the sources have, but the evidence had no room for, would look made up."""
         weights = self.weights(claim)
         left_out = {term for term in terms_of(claim) & weights.keys() if not self._shows(shown, term)}
+        if not left_out:
+            return []
         weights = {term: weight * (1 if term in left_out else _REPEAT_WEIGHT) for term, weight in weights.items()}
         scores = self.scores(weights)
         holders = self.scores(dict.fromkeys(sorted(left_out), 1.0))
