@@ -44,7 +44,7 @@ GASES = {"question": "Which gas do plants take in?", "choices": ["Oxygen", "Nitr
 
 
 def pytest_addoption(parser):
-    parser.addoption("--kills", type=int, default=2, help="How often the crash test kills the gateway and the worker.")
+    parser.addoption("--kills", type=int, default=3, help="How often the crash test kills the gateway and the worker.")
     parser.addoption("--examples", type=int, default=10, help="Schemathesis's examples for each route.")
 
 

@@ -54,7 +54,7 @@ async def test_probabilities_match_a_plain_forward_pass(monkeypatch, plain_proba
     monkeypatch.setattr("demur.models.embedded.network.hardware", lambda: ("cpu", precision))
     model = embedded.load(SMALL_MODEL)
     tokenizer = AutoTokenizer.from_pretrained(SMALL_MODEL)
-    asked = [prompt(), prompt("Leaves are green. " * 100), prompt("Animals take in oxygen."), prompt("Helium!")]
+    asked = [prompt(), prompt("Leaves are green. " * 120), prompt("Animals take in oxygen."), prompt("Helium!")]
     together = await asyncio.gather(*(model.score_letters(each, "ABCD") for each in asked))
     for each, scores in zip([*asked, asked[0]], [*together, await model.score_letters(asked[0], "ABCD")], strict=True):
         expected = plain_probabilities(each.text)
@@ -94,7 +94,7 @@ async def test_short_prompts_share_steps_and_overtake_a_long_one(model, monkeypa
         await model.score_letters(prompt(context), "AB")
         finished.append(context)
 
-    long = "Leaves are green. " * 250
+    long = "Leaves are green. " * 400
     await asyncio.gather(score(long), *(score(f"Passage {number}.") for number in range(6)))
     assert finished[-1] == long
     assert sum(batches) == 6 > len(batches)

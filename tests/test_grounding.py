@@ -63,11 +63,11 @@ def strongest_evidence(support, passages):
 async def test_the_wrong_sentence_is_blamed_and_its_passage_shown(judge):
     result = await grounded("Refunds go to your card. You have 90 days.", SHOP, judge, "How do returns work?")
     right, wrong = result.parts
-    assert result.confidence < 0.3
+    assert result.confidence < 0.2
     assert right.confidence > 0.9
     assert not right.contradicted
     assert strongest_evidence(right, SHOP) == SHOP[1]
-    assert wrong.confidence < 0.3
+    assert wrong.confidence < 0.2
     assert wrong.contradicted
     assert strongest_evidence(wrong, SHOP) == SHOP[0]
 

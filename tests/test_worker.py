@@ -13,13 +13,11 @@ import httpx
 import numpy as np
 import pytest
 from standardwebhooks import Webhook
-from typer.testing import CliRunner
 
 from demur.config import load_config
 from demur.guarantee.alarm import alarm_at, error_lower_bound
 from demur.ledger import deliveries
 from demur.ledger.database import Database
-from demur_workers import cli
 from demur_workers.monitor import Monitor
 from tests.conftest import GASES, Gateway
 from tests.doubles.webhook import SECRET, WebhookDouble
@@ -53,7 +51,7 @@ def worker(config):
 
 
 def command(*arguments):
-    return CliRunner().invoke(cli.app, list(map(str, arguments)), catch_exceptions=False).stdout
+    return subprocess.run([*WORKER, *map(str, arguments)], capture_output=True, text=True, check=True).stdout
 
 
 def test_events_reach_a_webhook_and_a_stream(database, configure, serve, hook, redis):
